@@ -1,0 +1,80 @@
+// The board: shared memory in which each rank says where it is, with plain stores.
+// The agent reads it without the rank's help, so a rank that spins, is stopped or has died is
+// still described.
+#pragma once
+
+#include <atomic>
+#include <bit>
+#include <cstdint>
+
+#include "common/mapping.hpp"
+#include "common/phase.hpp"
+
+namespace minimpi {
+
+// One writer, which never waits, and any readers.
+template <class T>
+class SequenceLocked {
+ public:
+  [[gnu::always_inline]] void store(const T& value) {
+    const auto words = std::bit_cast<Words>(value);
+    const uint64_t before = sequence_.load(std::memory_order_relaxed);
+    sequence_.store(before + 1, std::memory_order_relaxed);
+#pragma GCC unroll 8
+    for (size_t i = 0; i < words.size(); ++i) words_[i].store(words[i], std::memory_order_release);
+    sequence_.store(before + 2, std::memory_order_release);
+  }
+
+  // Nothing if the writer keeps writing, or has stopped halfway.
+  [[nodiscard]] std::optional<T> load() const {
+    for (int attempt = 0; attempt < 1000; ++attempt) {
+      const uint64_t before = sequence_.load(std::memory_order_acquire);
+      Words words;
+      for (size_t i = 0; i < words.size(); ++i) words[i] = words_[i].load(std::memory_order_acquire);
+      if (before % 2 == 0 && sequence_.load(std::memory_order_relaxed) == before) {
+        return std::bit_cast<T>(words);
+      }
+    }
+    return std::nullopt;
+  }
+
+ private:
+  using Words = std::array<uint64_t, sizeof(T) / sizeof(uint64_t)>;
+  std::atomic<uint64_t> sequence_;
+  std::array<std::atomic<uint64_t>, std::tuple_size_v<Words>> words_;
+};
+
+struct CallRecord {
+  static constexpr int32_t kNone = INT32_MIN;
+
+  std::array<char, 24> name{};  // without "MPI_"
+  int32_t peer = kNone;
+  int32_t tag = kNone;
+  int64_t communicator = kNone;
+};
+
+struct alignas(128) BoardSlot {
+  SequenceLocked<CallRecord> call;  // the latest that can wait
+  std::atomic<bool> waiting;        // inside that call, and serving its links
+  std::atomic<Phase> phase;
+  std::atomic<uint32_t> attention;  // counts the times that it has looked for new connections
+  std::array<std::atomic<Seconds>, kPhases.size()> entered;  // by the node's monotonic clock
+
+  std::atomic<int> crash_signal;
+  std::atomic<uint64_t> crash_address;
+
+  void enter(Phase next);
+};
+
+class Board {
+ public:
+  Board(const Fd& file, size_t slots) : memory_(file, slots * sizeof(BoardSlot)) {}
+  [[nodiscard]] BoardSlot& slot(size_t index) const {
+    return reinterpret_cast<BoardSlot*>(memory_.data())[index];
+  }
+
+ private:
+  Mapping memory_;
+};
+
+}  // namespace minimpi

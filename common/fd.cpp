@@ -1,0 +1,69 @@
+#include "common/fd.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+
+#include <array>
+
+#include "common/failure.hpp"
+
+namespace minimpi {
+
+Pipe make_pipe() {
+  std::array<int, 2> ends{};
+  checked(pipe2(ends.data(), O_CLOEXEC), "pipe");
+  return {Fd(ends[0]), Fd(ends[1])};
+}
+
+void set_nonblocking(int fd) {
+  checked(fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) | O_NONBLOCK), "fcntl");
+}
+
+bool wait_for(int fd, short events, Seconds limit) {
+  pollfd watched{fd, events, 0};
+  return poll(&watched, 1, poll_timeout(limit)) > 0;
+}
+
+namespace {
+
+ssize_t append_from(int fd, std::string& into, size_t most) {
+  std::array<char, 65536> buffer;
+  const ssize_t count = read(fd, buffer.data(), std::min(most, buffer.size()));
+  if (count > 0) into.append(buffer.data(), count);
+  return count;
+}
+
+}  // namespace
+
+bool read_some(int fd, std::string& into, size_t most) {
+  const ssize_t count = append_from(fd, into, most);
+  return count > 0 || (count < 0 && (errno == EAGAIN || errno == EINTR));
+}
+
+bool write_all(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(fd, bytes.data(), bytes.size());
+    if (count >= 0) {
+      bytes.remove_prefix(count);
+    } else if (errno == EAGAIN) {
+      wait_for(fd, POLLOUT, kForever);
+    } else if (errno != EINTR) {
+      return false;
+    }
+  }
+  return true;
+}
+
+std::optional<std::string> read_file(const std::string& path, size_t most) {
+  const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) return std::nullopt;
+  std::string content;
+  while (content.size() < most) {
+    const ssize_t count = append_from(file.get(), content, most - content.size());
+    if (count < 0) return std::nullopt;
+    if (count == 0) break;
+  }
+  return content;
+}
+
+}  // namespace minimpi

@@ -1,0 +1,68 @@
+// Just enough reflection for one declaration to feed both the wire codec and the JSON report.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+
+// Lists a struct's members. Their names become JSON fields, which are never renamed or removed.
+#define MINIMPI_FIELDS(...)                                     \
+  static constexpr std::string_view field_names = #__VA_ARGS__; \
+  auto fields() { return std::tie(__VA_ARGS__); }               \
+  auto fields() const { return std::tie(__VA_ARGS__); }
+
+// Declares an enum whose values are saved and shown by name.
+#define MINIMPI_ENUM(Type, ...)                    \
+  enum class Type : unsigned char { __VA_ARGS__ }; \
+  constexpr std::string_view enum_names(Type) { return #__VA_ARGS__; }
+
+namespace minimpi {
+
+template <class T>
+concept Record = requires(T record) { record.fields(); };
+
+template <class T>
+concept NamedEnum = requires(T value) { enum_names(value); };
+
+// Item `index` of "a, b, c"; empty past the end.
+constexpr std::string_view nth_name(std::string_view names, size_t index) {
+  for (; index > 0; --index) {
+    const size_t comma = names.find(',');
+    if (comma == std::string_view::npos) return {};
+    names.remove_prefix(comma + 2);
+  }
+  return names.substr(0, names.find(','));
+}
+
+template <NamedEnum Enum>
+constexpr std::string_view name_of(Enum value) {
+  return nth_name(enum_names(value), static_cast<size_t>(value));
+}
+
+template <NamedEnum Enum>
+constexpr std::optional<Enum> enum_named(std::string_view name) {
+  for (unsigned char i = 0; !name_of(Enum{i}).empty(); ++i) {
+    if (name_of(Enum{i}) == name) return Enum{i};
+  }
+  return std::nullopt;
+}
+
+// Calls visit(name, member) for each listed member.
+template <Record T, class Visit>
+void for_each_field(T& record, Visit visit) {
+  size_t index = 0;
+  std::apply([&](auto&... member) { (visit(nth_name(T::field_names, index++), member), ...); },
+             record.fields());
+}
+
+// The handlers of a std::visit.
+template <class... Handlers>
+struct Overloaded : Handlers... {
+  using Handlers::operator()...;
+};
+template <class... Handlers>
+Overloaded(Handlers...) -> Overloaded<Handlers...>;
+
+}  // namespace minimpi

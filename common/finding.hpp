@@ -1,0 +1,27 @@
+// One conclusion about a job, and how it reads on a terminal.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/fields.hpp"
+
+namespace minimpi {
+
+MINIMPI_ENUM(Severity, error, warning, note)
+
+struct Finding {
+  std::string code;
+  Severity severity = Severity::error;
+  std::vector<std::string> hosts;  // only the accused, by their hostfile names
+  std::vector<int> ranks;
+  std::string summary;
+  std::vector<std::string> evidence;  // what was seen, never what is guessed
+  std::string fix;
+  std::string stuck;  // who is held up by it, in one line
+  MINIMPI_FIELDS(code, severity, hosts, ranks, summary, evidence, fix, stuck)
+};
+
+std::string format_finding(const Finding& finding, size_t most_evidence = 20);
+
+}  // namespace minimpi

@@ -1,0 +1,21 @@
+// What one end of a link between nodes knows about it.
+#pragma once
+
+#include <vector>
+
+#include "common/failure.hpp"
+
+namespace minimpi {
+
+// unreachable: all our attempts have failed, though the peer's may yet succeed.
+// closed: the peer's end went away. broken: the path or the device gave up.
+MINIMPI_ENUM(LinkState, connecting, unreachable, up, closed, broken)
+
+struct LinkReport {
+  int peer = 0;
+  LinkState state = LinkState::connecting;
+  std::vector<Failure> attempts;  // everything that has gone wrong so far
+  MINIMPI_FIELDS(peer, state, attempts)
+};
+
+}  // namespace minimpi

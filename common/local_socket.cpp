@@ -1,0 +1,70 @@
+#include "common/local_socket.hpp"
+
+#include <cstddef>
+#include <cstring>
+
+#include "common/failure.hpp"
+
+namespace minimpi {
+namespace {
+
+constexpr size_t kNameOffset = offsetof(sockaddr_un, sun_path) + 1;
+
+struct Parcel {
+  using Numbers = std::array<int, 2>;
+
+  char byte = 0;
+  iovec data{&byte, 1};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(Numbers))> control{};
+  msghdr message{.msg_iov = &data,
+                 .msg_iovlen = 1,
+                 .msg_control = control.data(),
+                 .msg_controllen = control.size()};
+};
+
+}  // namespace
+
+LocalAddress::LocalAddress(std::string_view name)
+    : size_(kNameOffset + name.copy(address_.sun_path + 1, sizeof address_.sun_path - 1)) {}
+
+Fd make_local_socket(int type) { return Fd(checked(socket(AF_UNIX, type | SOCK_CLOEXEC, 0), "socket")); }
+
+std::string bind_to_any_name(const Fd& socket) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  auto* generic = reinterpret_cast<sockaddr*>(&address);
+  checked(bind(socket.get(), generic, sizeof address.sun_family), "bind", "a local socket");
+  socklen_t size = sizeof address;
+  checked(getsockname(socket.get(), generic, &size), "getsockname");
+  return {address.sun_path + 1, size - kNameOffset};
+}
+
+pid_t peer_process(int socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+  return peer.pid;
+}
+
+bool send_descriptors(int socket, const FdPair& descriptors) {
+  const Parcel::Numbers numbers{descriptors[0].get(), descriptors[1].get()};
+  Parcel parcel;
+  cmsghdr* header = CMSG_FIRSTHDR(&parcel.message);
+  header->cmsg_len = CMSG_LEN(sizeof numbers);
+  header->cmsg_level = SOL_SOCKET;
+  header->cmsg_type = SCM_RIGHTS;
+  std::memcpy(CMSG_DATA(header), numbers.data(), sizeof numbers);
+  return sendmsg(socket, &parcel.message, MSG_NOSIGNAL) == 1;
+}
+
+std::optional<FdPair> receive_descriptors(int socket) {
+  Parcel parcel;
+  Parcel::Numbers numbers{};
+  if (recvmsg(socket, &parcel.message, MSG_CMSG_CLOEXEC) != 1) return std::nullopt;
+  if ((parcel.message.msg_flags & MSG_CTRUNC) != 0) fail("recvmsg", EMFILE, "descriptors");
+  const cmsghdr* header = CMSG_FIRSTHDR(&parcel.message);
+  if (header == nullptr || header->cmsg_len != CMSG_LEN(sizeof numbers)) return std::nullopt;
+  std::memcpy(numbers.data(), CMSG_DATA(header), sizeof numbers);
+  return FdPair{Fd(numbers[0]), Fd(numbers[1])};
+}
+
+}  // namespace minimpi

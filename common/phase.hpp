@@ -1,0 +1,45 @@
+// A rank's life as a table of named phases, so that a hang is always in one of them.
+#pragma once
+
+#include <array>
+
+#include "common/clock.hpp"
+#include "common/fields.hpp"
+
+namespace minimpi {
+
+MINIMPI_ENUM(Phase, login, agent, exec, load, reach_init, open_devices, exchange, connect, verify,
+             ready, finalize, finished)
+
+struct PhaseInfo {
+  std::string_view doing;  // completes "the rank is ..."
+  bool runs_user_code;     // where a busy rank gets kBusyPatience times as long
+};
+
+inline constexpr std::array<PhaseInfo, 12> kPhases{{
+    {"waiting for the ssh login (login)", false},
+    {"waiting for its agent to start it (agent)", false},
+    {"being started (exec)", false},
+    {"loading, or in a wrapper (load)", true},
+    {"before MPI_Init (reach MPI_Init)", true},
+    {"in MPI_Init (open devices)", false},
+    {"in MPI_Init (exchange addresses)", false},
+    {"in MPI_Init (connect)", false},
+    {"in MPI_Init (verify)", false},
+    {"running", true},
+    {"in MPI_Finalize", false},
+    {"past MPI_Finalize", true},
+}};
+static_assert(kPhases.size() == static_cast<size_t>(Phase::finished) + 1);
+
+constexpr const PhaseInfo& info(Phase phase) { return kPhases[static_cast<size_t>(phase)]; }
+
+constexpr bool inside_init(Phase phase) {
+  return phase >= Phase::open_devices && phase < Phase::ready;
+}
+
+// Every phase before `ready` is warned about after this long, and ends the job at --init-timeout.
+inline constexpr Seconds kWarnAfter = 5;
+inline constexpr double kBusyPatience = 10;
+
+}  // namespace minimpi

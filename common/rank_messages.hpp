@@ -1,0 +1,76 @@
+// What a rank and its agent say to each other, over the agent's socket.
+#pragma once
+
+#include <variant>
+
+#include "common/link_report.hpp"
+#include "common/protocol.hpp"
+#include "common/settings.hpp"
+
+namespace minimpi {
+
+inline constexpr const char* kAgentVariable = "MINIMPI_AGENT";
+inline constexpr const char* kSecretVariable = "MINIMPI_SECRET";
+inline constexpr const char* kRankVariable = "MINIMPI_RANK";
+
+// Sent when the library is loaded. Frozen, so that any two releases can tell that they differ.
+// The answer is the board's and the rings' descriptors, and then the Roster.
+struct Hello {
+  uint64_t magic = kMagic;
+  uint32_t protocol = kProtocol;
+  Secret secret{};
+  int rank = 0;
+  std::string version;
+  std::string library;
+  MINIMPI_FIELDS(magic, protocol, secret, rank, version, library)
+};
+
+struct Roster {
+  Settings settings;
+  std::vector<int> node_of_rank;
+  MINIMPI_FIELDS(settings, node_of_rank)
+};
+
+// The job's rounds, in order. Every rank contributes to one before any is released from it.
+// A job on one node has only the first and the last.
+MINIMPI_ENUM(Round, survey, addresses, verified, finalize)
+
+struct Contribution {
+  Round round = Round::survey;
+  std::string bytes;
+  MINIMPI_FIELDS(round, bytes)
+};
+
+struct Release {
+  std::string bytes;
+  MINIMPI_FIELDS(bytes)
+};
+
+// A few bytes for another rank's transport, carried by the agents and the head.
+struct Relay {
+  int from = 0;
+  int to = 0;
+  std::string bytes;
+  MINIMPI_FIELDS(from, to, bytes)
+};
+
+// The rank is ending the job: by MPI_Abort, a fatal MPI error or a failure of the library's own.
+MINIMPI_ENUM(AbortCause, requested, mpi_error, failure)
+
+struct Abort {
+  AbortCause cause = AbortCause::failure;
+  int status = kFaultStatus;
+  Failure failure;
+  MINIMPI_FIELDS(cause, status, failure)
+};
+
+// Something failed, and the rank went round it.
+struct Detour {
+  Failure failure;
+  MINIMPI_FIELDS(failure)
+};
+
+using FromRank = std::variant<Contribution, Relay, LinkReport, Abort, Detour>;
+using ToRank = std::variant<Release, Relay>;
+
+}  // namespace minimpi

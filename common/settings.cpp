@@ -1,0 +1,124 @@
+#include "common/settings.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <bit>
+
+#include "common/failure.hpp"
+#include "common/text.hpp"
+
+namespace minimpi {
+namespace {
+
+template <auto Member>
+bool text(Settings& settings, std::string_view value) {
+  settings.*Member = trim(value);
+  return !(settings.*Member).empty();
+}
+
+template <auto Member>
+bool choice(Settings& settings, std::string_view value) {
+  const std::string name = lower_case(value);
+  using Enum = std::remove_reference_t<decltype(settings.*Member)>;
+  const auto chosen = enum_named<Enum>(name == "auto" ? "automatic" : name);
+  if (chosen) settings.*Member = *chosen;
+  return chosen.has_value();
+}
+
+template <auto Member>
+bool on_or_off(Settings& settings, std::string_view value) {
+  const std::string word = lower_case(value);
+  settings.*Member = word == "1" || word == "on" || word == "yes" || word == "true";
+  return settings.*Member || word == "0" || word == "off" || word == "no" || word == "false";
+}
+
+template <auto Member, int Least, int Most>
+bool number(Settings& settings, std::string_view value) {
+  const bool hexadecimal = lower_case(value).starts_with("0x");
+  const auto parsed = hexadecimal ? parse_number<int>(value.substr(2), 16) : parse_number<int>(value);
+  settings.*Member = parsed;
+  return parsed && *parsed >= Least && *parsed <= Most;
+}
+
+template <auto Member>
+bool seconds(Settings& settings, std::string_view value) {
+  settings.*Member = parse_number<Seconds>(value).value_or(-1);
+  return settings.*Member >= 0 && std::isfinite(settings.*Member);
+}
+
+bool mtu(Settings& settings, std::string_view value) {
+  return number<&Settings::mtu, 256, 4096>(settings, value) &&
+         std::has_single_bit(static_cast<unsigned>(*settings.mtu));
+}
+
+bool port_range(Settings& settings, std::string_view value) {
+  const auto ends = split(value, "-:");
+  if (ends.size() != 2) return false;
+  settings.first_tcp_port = parse_number<uint16_t>(ends[0]).value_or(0);
+  settings.last_tcp_port = parse_number<uint16_t>(ends[1]).value_or(0);
+  return settings.first_tcp_port > 0 && settings.last_tcp_port >= settings.first_tcp_port;
+}
+
+constexpr Setting kSettings[] = {
+    {"transport", "auto|verbs|tcp", "what carries messages between nodes",
+     choice<&Settings::transport>},
+    {"device", "NAME", "the RDMA device, such as mlx5_0", text<&Settings::device>},
+    {"port", "1..255", "the RDMA device's port", number<&Settings::port, 1, 255>},
+    {"gid-index", "0..255", "the row of the port's GID table", number<&Settings::gid_index, 0, 255>},
+    {"mtu", "256|512|1024|2048|4096", "the RDMA path MTU; default: the job's smallest", mtu},
+    {"pkey", "0x1..0xffff", "the InfiniBand partition key", number<&Settings::pkey, 1, 0xffff>},
+    {"connect", "auto|address|cm", "join queue pairs by exchanged address, or by rdma_cm",
+     choice<&Settings::connect>},
+    {"interface", "NAME", "the only network interface that TCP may use", text<&Settings::interface>},
+    {"tcp-ports", "FIRST-LAST", "the ports that ranks listen on, one each", port_range},
+    {"single-copy", "on|off", "let ranks of a node read large messages from each other",
+     on_or_off<&Settings::single_copy>},
+    {"bind-to", "auto|none|hwthread|core|numa|socket",
+     "auto shares out the cores, if there are enough", choice<&Settings::bind_to>},
+    {"ssh", "COMMAND", "how to log in; it must take ssh's options", text<&Settings::ssh>},
+    {"interactive-login", "", "let ssh prompt, one host at a time",
+     on_or_off<&Settings::interactive_login>},
+    {"init-timeout", "SECONDS", "stop a start-up that stalls this long; default 30, 0 never",
+     seconds<&Settings::init_timeout>},
+    {"timeout", "SECONDS", "stop the job after this long; default 0, never",
+     seconds<&Settings::timeout>},
+    {"kill-delay", "SECONDS", "how long ranks may take to obey a signal; default 5",
+     seconds<&Settings::kill_delay>},
+    {"verbose", "", "say what the job agreed on, and what it went round",
+     on_or_off<&Settings::verbose>},
+};
+
+}  // namespace
+
+std::string Setting::variable() const {
+  std::string name = "MINIMPI_";
+  for (const char letter : std::string_view(option)) {
+    name += letter == '-' ? '_' : static_cast<char>(letter - 'a' + 'A');
+  }
+  return name;
+}
+
+void Setting::apply(Settings& settings, std::string_view value, std::string_view source) const {
+  if (parse(settings, value)) return;
+  throw UsageError(fmt::format("{} cannot be '{}'; it takes {}", source, printable(value),
+                               values.empty() ? "on|off" : values));
+}
+
+std::span<const Setting> all_settings() { return kSettings; }
+
+void apply_variable(Settings& settings, std::string_view assignment) {
+  if (!assignment.starts_with("MINIMPI_")) return;
+  const auto [name, value] = split_once(assignment, '=');
+  for (const Setting& setting : kSettings) {
+    if (setting.variable() == name && !value.empty()) setting.apply(settings, value, name);
+  }
+}
+
+Settings settings_from_environment() {
+  Settings settings;
+  for (char** entry = environ; *entry != nullptr; ++entry) apply_variable(settings, *entry);
+  return settings;
+}
+
+}  // namespace minimpi

@@ -1,0 +1,57 @@
+// Every setting, declared once. Each is both a MINIMPI_* variable and an option of minirun.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "common/clock.hpp"
+#include "common/fields.hpp"
+
+namespace minimpi {
+
+MINIMPI_ENUM(TransportChoice, automatic, verbs, tcp)
+MINIMPI_ENUM(ConnectMethod, automatic, address, cm)
+MINIMPI_ENUM(Binding, automatic, none, hwthread, core, numa, socket)
+
+struct Settings {
+  TransportChoice transport = TransportChoice::automatic;
+  std::string device;
+  std::optional<int> port;
+  std::optional<int> gid_index;
+  std::optional<int> mtu;
+  std::optional<int> pkey;
+  ConnectMethod connect = ConnectMethod::automatic;
+  std::string interface;
+  int first_tcp_port = 0;
+  int last_tcp_port = 0;
+  bool single_copy = true;
+  Binding bind_to = Binding::automatic;
+  std::string ssh = "ssh";
+  bool interactive_login = false;
+  Seconds init_timeout = 30;
+  Seconds timeout = 0;
+  Seconds kill_delay = 5;
+  bool verbose = false;
+  MINIMPI_FIELDS(transport, device, port, gid_index, mtu, pkey, connect, interface, first_tcp_port,
+                 last_tcp_port, single_copy, bind_to, ssh, interactive_login, init_timeout, timeout,
+                 kill_delay, verbose)
+};
+
+struct Setting {
+  const char* option;       // "gid-index" is --gid-index and MINIMPI_GID_INDEX
+  std::string_view values;  // empty for a switch
+  std::string_view help;
+  bool (*parse)(Settings&, std::string_view);
+
+  [[nodiscard]] std::string variable() const;
+  // Throws UsageError, naming `source` as the place that the value came from.
+  void apply(Settings& settings, std::string_view value, std::string_view source) const;
+};
+
+std::span<const Setting> all_settings();
+
+// Applies "NAME=VALUE" if it names a setting. An empty value is as good as none.
+void apply_variable(Settings& settings, std::string_view assignment);
+Settings settings_from_environment();
+
+}  // namespace minimpi

@@ -1,0 +1,110 @@
+#include "launcher/agent/agent.hpp"
+
+#include <fmt/core.h>
+#include <sys/prctl.h>
+
+#include <csignal>
+
+#include "common/text.hpp"
+#include "launcher/agent/local_ranks.hpp"
+
+namespace minimpi {
+namespace {
+
+constexpr Seconds kStartUpSweep = 0.25;
+// For what a rank left running, such as a `tee`, to finish writing.
+constexpr Seconds kOutputGrace = 1;
+
+class Agent {
+ public:
+  int run() {
+    head_.send<FromAgent>(describe_node());
+    try {
+      while (!must_end()) turn();
+    } catch (const std::exception& error) {
+      head_.send<FromAgent>(failure_of(error));
+    }
+    const Farewell farewell{kill_descendants()};
+    if (ranks_) ranks_->streams().drain_all();
+    if (head_alive_) head_.send_now<FromAgent>(farewell);
+    return 0;
+  }
+
+ private:
+  [[nodiscard]] bool must_end() {
+    return !head_alive_ || loop_.time() >= end_at_ ||
+           (end_at_ != kForever && (!ranks_ || ranks_->streams().all_closed()));
+  }
+
+  void turn() {
+    errands_.watch();
+    if (ranks_) ranks_->watch();
+    loop_.when_readable(head_, [this] { read_head(); });
+    loop_.turn(next_sweep_ - loop_.time());
+    if (loop_.time() < next_sweep_) return;
+    if (ranks_) {
+      ranks_->sweep();
+    } else {
+      head_.send<FromAgent>(Status{});
+    }
+    next_sweep_ = loop_.time() + (ranks_ && ranks_->starting_up() ? kStartUpSweep : kHeartbeat / 2);
+  }
+
+  void read_head() {
+    head_alive_ = head_.fill();
+    while (auto message = head_.next<ToAgent>()) {
+      std::visit([this](auto& request) { this->handle(request); }, *message);
+    }
+  }
+
+  void handle(Launch& launch) { ranks_ = std::make_unique<LocalRanks>(std::move(launch), head_, loop_, errands_); }
+  void handle(const Release& release) { ranks().release(release); }
+  void handle(const Relay& relay) { ranks().relay(relay); }
+  void handle(const StreamData& input) { ranks().streams().on_input(input); }
+  void handle(const StreamCredit& credit) { ranks().streams().on_credit(credit); }
+  void handle(const SignalRanks& request) {
+    if (ranks_) ranks_->signal(request.signal);
+  }
+  void handle(const Stop& stop) { end_at_ = loop_.time() + (stop.ranks_have_ended ? kOutputGrace : 0); }
+  void handle(const Inspect& /*request*/) {
+    if (ranks_) ranks_->sweep();
+    head_.send<FromAgent>(Inspected{});
+  }
+
+  LocalRanks& ranks() {
+    if (!ranks_) throw ProtocolError("a message for ranks came before the launch");
+    return *ranks_;
+  }
+
+  Channel head_{Fd(STDIN_FILENO), Fd(STDOUT_FILENO)};
+  bool head_alive_ = true;
+  EventLoop loop_{{SIGTERM, SIGHUP, SIGINT}, [](int signal) { fail("agent", 0, "was sent " + signal_name(signal)); }};
+  Errands errands_{loop_};
+  std::unique_ptr<LocalRanks> ranks_;
+  Seconds next_sweep_ = kStartUpSweep;
+  Seconds end_at_ = kForever;
+};
+
+// The agent is two processes, so that whichever is killed, the other clears the node.
+int keep(pid_t agent) {
+  int status = 0;
+  waitpid(agent, &status, 0);
+  kill_descendants();
+  const Exit exit = Exit::from_wait_status(status);
+  if (exit.signal != 0) fmt::print(stderr, "the agent {}\n", exit.text());
+  return exit.status();
+}
+
+}  // namespace
+
+int run_agent() {
+  write_all(STDOUT_FILENO, fmt::format("{}{} {} {}\n", kAgentMarker, kProtocol, kVersion,
+                                       printable(own_executable().native(), 4096)));
+  std::signal(SIGCHLD, SIG_DFL);
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  if (const pid_t agent = fork_child(SIGTERM)) return keep(agent);
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  return Agent().run();
+}
+
+}  // namespace minimpi

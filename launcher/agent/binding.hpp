@@ -1,0 +1,27 @@
+// Which processors each of a node's ranks may use.
+#pragma once
+
+#include <vector>
+
+#include "common/settings.hpp"
+
+namespace minimpi {
+
+using Processors = std::vector<int>;  // as the kernel numbers them
+
+// `taken` ranks of the job already run on this machine, under other agents.
+struct BindingNeed {
+  Binding policy;
+  int ranks;
+  int taken;
+
+  // False when the answer is sure to be "unbound", so that hwloc need not be loaded.
+  [[nodiscard]] bool worth_asking(int processors) const;
+};
+
+// One set per rank, or none to leave them unbound. hwloc can hang, so call it in an errand.
+std::vector<Processors> choose_processors(const BindingNeed& need);
+
+void bind_to(const Processors& processors);
+
+}  // namespace minimpi

@@ -1,0 +1,125 @@
+#include "launcher/agent/local_ranks.hpp"
+
+#include <fmt/core.h>
+
+namespace minimpi {
+namespace {
+
+constexpr Seconds kTimeForTopology = 4;
+
+std::vector<int> ranks_here(const Launch& launch) {
+  std::vector<int> found;
+  for (int rank = 0; rank < std::ssize(launch.roster.node_of_rank); ++rank) {
+    if (launch.roster.node_of_rank[rank] == launch.node) found.push_back(rank);
+  }
+  return found;
+}
+
+}  // namespace
+
+LocalRanks::LocalRanks(Launch launch, Channel& head, EventLoop& loop, Errands& errands)
+    : launch_(std::move(launch)),
+      head_(head),
+      loop_(loop),
+      numbers_(ranks_here(launch_)),
+      board_(shared_files_[0], numbers_.size()),
+      reception_(launch_.secret, numbers_.size(),
+                 [this](const Hello& hello, Channel caller) { welcome(hello, std::move(caller)); }),
+      streams_(head),
+      published_(numbers_.size()) {
+  // Two pipes and a socket each. Better to refuse now than to fail with half of them started.
+  const size_t needed = 3 * numbers_.size() + 20;
+  if (needed > descriptors_.hard) {
+    fail("launch", EMFILE, fmt::format("{} ranks need {} descriptors, and the hard limit is {}",
+                                       numbers_.size(), needed, descriptors_.hard));
+  }
+  for (size_t index = 0; index < numbers_.size(); ++index) {
+    ranks_.emplace_back(numbers_[index], board_.slot(index), RankProcess::Listener{
+        .on_relay = [this](const Relay& relay) { head_.send<FromAgent>(relay); },
+        .on_contribution = [this, index](Contribution part) { gather(index, std::move(part)); },
+        .on_end = [this, index] { streams_.drain(numbers_[index]); }});
+  }
+
+  const BindingNeed need{launch_.roster.settings.bind_to, static_cast<int>(numbers_.size()), launch_.ranks_on_machine};
+  if (!need.worth_asking(describe_node().processors)) {
+    start({});
+    return;
+  }
+  errands.compute(kTimeForTopology, [need] { return choose_processors(need); },
+                  [this](const std::optional<std::vector<Processors>>& chosen) {
+                    if (!chosen) head_.send<FromAgent>(Detour{{"hwloc", 0, "gave no topology, so ranks are not bound"}});
+                    start(chosen.value_or(std::vector<Processors>{}));
+                  });
+}
+
+void LocalRanks::start(const std::vector<Processors>& processors) {
+  const int count = static_cast<int>(ranks_.size());
+  for (int index = 0; index < count; ++index) {
+    const RankSeat seat{numbers_[index], index, count, reception_.socket_name(),
+                        processors.empty() ? Processors{} : processors[index], descriptors_};
+    const auto streams = streams_.open(seat.rank);
+    ranks_[index].start(rank_command(launch_, seat, streams), loop_);
+  }
+}
+
+void LocalRanks::watch() {
+  publish(false);
+  streams_.watch(loop_);
+  for (RankProcess& rank : ranks_) rank.watch(loop_);
+  reception_.watch(loop_);
+}
+
+bool LocalRanks::starting_up() const {
+  return std::ranges::any_of(ranks_, [](const RankProcess& rank) {
+    return rank.state().phase < Phase::ready && (rank.state().is_mpi || rank.state().phase < Phase::load);
+  });
+}
+
+RankProcess* LocalRanks::find(int rank) {
+  const auto found = std::ranges::lower_bound(numbers_, rank);
+  return found != numbers_.end() && *found == rank ? &ranks_[found - numbers_.begin()] : nullptr;
+}
+
+void LocalRanks::welcome(const Hello& hello, Channel caller) {
+  RankProcess* rank = find(hello.rank);
+  if (rank == nullptr || !rank->introduce(hello) || !send_descriptors(caller.output(), shared_files_)) return;
+  caller.send(launch_.roster);
+  rank->attach(std::move(caller));
+}
+
+void LocalRanks::gather(size_t index, Contribution contribution) {
+  round_.round = contribution.round;
+  round_.contributions.resize(ranks_.size());
+  round_.contributions[index] = std::move(contribution.bytes);
+  if (++contributors_ < ranks_.size()) return;
+  contributors_ = 0;
+  head_.send<FromAgent>(std::exchange(round_, {}));
+}
+
+void LocalRanks::release(const Release& release) {
+  for (RankProcess& rank : ranks_) rank.send(release);
+}
+
+void LocalRanks::relay(const Relay& relay) {
+  if (RankProcess* rank = find(relay.to)) rank->send(relay);
+}
+
+void LocalRanks::signal(int number) {
+  for (const RankProcess& rank : ranks_) rank.signal(number);
+}
+
+void LocalRanks::publish(bool everyone) {
+  Status status;
+  std::optional<ProcessTree> tree;
+  for (size_t index = 0; index < ranks_.size(); ++index) {
+    if (!ranks_[index].take_urgency() && !everyone) continue;
+    const RankState& state = ranks_[index].observe(tree);
+    std::string encoded = encode(state);
+    if (encoded == published_[index]) continue;
+    published_[index] = std::move(encoded);
+    status.ranks.push_back(state);
+  }
+  if (everyone || !status.ranks.empty()) head_.send<FromAgent>(std::move(status));
+}
+
+}  // namespace minimpi

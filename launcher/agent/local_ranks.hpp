@@ -1,0 +1,52 @@
+// A job's ranks on this node: starting them, carrying their messages, and reporting on them.
+#pragma once
+
+#include <deque>
+
+#include "common/local_socket.hpp"
+#include "launcher/agent/rank_command.hpp"
+#include "launcher/agent/rank_process.hpp"
+#include "launcher/agent/rank_streams.hpp"
+#include "launcher/agent/reception.hpp"
+#include "launcher/spawn/errand.hpp"
+
+namespace minimpi {
+
+class LocalRanks {
+ public:
+  LocalRanks(Launch launch, Channel& head, EventLoop& loop, Errands& errands);
+
+  // Call before each turn.
+  void watch();
+  // Tells the head of every rank that has changed.
+  void sweep() { publish(true); }
+  [[nodiscard]] bool starting_up() const;
+
+  void release(const Release& release);
+  void relay(const Relay& relay);
+  void signal(int number);
+  RankStreams& streams() { return streams_; }
+
+ private:
+  void start(const std::vector<Processors>& processors);
+  void welcome(const Hello& hello, Channel caller);
+  void gather(size_t index, Contribution contribution);
+  void publish(bool everyone);
+  RankProcess* find(int rank);
+
+  Launch launch_;
+  Channel& head_;
+  EventLoop& loop_;
+  Limit descriptors_ = raise_limit(RLIMIT_NOFILE);
+  std::vector<int> numbers_;
+  FdPair shared_files_{make_memory_file("minimpi-board"), make_memory_file("minimpi-rings")};
+  Board board_;
+  Reception reception_;
+  RankStreams streams_;
+  std::deque<RankProcess> ranks_;
+  std::vector<std::string> published_;  // each rank's state as the head has it, encoded
+  Gathered round_;
+  size_t contributors_ = 0;
+};
+
+}  // namespace minimpi

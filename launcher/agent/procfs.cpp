@@ -1,0 +1,110 @@
+#include "launcher/agent/procfs.hpp"
+
+#include <fmt/core.h>
+#include <sched.h>
+#include <sys/utsname.h>
+
+#include <csignal>
+#include <filesystem>
+
+#include "common/fd.hpp"
+#include "common/text.hpp"
+
+namespace minimpi {
+namespace {
+
+// Freeing a large address space takes a while.
+constexpr Seconds kTimeToDie = 5;
+
+std::string proc_file(pid_t pid, std::string_view name) {
+  return read_file(fmt::format("/proc/{}/{}", pid, name)).value_or("");
+}
+
+struct Stat {
+  std::string name;
+  std::string state;
+  pid_t parent;
+  Seconds cpu_seconds;
+};
+
+std::optional<Stat> read_stat(pid_t pid) {
+  const std::string text = proc_file(pid, "stat");
+  // The name may itself hold spaces and parentheses.
+  const size_t open = text.find('(');
+  const size_t close = text.rfind(')');
+  if (close == std::string::npos) return std::nullopt;
+  const auto fields = split(std::string_view(text).substr(close + 1));
+  const auto number = [&](size_t field) { return parse_number<int64_t>(fields.at(field - 3)).value_or(0); };
+  const auto ticks = static_cast<double>(number(14) + number(15) + number(16) + number(17));
+  return Stat{text.substr(open + 1, close - open - 1), std::string(fields.at(0)),
+              static_cast<pid_t>(number(4)), ticks / static_cast<double>(sysconf(_SC_CLK_TCK))};
+}
+
+// True if any child is still alive.
+bool reap_children() {
+  pid_t reaped = 0;
+  while ((reaped = waitpid(-1, nullptr, WNOHANG)) > 0) {
+  }
+  return reaped == 0;
+}
+
+}  // namespace
+
+std::optional<ProcessState> describe_process(pid_t pid) {
+  const auto stat = read_stat(pid);
+  if (!stat) return std::nullopt;
+  const std::string channel = proc_file(pid, "wchan");
+  const std::string io = proc_file(pid, "io");
+  const auto counters = split(io);
+  return ProcessState{pid, stat->name, stat->state, channel == "0" ? "" : channel, stat->cpu_seconds,
+                      counters.size() > 1 ? parse_number<uint64_t>(counters[1]).value_or(0) : 0};
+}
+
+ProcessTree::ProcessTree() {
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc", ignored)) {
+    const auto pid = parse_number<pid_t>(entry.path().filename().native());
+    if (const auto stat = pid ? read_stat(*pid) : std::nullopt) children_.emplace(stat->parent, *pid);
+  }
+}
+
+std::vector<pid_t> ProcessTree::descendants(pid_t ancestor) const {
+  std::vector<pid_t> found{ancestor};
+  for (size_t i = 0; i < found.size(); ++i) {
+    const auto [first, last] = children_.equal_range(found[i]);
+    for (auto child = first; child != last; ++child) found.push_back(child->second);
+  }
+  found.erase(found.begin());
+  return found;
+}
+
+std::vector<ProcessState> kill_descendants() {
+  // Over and over, because orphans come to us, and a process may fork as it is being killed.
+  const Seconds deadline = now() + kTimeToDie;
+  for (useconds_t pause = 500; reap_children(); pause = std::min(pause * 2, 100'000U)) {
+    const std::vector<pid_t> living = ProcessTree().descendants(getpid());
+    if (now() > deadline) {
+      std::vector<ProcessState> survivors;
+      for (const pid_t pid : living) {
+        if (const auto process = describe_process(pid)) survivors.push_back(*process);
+      }
+      return survivors;
+    }
+    for (const pid_t pid : living) kill(pid, SIGKILL);
+    usleep(pause);
+  }
+  return {};
+}
+
+NodeFacts describe_node() {
+  utsname system{};
+  uname(&system);
+  std::array<cpu_set_t, 8> allowed{};
+  sched_getaffinity(0, sizeof allowed, allowed.data());
+  return {.hostname = system.nodename,
+          .kernel = system.release,
+          .boot_id = std::string(trim(read_file("/proc/sys/kernel/random/boot_id").value_or(""))),
+          .processors = CPU_COUNT_S(sizeof allowed, allowed.data())};
+}
+
+}  // namespace minimpi

@@ -1,0 +1,22 @@
+// What a rank is started with: its program, directory, environment, limits and processors.
+#pragma once
+
+#include "launcher/agent/binding.hpp"
+#include "launcher/control/messages.hpp"
+#include "launcher/spawn/process.hpp"
+
+namespace minimpi {
+
+struct RankSeat {
+  int rank;
+  int local_rank;
+  int local_ranks;
+  std::string agent_socket;
+  Processors processors;
+  Limit descriptors;  // as they were before the agent raised its own
+};
+
+// The command refers to `launch` and `streams`.
+Command rank_command(const Launch& launch, const RankSeat& seat, const std::array<Fd, 3>& streams);
+
+}  // namespace minimpi

@@ -1,0 +1,165 @@
+#include "launcher/agent/rank_process.hpp"
+
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "common/local_socket.hpp"
+#include "common/text.hpp"
+
+namespace minimpi {
+namespace {
+
+constexpr size_t kMostDetours = 4;
+
+std::optional<int> unless_none(int32_t value) {
+  return value == CallRecord::kNone ? std::nullopt : std::optional(value);
+}
+
+bool has_loaded_minimpi(pid_t pid) {
+  return contains(read_file(fmt::format("/proc/{}/maps", pid)).value_or(""), "/libminimpi.so");
+}
+
+}  // namespace
+
+RankProcess::RankProcess(int rank, BoardSlot& slot, Listener listener)
+    : slot_(slot), listener_(std::move(listener)), state_{.rank = rank} {
+  slot_.enter(Phase::agent);
+}
+
+void RankProcess::start(const Command& command, EventLoop& loop) {
+  slot_.enter(Phase::exec);
+  Child child = spawn(command);
+  pid_ = state_.process.pid = child.pid;
+  exec_result_ = std::move(child.exec_result);
+  loop.when_exited(pid_, [this](Exit exit) { on_exit(exit); });
+}
+
+bool RankProcess::introduce(const Hello& hello) {
+  if (slot_.phase > Phase::reach_init) return false;
+  read_exec_result();
+  state_.is_mpi = true;
+  state_.library = {hello.library, hello.version, hello.protocol};
+  return hello.protocol == kProtocol;
+}
+
+void RankProcess::attach(Channel connection) {
+  const pid_t pid = peer_process(connection.input());
+  connections_.push_back({std::move(connection), pid});
+}
+
+void RankProcess::watch(EventLoop& loop) {
+  loop.when_readable(exec_result_.get(), [this] { read_exec_result(); });
+  std::erase_if(connections_, [](const Connection& connection) { return !connection.open; });
+  for (Connection& connection : connections_) {
+    loop.when_readable(connection.channel, [this, &connection] { read_from(connection); });
+  }
+}
+
+void RankProcess::send(const ToRank& message) {
+  if (speaker_ != nullptr) speaker_->channel.send(message);
+}
+
+void RankProcess::signal(int number) const {
+  if (pid_ != 0 && !state_.exit) kill(-pid_, number);
+}
+
+void RankProcess::read_exec_result() {
+  if (!exec_result_ || read_some(exec_result_.get(), exec_said_)) return;
+  exec_result_.reset();
+  if (exec_said_.empty()) {
+    slot_.enter(Phase::load);
+  } else {
+    state_.exec_failure = decode<Failure>(exec_said_);
+  }
+}
+
+void RankProcess::read_from(Connection& connection) {
+  connection.open = connection.channel.fill();
+  while (auto message = connection.channel.next<FromRank>()) {
+    speaker_ = &connection;
+    std::visit(Overloaded{
+                   [&](Contribution& contribution) { listener_.on_contribution(std::move(contribution)); },
+                   [&](Relay& relay) { listener_.on_relay(relay); },
+                   [&](LinkReport& report) { note(std::move(report)); },
+                   [&](Abort& abort) {
+                     state_.abort = std::move(abort);
+                     urgent_ = true;
+                     listener_.on_end();
+                   },
+                   [&](Detour& detour) {
+                     if (state_.detours.size() < kMostDetours) state_.detours.push_back(detour.failure);
+                   },
+               },
+               *message);
+  }
+  if (!connection.open && speaker_ == &connection) speaker_ = nullptr;
+}
+
+void RankProcess::note(LinkReport report) {
+  std::erase_if(state_.links, [&](const LinkReport& old) { return old.peer == report.peer; });
+  if (report.state != LinkState::up) state_.links.push_back(std::move(report));
+}
+
+void RankProcess::on_exit(Exit exit) {
+  // Twice, since a failure comes before the end of the pipe.
+  read_exec_result();
+  read_exec_result();
+  for (Connection& connection : connections_) {
+    while (connection.open && wait_for(connection.channel.input(), POLLIN, 0)) read_from(connection);
+  }
+  state_.exit = exit;
+  urgent_ = true;
+  listener_.on_end();
+}
+
+const RankState& RankProcess::observe(std::optional<ProcessTree>& tree) {
+  read_board();
+  const bool connected = std::ranges::any_of(connections_, &Connection::open);
+  state_.departed = !connected && state_.phase < Phase::finished &&
+                    (state_.phase > Phase::reach_init || state_.crash);
+  if (pid_ != 0 && !state_.exit) read_processes(tree);
+  return state_;
+}
+
+void RankProcess::read_board() {
+  // The program can scribble on the board, so nothing on it is trusted to be in range.
+  state_.phase = std::min(slot_.phase.load(), Phase::finished);
+  state_.waiting = slot_.waiting;
+  state_.attention = slot_.attention;
+  state_.timeline.clear();
+  for (size_t phase = 0; phase <= static_cast<size_t>(state_.phase); ++phase) {
+    const Seconds entered = slot_.entered[phase];
+    if (entered > 0) state_.timeline.push_back({static_cast<Phase>(phase), entered - launched_at_});
+  }
+  if (const auto call = slot_.call.load(); call && call->name[0] != '\0') {
+    const std::string name(call->name.data(), strnlen(call->name.data(), call->name.size()));
+    state_.call = {"MPI_" + name, unless_none(call->peer), unless_none(call->tag)};
+  }
+  if (const int signal = slot_.crash_signal) state_.crash = {signal, slot_.crash_address};
+}
+
+// Describes the process that matters: the MPI one or, before there is one, the wrapper's youngest.
+void RankProcess::read_processes(std::optional<ProcessTree>& tree) {
+  std::vector<pid_t> family{pid_};
+  const Connection* known = speaker_ != nullptr || connections_.empty() ? speaker_ : &connections_.back();
+  if (known != nullptr && known->pid != 0) {
+    family = {known->pid};
+  } else if (state_.phase == Phase::load) {
+    if (!tree) tree.emplace();
+    std::ranges::copy(tree->descendants(pid_), std::back_inserter(family));
+  }
+  Seconds cpu_seconds = 0;
+  uint64_t bytes_read = 0;
+  for (const pid_t pid : family) {
+    const auto process = describe_process(pid);
+    if (!process || process->state == "Z") continue;
+    state_.process = *process;
+    state_.process.cpu_seconds = cpu_seconds += process->cpu_seconds;
+    state_.process.bytes_read = bytes_read += process->bytes_read;
+    // Reading maps can wait for a process that is stuck in the kernel.
+    if (!state_.is_mpi && process->state != "D") state_.is_mpi = has_loaded_minimpi(pid);
+  }
+}
+
+}  // namespace minimpi

@@ -1,0 +1,49 @@
+#include "launcher/agent/reception.hpp"
+
+#include "common/local_socket.hpp"
+
+namespace minimpi {
+namespace {
+
+constexpr size_t kLongestHello = 16 << 10;
+
+}  // namespace
+
+Reception::Reception(const Secret& secret, size_t ranks, OnHello on_hello)
+    : secret_(secret),
+      most_callers_(ranks + 16),
+      on_hello_(std::move(on_hello)),
+      listener_(make_local_socket(SOCK_STREAM | SOCK_NONBLOCK)),
+      name_(bind_to_any_name(listener_)) {
+  checked(listen(listener_.get(), SOMAXCONN), "listen");
+}
+
+void Reception::watch(EventLoop& loop) {
+  callers_.remove_if([](const std::optional<Channel>& caller) { return !caller; });
+  while (callers_.size() > most_callers_) callers_.pop_front();
+  for (std::optional<Channel>& caller : callers_) {
+    loop.when_readable(caller->input(), [this, &caller] { hear(caller); });
+  }
+  loop.when_readable(listener_.get(), [this] { accept_caller(); });
+}
+
+void Reception::accept_caller() {
+  Fd socket(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
+  if (!socket && (errno == EMFILE || errno == ENFILE)) fail("accept", errno);
+  if (socket) hear(callers_.emplace_back(std::move(socket)));
+}
+
+void Reception::hear(std::optional<Channel>& caller) {
+  std::optional<Hello> hello;
+  try {
+    if (caller->fill() && !(hello = caller->next<Hello>(kLongestHello))) return;
+  } catch (const ProtocolError&) {
+    // A stranger; it is hung up on like any other.
+  }
+  if (hello && hello->magic == kMagic && same_secret(hello->secret, secret_)) {
+    on_hello_(*hello, std::move(*caller));
+  }
+  caller.reset();
+}
+
+}  // namespace minimpi

@@ -1,0 +1,119 @@
+#include "launcher/cli/option_table.hpp"
+
+#include <fmt/core.h>
+
+#include "common/failure.hpp"
+#include "common/text.hpp"
+#include "launcher/hosts/host.hpp"
+
+namespace minimpi {
+namespace {
+
+[[noreturn]] void refuse(const Given& given, std::string_view wanted) {
+  throw UsageError(fmt::format("{} cannot be '{}'; it takes {}", given.spelling, printable(given.value), wanted));
+}
+
+int count(const Given& given) {
+  const int number = parse_number<int>(given.value).value_or(0);
+  if (number < 1 || number > kMostRanks) refuse(given, fmt::format("a count from 1 to {}", kMostRanks));
+  return number;
+}
+
+// "NAME VALUE" or "NAME=VALUE".
+std::string assignment(const Given& given) {
+  if (!is_assignment(given.value + "=")) refuse(given, "a variable's name, and then its value");
+  return contains(given.value, "=") ? given.value : given.value + "=" + given.next_word();
+}
+
+void forward_variable(const Given& given, const std::string& word) {
+  if (!is_assignment(word + "=")) refuse(given, "a variable's name");
+  if (contains(word, "=")) return export_to_all(given.options, word);
+  if (const char* value = std::getenv(word.c_str())) export_to_all(given.options, word + "=" + value);
+}
+
+void add_hosts(Given& given) {
+  auto& hosts = given.section.hosts;
+  hosts = hosts ? *hosts + "," + given.value : given.value;
+}
+
+void set_hostfile(Given& given) {
+  if (given.section.hostfile) throw UsageError(given.spelling + " is given twice");
+  given.section.hostfile = given.value;
+}
+
+void add_report(Given& given) {
+  if (!lower_case(given.value).ends_with(".json")) refuse(given, "a file name that ends in .json");
+  given.options.reports.push_back(given.value);
+}
+
+template <bool Options::*Flag, bool Value = true>
+void set(Given& given) {
+  given.options.*Flag = Value;
+}
+
+void as_setting(Given& given, std::string_view variable) {
+  apply_variable(given.options.settings, fmt::format("{}={}", variable, given.value));
+}
+
+constexpr Option kOptions[] = {
+    {"np n", "N", "how many ranks; default: one per slot", [](Given& given) { given.section.ranks = count(given); }},
+    {"hostfile f machinefile", "FILE", "the hosts, in any MPI's dialect", set_hostfile},
+    {"hosts host H", "LIST", "the hosts, such as node1:2,node[2-4]:2", add_hosts},
+    {"ppn npernode N", "N", "ranks per node, whatever the hosts' slots", [](Given& given) { given.options.per_node = count(given); }},
+    {"wdir wd", "DIR", "the ranks' working directory; default: this one", [](Given& given) { given.section.directory = given.value; }},
+    {"x", "NAME[=VALUE]", "set a variable for every rank", [](Given& given) { forward_variable(given, given.value); }},
+    {"genv", "NAME VALUE", "the same", [](Given& given) { export_to_all(given.options, assignment(given)); }},
+    {"env", "NAME VALUE", "set a variable for this program's ranks", [](Given& given) { given.section.environment.push_back(assignment(given)); }},
+    {"genvlist", "NAME,...", "pass on only these of minirun's variables", [](Given& given) {
+       given.options.forward_environment = false;
+       for (const std::string_view name : split(given.value, ",")) forward_variable(given, std::string(name));
+     }},
+    {"genvnone", "", "pass on none of them", set<&Options::forward_environment, false>},
+    {"l prepend-rank tag-output", "", "start each line of output with its rank", set<&Options::label_output>},
+    {"dry-run", "", "print RANK HOST for each rank, and start nothing", set<&Options::dry_run>},
+    {"report", "FILE", "save the findings and their evidence, as .json", add_report},
+    {"help h", "", "print this", set<&Options::help>},
+    {"version V", "", "print the version", set<&Options::version>},
+    {"v", "", "", [](Given& given) { given.options.settings.verbose = true; }},
+    {"iface", "NAME", "", [](Given& given) { as_setting(given, "MINIMPI_INTERFACE"); }},
+    {"launcher-exec", "COMMAND", "", [](Given& given) { as_setting(given, "MINIMPI_SSH"); }},
+    // These ask for what minirun does anyway.
+    {"genvall oversubscribe allow-run-as-root", "", "", [](Given& /*given*/) {}},
+};
+
+std::string help_line(std::string_view usage, std::string_view help) {
+  return fmt::format("  {:<28}{}{}\n", usage, usage.size() > 26 ? "\n" + std::string(30, ' ') : "", help);
+}
+
+}  // namespace
+
+std::span<const Option> all_options() { return kOptions; }
+
+bool is_assignment(std::string_view word) {
+  const std::string name = lower_case(split_once(word, '=').first);
+  return contains(word, "=") && !name.empty() && name[0] > '9' &&
+         name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string::npos;
+}
+
+void export_to_all(Options& options, const std::string& assignment) {
+  apply_variable(options.settings, assignment);
+  options.environment.push_back(assignment);
+}
+
+std::string help_text() {
+  std::string text =
+      "usage: minirun [OPTION...] [NAME=VALUE...] PROGRAM [ARGUMENT...] [: OPTION... PROGRAM...]\n"
+      "\nOptions take one dash or two.\n";
+  for (const Option& option : kOptions) {
+    if (option.help.empty()) continue;
+    const std::string names = replace_all(std::string(option.names), " ", ", -");
+    text += help_line(fmt::format("-{} {}", names, option.value), option.help);
+  }
+  text += "\nSettings are also read from the environment: --gid-index is MINIMPI_GID_INDEX.\n";
+  for (const Setting& setting : all_settings()) {
+    text += help_line(fmt::format("--{} {}", setting.option, setting.values), setting.help);
+  }
+  return text;
+}
+
+}  // namespace minimpi

@@ -1,0 +1,39 @@
+// The command line, in the spellings of Hydra, Open MPI and mpirun_rsh.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "common/settings.hpp"
+
+namespace minimpi {
+
+// One program of `A : B`, with the options that precede it.
+struct Section {
+  std::vector<std::string> arguments;
+  std::optional<int> ranks;
+  std::optional<std::string> hostfile;
+  std::optional<std::string> hosts;
+  std::optional<std::string> directory;
+  std::vector<std::string> environment;
+};
+
+struct Options {
+  Settings settings;
+  std::vector<Section> sections;
+  std::optional<int> per_node;
+  std::vector<std::string> environment;
+  bool forward_environment = true;
+  bool label_output = false;
+  bool dry_run = false;
+  bool help = false;
+  bool version = false;
+  std::vector<std::string> reports;
+};
+
+// Starts from the settings in the environment. Throws UsageError.
+Options parse_options(std::span<char*> arguments);
+
+std::string help_text();
+
+}  // namespace minimpi

@@ -1,0 +1,91 @@
+// What the head and an agent say to each other, over ssh's standard input and output.
+#pragma once
+
+#include "launcher/control/observations.hpp"
+
+namespace minimpi {
+
+// The agent speaks first, with a line that is frozen in this form: MARKER PROTOCOL VERSION PATH.
+// Whatever comes before it is a shell's start-up file talking. Frames follow it, NodeFacts first.
+inline constexpr std::string_view kAgentMarker = "\nminimpi-agent ";
+inline constexpr const char* kAgentOption = "--agent";
+
+inline constexpr Seconds kHeartbeat = 1;
+
+// Output and input may run only this far ahead of their reader, so that a flood or a stalled pager
+// never stands between control messages. Those need no credit.
+inline constexpr size_t kStreamWindow = 256 << 10;
+
+MINIMPI_ENUM(Stream, out, err, in)
+
+struct Program {
+  std::vector<std::string> arguments;
+  std::vector<std::string> environment;  // added to the job's
+  std::string directory;
+  int ranks = 0;
+  MINIMPI_FIELDS(arguments, environment, directory, ranks)
+};
+
+struct Launch {
+  Secret secret{};
+  Roster roster;
+  std::vector<Program> programs;
+  std::vector<std::string> environment;
+  int node = 0;
+  int ranks_on_machine = 0;  // those that other agents of the job have already started there
+  MINIMPI_FIELDS(secret, roster, programs, environment, node, ranks_on_machine)
+};
+
+// Empty bytes end the stream.
+struct StreamData {
+  Stream stream = Stream::out;
+  int rank = 0;
+  std::string bytes;
+  MINIMPI_FIELDS(stream, rank, bytes)
+};
+
+struct StreamCredit {
+  Stream stream = Stream::out;
+  uint64_t bytes = 0;
+  MINIMPI_FIELDS(stream, bytes)
+};
+
+struct SignalRanks {
+  int signal = 0;
+  MINIMPI_FIELDS(signal)
+};
+
+// Asks for a fresh look at every rank. It is answered by a Status, and then Inspected.
+struct Inspect {};
+struct Inspected {};
+
+// Asks the agent to kill all that it started. It answers with the last output, and a Farewell.
+struct Stop {
+  bool ranks_have_ended = false;
+  MINIMPI_FIELDS(ranks_have_ended)
+};
+
+struct Farewell {
+  std::vector<ProcessState> survivors;
+  MINIMPI_FIELDS(survivors)
+};
+
+// The ranks that have changed; with none, a heartbeat.
+struct Status {
+  std::vector<RankState> ranks;
+  MINIMPI_FIELDS(ranks)
+};
+
+// What each of the node's ranks gave to a round.
+struct Gathered {
+  Round round = Round::survey;
+  std::vector<std::string> contributions;
+  MINIMPI_FIELDS(round, contributions)
+};
+
+using ToAgent = std::variant<Launch, Release, Relay, StreamData, StreamCredit, SignalRanks, Inspect, Stop>;
+// A Failure is the agent's own, and final.
+using FromAgent = std::variant<NodeFacts, Status, Gathered, Relay, StreamData, StreamCredit, Inspected,
+                               Detour, Failure, Farewell>;
+
+}  // namespace minimpi

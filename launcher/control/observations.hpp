@@ -1,0 +1,81 @@
+// What an agent sees of its node and its ranks. All of it ends up in the snapshot.
+#pragma once
+
+#include "common/limits.hpp"
+#include "common/phase.hpp"
+#include "common/rank_messages.hpp"
+#include "launcher/spawn/exit.hpp"
+
+namespace minimpi {
+
+struct NodeFacts {
+  std::string hostname;
+  std::string kernel;
+  std::string boot_id;  // the same for containers that share a machine's processors
+  int processors = 0;
+  MINIMPI_FIELDS(hostname, kernel, boot_id, processors)
+};
+
+struct CallState {
+  std::string name;
+  std::optional<int> peer;
+  std::optional<int> tag;
+  MINIMPI_FIELDS(name, peer, tag)
+};
+
+struct ProcessState {
+  int pid = 0;
+  std::string name;
+  std::string state;  // as ps shows it: R, S, D, T
+  std::string wait_channel;
+  Seconds cpu_seconds = 0;
+  uint64_t bytes_read = 0;
+  MINIMPI_FIELDS(pid, name, state, wait_channel, cpu_seconds, bytes_read)
+};
+
+struct LibraryIdentity {
+  std::string path;
+  std::string version;
+  uint32_t protocol = 0;
+  MINIMPI_FIELDS(path, version, protocol)
+};
+
+struct Crash {
+  int signal = 0;
+  uint64_t address = 0;
+  MINIMPI_FIELDS(signal, address)
+};
+
+struct PhaseEntry {
+  Phase phase = Phase::login;
+  Seconds at = 0;  // since the node's agent was told to launch
+  MINIMPI_FIELDS(phase, at)
+};
+
+struct RankState {
+  int rank = 0;
+  Phase phase = Phase::login;
+  std::vector<PhaseEntry> timeline;
+  bool is_mpi = false;
+  std::optional<LibraryIdentity> library;
+  ProcessState process;
+
+  std::optional<CallState> call;  // the latest
+  bool waiting = false;           // inside it
+  uint32_t attention = 0;
+  std::vector<LinkReport> links;  // those that are not up
+  std::vector<Failure> detours;
+
+  std::optional<Failure> exec_failure;
+  std::optional<Abort> abort;
+  std::optional<Crash> crash;
+  bool departed = false;  // its MPI process is gone, though a wrapper may live on
+  std::optional<Exit> exit;
+  MINIMPI_FIELDS(rank, phase, timeline, is_mpi, library, process, call, waiting, attention, links,
+                 detours, exec_failure, abort, crash, departed, exit)
+
+  [[nodiscard]] bool ended() const { return exit || departed || abort || exec_failure; }
+  [[nodiscard]] bool stopped() const { return !ended() && (process.state == "T" || process.state == "t"); }
+};
+
+}  // namespace minimpi

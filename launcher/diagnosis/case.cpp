@@ -1,0 +1,155 @@
+#include "launcher/diagnosis/case.hpp"
+
+#include "launcher/diagnosis/describe.hpp"
+
+namespace minimpi {
+namespace {
+
+template <class T>
+void append(std::vector<T>& to, std::vector<T>& from) {
+  to.insert(to.end(), std::make_move_iterator(from.begin()), std::make_move_iterator(from.end()));
+}
+
+void sort_unique(std::vector<int>& numbers) {
+  std::ranges::sort(numbers);
+  numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
+}
+
+// Whether a rank's end is a failure of the job, rather than the program's own affair.
+bool is_casualty(const RankRecord& rank, bool mpi_has_begun, bool all_exited) {
+  const RankState& state = rank.state;
+  if (state.abort || state.exec_failure) return true;
+  if (!state.exit) return state.departed && rank.ended_for >= kNewsDelay;
+  const bool died = state.exit->signal != 0 || state.crash;
+  if (state.phase == Phase::finished) return died && all_exited;
+  // 127 is how a loader or a wrapper says that it never got as far as the program.
+  const bool never_ran = state.exit->code == 127 || (state.is_mpi && !state.library);
+  return mpi_has_begun || ((died || never_ran) && (state.is_mpi || all_exited));
+}
+
+}  // namespace
+
+Case::Case(const Snapshot& snapshot) : job(snapshot) {
+  const bool mpi_has_begun = std::ranges::any_of(
+      job.ranks, [](const RankRecord& rank) { return rank.state.phase > Phase::reach_init; });
+  const bool all_exited = job.all_exited();
+  for (const RankRecord& rank : job.ranks) {
+    if (is_casualty(rank, mpi_has_begun, all_exited)) casualties_.push_back(rank.state.rank);
+  }
+  std::ranges::stable_sort(casualties_, std::greater(), [&](int rank) { return job.ranks[rank].ended_for; });
+}
+
+void Case::claim(Claim claim) {
+  if (claim.severity == Severity::error) {
+    has_error_ = true;
+    explained_ranks_.insert(claim.ranks.begin(), claim.ranks.end());
+    if (claim.ranks.empty()) explained_nodes_.insert(claim.nodes.begin(), claim.nodes.end());
+  }
+  for (const int rank : claim.ranks) claim.nodes.push_back(job.ranks[rank].node);
+  const auto [place, is_new] = claim_by_summary_.try_emplace({code_, claim.severity, claim.summary}, claims_.size());
+  if (is_new) {
+    claims_.emplace_back(code_, std::move(claim));
+    return;
+  }
+  Claim& merged = claims_[place->second].second;
+  append(merged.nodes, claim.nodes);
+  append(merged.ranks, claim.ranks);
+  append(merged.seen, claim.seen);
+}
+
+void Case::claim_node(int node, Claim claim) {
+  claim.nodes = {node};
+  for (Seen& seen : claim.seen) {
+    if (seen.node < 0) seen.node = node;
+  }
+  this->claim(std::move(claim));
+}
+
+void Case::claim_rank(int rank, Claim claim) {
+  claim.ranks = {rank};
+  for (Seen& seen : claim.seen) {
+    if (seen.node < 0) seen.rank = rank;
+  }
+  this->claim(std::move(claim));
+}
+
+std::vector<int> Case::open_nodes() const {
+  std::vector<int> open;
+  for (int node = 0; node < std::ssize(job.nodes); ++node) {
+    if (!explained(node)) open.push_back(node);
+  }
+  return open;
+}
+
+std::vector<int> Case::open_casualties() const {
+  std::vector<int> open = casualties_;
+  std::erase_if(open, [&](int rank) { return explained_ranks_.contains(rank) || explained(job.ranks[rank].node); });
+  return open;
+}
+
+bool Case::overdue(Seconds seconds) const {
+  return job.settings.init_timeout > 0 && seconds >= job.settings.init_timeout;
+}
+
+Finding Case::render(std::string_view code, const Claim& claim) const {
+  Finding finding{.code = std::string(code), .severity = claim.severity, .ranks = claim.ranks};
+  std::vector<int> nodes = claim.nodes;
+  sort_unique(nodes);
+  sort_unique(finding.ranks);
+  for (const int node : nodes) finding.hosts.push_back(name(node));
+
+  const auto fill = [&](std::string text) {
+    text = replace_all(std::move(text), "<ranks>", name_ranks(finding.ranks));
+    text = replace_all(std::move(text), "<hosts>", fold_hosts(finding.hosts));
+    return replace_all(std::move(text), "<host>", claim.nodes.empty() ? "HOST" : name(claim.nodes[0]));
+  };
+  finding.summary = fill(claim.summary);
+  finding.fix = fill(claim.fix);
+
+  struct Subjects {
+    std::string_view text;
+    std::vector<int> nodes, ranks;
+  };
+  std::vector<Subjects> lines;
+  std::map<std::string_view, size_t> line_of_text;
+  for (const Seen& seen : claim.seen) {
+    const auto [place, is_new] = line_of_text.try_emplace(seen.text, lines.size());
+    Subjects& line = is_new ? lines.emplace_back(Subjects{seen.text}) : lines[place->second];
+    if (seen.rank >= 0) line.ranks.push_back(seen.rank);
+    if (seen.node >= 0) line.nodes.push_back(seen.node);
+  }
+  for (Subjects& line : lines) {
+    sort_unique(line.ranks);
+    sort_unique(line.nodes);
+    // The summary has already said who it is, unless this line is about only some of them.
+    const bool obvious = line.ranks.empty() ? line.nodes.empty() || line.nodes == nodes : line.ranks == finding.ranks;
+    const std::string who = line.ranks.empty() ? name_nodes(job, line.nodes) : name_ranks_and_hosts(job, line.ranks);
+    finding.evidence.push_back((obvious ? "" : who + ": ") + std::string(line.text));
+  }
+  return finding;
+}
+
+std::string Case::who_is_stuck(const Finding& finding) const {
+  std::vector<int> waiting;
+  const RankState* hindmost = nullptr;
+  for (const RankRecord& rank : job.ranks) {
+    const RankState& other = rank.state;
+    if (!other.waiting || other.ended() || std::ranges::binary_search(finding.ranks, other.rank)) continue;
+    waiting.push_back(other.rank);
+    if (hindmost == nullptr || other.phase < hindmost->phase) hindmost = &other;
+  }
+  if (hindmost == nullptr) return {};
+  if (!inside_init(hindmost->phase)) return name_ranks(waiting) + ", inside MPI calls";
+  return fmt::format("{}, {}, for {:.1f} s", name_ranks(waiting), info(hindmost->phase).doing, job.stalled_for);
+}
+
+std::vector<Finding> Case::findings() const {
+  std::vector<Finding> all;
+  for (const auto& [code, claim] : claims_) all.push_back(render(code, claim));
+  std::ranges::stable_sort(all, {}, &Finding::severity);
+  const bool held_up = has_error_ || job.stalled_for >= kWarnAfter;
+  if (held_up && !all.empty() && all[0].severity != Severity::note) all[0].stuck = who_is_stuck(all[0]);
+  return all;
+}
+
+}  // namespace minimpi

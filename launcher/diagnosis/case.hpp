@@ -1,0 +1,74 @@
+// What a rule works with: the snapshot, who is still unexplained, and the claims made so far.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <map>
+#include <set>
+
+#include "common/finding.hpp"
+#include "common/text.hpp"
+#include "launcher/diagnosis/policy.hpp"
+#include "launcher/diagnosis/snapshot.hpp"
+
+namespace minimpi {
+
+// A line of evidence. Equal lines about different subjects are folded into one.
+struct Seen {
+  std::string text;
+  int node = -1;
+  int rank = -1;
+};
+
+// Claims of one rule with the same summary merge into one finding. In `summary` and `fix`,
+// <hosts> and <ranks> then stand for all of the accused, and <host> for the first.
+struct Claim {
+  Severity severity = Severity::error;
+  std::string summary;
+  std::vector<int> nodes;
+  std::vector<int> ranks;
+  std::vector<Seen> seen;
+  std::string fix;
+};
+
+class Case {
+ public:
+  explicit Case(const Snapshot& snapshot);
+
+  const Snapshot& job;
+
+  void begin_rule(std::string_view code) { code_ = code; }
+  // An error explains its nodes or ranks, so that later and vaguer rules pass over them.
+  void claim(Claim claim);
+  // The same, for one subject that all the evidence is about.
+  void claim_node(int node, Claim claim);
+  void claim_rank(int rank, Claim claim);
+
+  [[nodiscard]] bool has_error() const { return has_error_; }
+  [[nodiscard]] bool explained(int node) const { return explained_nodes_.contains(node); }
+  [[nodiscard]] std::vector<int> open_nodes() const;
+  // The unexplained ranks whose end is the job's business, earliest first.
+  [[nodiscard]] std::vector<int> open_casualties() const;
+  // Time has run out, by --init-timeout, for something that has lasted `seconds`.
+  [[nodiscard]] bool overdue(Seconds seconds) const;
+
+  [[nodiscard]] const std::string& name(int node) const { return job.nodes[node].name; }
+  [[nodiscard]] const RankState& state(int rank) const { return job.ranks[rank].state; }
+
+  // Errors first, and the root cause first among them.
+  [[nodiscard]] std::vector<Finding> findings() const;
+
+ private:
+  [[nodiscard]] Finding render(std::string_view code, const Claim& claim) const;
+  [[nodiscard]] std::string who_is_stuck(const Finding& finding) const;
+
+  std::string_view code_;
+  std::vector<std::pair<std::string_view, Claim>> claims_;
+  std::map<std::tuple<std::string_view, Severity, std::string>, size_t> claim_by_summary_;
+  std::vector<int> casualties_;
+  std::set<int> explained_nodes_;
+  std::set<int> explained_ranks_;
+  bool has_error_ = false;
+};
+
+}  // namespace minimpi

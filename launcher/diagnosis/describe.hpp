@@ -1,0 +1,31 @@
+// Words for what a snapshot holds, shared by the rules and the reports.
+#pragma once
+
+#include "launcher/diagnosis/case.hpp"
+
+namespace minimpi {
+
+std::string name_nodes(const Snapshot& job, const std::vector<int>& nodes);
+// "ranks 2-3 on node2"
+std::string name_ranks_and_hosts(const Snapshot& job, const std::vector<int>& ranks);
+
+// "in MPI_Recv (peer 1, tag 7)", or its phase.
+std::string whereabouts(const RankState& rank);
+// "stopped by a signal", "computing", "asleep in pipe_read".
+std::string activity(const RankRecord& rank);
+
+// The last few lines of a text, each as `label "LINE"`.
+std::vector<Seen> quote_last_lines(std::string_view label, std::string_view text, size_t most = 3);
+// All else that is known of a rank that is accused: its last words, and its stack.
+std::vector<Seen> with_background(const RankRecord& rank, std::vector<Seen> seen);
+
+// "verbs on rxe0 port 1 (roce), GID 1, MTU 1024"
+std::string describe_route(const Route& route);
+
+// A line for each rank.
+std::vector<Seen> where_everyone_is(const Snapshot& job);
+
+// A command to paste, which runs `command` on the node.
+std::string on_node(const NodeRecord& node, std::string_view command);
+
+}  // namespace minimpi

@@ -1,0 +1,29 @@
+// From a snapshot to findings, with no other input.
+#pragma once
+
+#include "common/finding.hpp"
+#include "launcher/diagnosis/snapshot.hpp"
+
+namespace minimpi {
+
+// Errors first, and the root cause first among them.
+std::vector<Finding> diagnose(const Snapshot& snapshot);
+
+std::vector<std::string_view> finding_codes();
+
+MINIMPI_ENUM(Outcome, success, failed, interrupted)
+
+struct Verdict {
+  Outcome outcome = Outcome::success;
+  int exit_status = 0;
+  std::vector<Finding> findings;
+};
+
+// For a job that is over.
+Verdict judge(const Snapshot& snapshot);
+
+inline bool has_error(const std::vector<Finding>& findings) {
+  return !findings.empty() && findings.front().severity == Severity::error;
+}
+
+}  // namespace minimpi

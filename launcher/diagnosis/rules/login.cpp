@@ -1,0 +1,173 @@
+// From ssh's first packet to an agent that answers.
+#include "launcher/diagnosis/describe.hpp"
+#include "launcher/diagnosis/rules/rules.hpp"
+
+namespace minimpi::rules {
+namespace {
+
+bool never_greeted(const NodeRecord& node) { return node.login.exit && !node.agent; }
+
+std::vector<Seen> login_evidence(const NodeRecord& node) {
+  const LoginState& login = node.login;
+  std::vector<Seen> seen = quote_last_lines("said", login.said);
+  std::ranges::move(quote_last_lines("printed", login.noise, 2), std::back_inserter(seen));
+  if (login.exec_failure) {
+    seen.push_back({login.exec_failure->text()});
+  } else if (login.exit) {
+    seen.push_back({fmt::format("{} {}", login.local ? "the agent" : "ssh", login.exit->text())});
+  }
+  return seen;
+}
+
+// For a failed login whose cause ssh itself has named.
+void claim_refusal(Case& c, std::initializer_list<std::string_view> phrases, const std::string& summary, const std::string& fix) {
+  for (const int node : c.open_nodes()) {
+    const NodeRecord& record = c.job.nodes[node];
+    if (!never_greeted(record) || record.login.exit->code != 255 || record.login.stage >= LoginStage::authenticated) continue;
+    const auto said = [&](std::string_view phrase) { return contains(record.login.said, phrase); };
+    if (std::ranges::none_of(phrases, said)) continue;
+    std::vector<Seen> seen = quote_last_lines("ssh said", record.login.said);
+    seen.push_back({"ran " + replace_all(shell_command(record.login.command), " -- " + record.name + " ", " -- HOST ")});
+    c.claim_node(node, {.summary = summary, .seen = seen, .fix = fix});
+  }
+}
+
+// Warns, and in the end gives up, on a login that is stuck before or after authentication.
+void claim_stall(Case& c, bool authenticated, const std::string& summary, const std::string& fix) {
+  for (const int node : c.open_nodes()) {
+    const NodeRecord& record = c.job.nodes[node];
+    const LoginState& login = record.login;
+    if (record.joined() || record.lost() || c.job.settings.interactive_login) continue;
+    if ((login.stage >= LoginStage::authenticated) != authenticated) continue;
+    const bool overdue = c.overdue(login.seconds) || (c.job.failed && login.seconds > kStragglerTime);
+    if (!overdue && login.seconds < kWarnAfter) continue;
+
+    constexpr std::array kSofar{"", "ssh has not got a connection", "ssh is connected, but has not authenticated",
+                                "ssh has authenticated, but the agent has not started",
+                                "the agent has started, but has not reported"};
+    std::vector<Seen> seen = login_evidence(record);
+    seen.insert(seen.begin(), {fmt::format("after {:.0f} s, {}", login.seconds, kSofar.at(static_cast<size_t>(login.stage)))});
+    c.claim_node(node, {overdue ? Severity::error : Severity::warning, summary, {}, {}, seen, fix});
+  }
+}
+
+}  // namespace
+
+void host_unresolved(Case& c) {
+  claim_refusal(c, {"Could not resolve hostname"}, "this machine cannot resolve <hosts>",
+                "correct the hostfile, or add the name to /etc/hosts; test with: getent hosts <host>");
+}
+
+void host_key_changed(Case& c) {
+  claim_refusal(c, {"HOST IDENTIFICATION HAS CHANGED"}, "the ssh host key of <hosts> has changed",
+                "if you know why, such as a reinstall: ssh-keygen -R <host> && ssh <host> true");
+}
+
+void host_key_unknown(Case& c) {
+  claim_refusal(c, {"Host key verification failed"}, "the ssh host key of <hosts> is not known",
+                "log in once and check the fingerprint: ssh <host> true");
+}
+
+void login_denied(Case& c) {
+  claim_refusal(c, {"Permission denied (", "Too many authentication failures"},
+                "ssh cannot log in to <hosts> without a password",
+                "ssh-copy-id <host>, or load your key with ssh-add, or pass --interactive-login");
+}
+
+void ssh_unreachable(Case& c) {
+  claim_refusal(c, {"Connection refused"}, "<hosts> refused the ssh connection",
+                "start sshd there, or name its port: --ssh 'ssh -p PORT'; test with: ssh <host> true");
+  claim_refusal(c, {"ssh: connect to host"}, "ssh cannot reach <hosts>",
+                "check that it is up and on this network; test with: ssh <host> true");
+}
+
+void agent_missing(Case& c) {
+  const std::string& path = c.job.launcher.path;
+  for (const int node : c.open_nodes()) {
+    const NodeRecord& record = c.job.nodes[node];
+    if (!never_greeted(record) || record.login.exec_failure) continue;
+    // What shells and the loader exit with when they cannot run a program.
+    if (record.login.exit->code != 126 && record.login.exit->code != 127) continue;
+    c.claim_node(node, {.summary = "minirun cannot be run on <hosts>",
+                        .seen = login_evidence(record),
+                        .fix = "install minimpi and its libraries at the same path there; test with: " +
+                               on_node(record, shell_quote(path) + " --version")});
+  }
+}
+
+void shell_exited(Case& c) {
+  for (const int node : c.open_nodes()) {
+    const NodeRecord& record = c.job.nodes[node];
+    if (!never_greeted(record) || record.login.stage < LoginStage::authenticated) continue;
+    if (record.login.exit->status() == 255 || record.login.exit->signal != 0) continue;
+    std::vector<Seen> seen = login_evidence(record);
+    seen.insert(seen.begin(), {"ssh authenticated, but the agent never started"});
+    c.claim_node(node, {.summary = "the login shell on <hosts> ended without running our command",
+                        .seen = seen,
+                        .fix = "look for exit or exec in its ~/.bashrc, or for a forced command; this must print ok: ssh <host> echo ok"});
+  }
+}
+
+void login_failed(Case& c) {
+  for (const int node : c.open_nodes()) {
+    const NodeRecord& record = c.job.nodes[node];
+    if (!never_greeted(record)) continue;
+    if (record.login.exec_failure) {
+      c.claim({.summary = "this machine cannot run " + record.login.command.at(0),
+               .seen = {{record.login.exec_failure->text()}},
+               .fix = "install an ssh client, or name yours with --ssh COMMAND"});
+    } else {
+      c.claim_node(node, {.summary = "the login to <hosts> failed",
+                          .seen = login_evidence(record),
+                          .fix = "see why with: ssh -v <host> true"});
+    }
+  }
+}
+
+void shell_blocked(Case& c) {
+  claim_stall(c, true, "the login shell on <hosts> has not got to our command",
+              "look for what waits in its ~/.bashrc, or for a hung file system; this must return at once: ssh <host> true");
+}
+
+void login_stalled(Case& c) {
+  claim_stall(c, false, "the login to <hosts> is not completing",
+              "see where it stops with: ssh -v <host> true; for a slow site, raise --init-timeout");
+}
+
+void agent_lost(Case& c) {
+  for (const int node : c.open_nodes()) {
+    const NodeRecord& record = c.job.nodes[node];
+    if (!record.agent || !record.lost()) continue;
+    c.claim_node(node, {.summary = "the agent on <hosts> has ended, and its ranks with it",
+                        .seen = record.failure ? std::vector<Seen>{{record.failure->text()}} : login_evidence(record),
+                        .fix = "look for a reboot, a limit or the out-of-memory killer: " + on_node(record, "dmesg")});
+  }
+}
+
+void node_silent(Case& c) {
+  for (const int node : c.open_nodes()) {
+    const Seconds silence = c.job.nodes[node].silent_for;
+    const bool starting = std::ranges::any_of(c.job.ranks, [&](const RankRecord& rank) {
+      return silence >= kWarnAfter && rank.node == node && rank.state.phase < Phase::ready &&
+             (rank.state.is_mpi || rank.state.phase < Phase::load);
+    });
+    const bool overdue = starting ? c.overdue(silence) : silence >= kSilenceLimit;
+    if (!overdue && silence < (starting ? kWarnAfter : kSilenceWarning)) continue;
+    c.claim_node(node, {.severity = overdue ? Severity::error : Severity::warning,
+                        .summary = "<hosts> has stopped answering",
+                        .seen = {{fmt::format("its agent, which reports every second, has been silent for {:.0f} s", silence)}},
+                        .fix = "check that it is up, and not short of memory: ssh <host> uptime"});
+  }
+}
+
+void shell_noise(Case& c) {
+  for (const int node : c.open_nodes()) {
+    const NodeRecord& record = c.job.nodes[node];
+    if (!record.agent || trim(record.login.noise).empty()) continue;
+    c.claim_node(node, {Severity::note, "a start-up file on <hosts> prints text, which was skipped", {}, {},
+                        quote_last_lines("printed", record.login.noise),
+                        "harmless here, but it breaks scp and other launchers; this should print nothing: ssh <host> true"});
+  }
+}
+
+}  // namespace minimpi::rules

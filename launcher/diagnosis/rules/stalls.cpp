@@ -1,0 +1,121 @@
+// Nothing has failed, but nothing moves.
+#include <functional>
+
+#include "launcher/diagnosis/describe.hpp"
+#include "launcher/diagnosis/rules/rules.hpp"
+
+namespace minimpi::rules {
+namespace {
+
+template <class Predicate>
+std::vector<int> ranks_where(const Case& c, Predicate wanted) {
+  std::vector<int> found;
+  for (const RankRecord& rank : c.job.ranks) {
+    // A node that is silent or still logging in has rules of its own, and no fresh news of ranks.
+    const NodeRecord& node = c.job.nodes[rank.node];
+    const bool current = node.joined() && node.silent_for < kWarnAfter;
+    if (current && !rank.state.ended() && wanted(rank.state)) found.push_back(rank.state.rank);
+  }
+  return found;
+}
+
+bool anyone(const Case& c, bool (*wanted)(const RankState&)) {
+  return std::ranges::any_of(c.job.ranks, wanted, &RankRecord::state);
+}
+
+bool stalled(const Case& c) {
+  return !c.has_error() && (c.job.stalled_for >= kWarnAfter || c.overdue(c.job.stalled_for));
+}
+
+// The ranks that start-up is waiting for. A program that is not MPI can be late only to start.
+std::vector<int> laggards(const Case& c) {
+  const bool mpi = anyone(c, [](const RankState& rank) { return rank.is_mpi; });
+  return ranks_where(c, [&](const RankState& rank) {
+    return rank.phase < (mpi ? Phase::ready : Phase::load) && (!rank.waiting || rank.stopped());
+  });
+}
+
+Severity severity_of_delay(const Case& c, const RankRecord& rank) {
+  const bool may_be_busy = info(rank.state.phase).runs_user_code && !c.overdue(rank.idle_for);
+  return c.overdue(c.job.stalled_for / (may_be_busy ? kBusyPatience : 1)) ? Severity::error : Severity::warning;
+}
+
+std::vector<Seen> present_state(const RankRecord& rank) {
+  return with_background(rank, {{fmt::format("{}: {}", whereabouts(rank.state), activity(rank))}});
+}
+
+}  // namespace
+
+void rank_stopped(Case& c) {
+  if (c.has_error()) return;
+  const bool awaited = anyone(c, [](const RankState& rank) { return rank.waiting && !rank.stopped(); });
+  for (const int rank : ranks_where(c, std::mem_fn(&RankState::stopped))) {
+    const RankRecord& record = c.job.ranks[rank];
+    const bool in_start_up = record.state.phase < Phase::ready && (awaited || record.state.is_mpi);
+    const bool overdue = in_start_up && c.overdue(c.job.stalled_for);
+    if (!overdue && (record.stopped_for < kWarnAfter || !(awaited || in_start_up))) continue;
+    c.claim_rank(rank, {overdue ? Severity::error : Severity::warning, "the job is waiting for <ranks> on <hosts>, which something has stopped", {}, {},
+                        present_state(record),
+                        "find what stopped it, or let it go on: " +
+                            on_node(c.job.node_of(rank), fmt::format("kill -CONT {}", record.state.process.pid))});
+  }
+}
+
+void rank_late(Case& c) {
+  if (!stalled(c)) return;
+  const bool awaited = anyone(c, [](const RankState& rank) { return rank.waiting; });
+  for (const int rank : laggards(c)) {
+    const RankRecord& record = c.job.ranks[rank];
+    if (record.state.phase > Phase::reach_init || record.state.stopped()) continue;
+    const Severity severity = severity_of_delay(c, record);
+    // A program whose ranks all work before MPI_Init is not late.
+    if (severity == Severity::warning && !awaited && record.idle_for < kWarnAfter) continue;
+    c.claim_rank(rank, {severity, "<ranks> on <hosts> did not reach MPI_Init in time", {}, {}, present_state(record),
+                        "if it is only slow, raise --init-timeout (0 waits for ever)"});
+  }
+}
+
+void start_up_stalled(Case& c) {
+  if (!stalled(c)) return;
+  std::vector<int> suspects = laggards(c);
+  const bool nobody_behind = suspects.empty() && std::ranges::all_of(c.job.nodes, [](const NodeRecord& node) {
+    return node.joined() && node.silent_for < kWarnAfter;
+  });
+  std::erase_if(suspects, [&](int rank) { return !inside_init(c.state(rank).phase) || c.state(rank).stopped(); });
+  const Severity severity = c.overdue(c.job.stalled_for) ? Severity::error : Severity::warning;
+  const std::string fix = "check the nodes and the paths between them with minirun doctor";
+  for (const int rank : suspects) {
+    c.claim_rank(rank, {severity, "MPI_Init is stuck in <ranks> on <hosts>; cause unknown", {}, {}, present_state(c.job.ranks[rank]), fix});
+  }
+  if (!nobody_behind) return;
+
+  // Everyone is waiting for someone else, so nobody is accused.
+  Claim claim{severity, "MPI_Init is not getting anywhere; cause unknown", {}, {}, {}, fix};
+  for (const int rank : ranks_where(c, [](const RankState& state) { return inside_init(state.phase); })) {
+    const RankState& state = c.state(rank);
+    std::string text = whereabouts(state);
+    if (state.call && state.call->peer) text += fmt::format(", waiting for rank {}", *state.call->peer);
+    claim.seen.push_back({.text = text, .rank = rank});
+  }
+  if (!claim.seen.empty()) c.claim(claim);
+}
+
+void timeout(Case& c) {
+  const Seconds limit = c.job.settings.timeout;
+  if (limit == 0 || c.job.elapsed < limit || c.job.all_exited() || c.has_error()) return;
+  c.claim({.summary = fmt::format("the job has run for longer than --timeout, {} s", limit),
+           .seen = where_everyone_is(c.job),
+           .fix = "raise --timeout, or look at where the ranks were"});
+}
+
+void left_behind(Case& c) {
+  for (int node = 0; node < std::ssize(c.job.nodes); ++node) {
+    for (const ProcessState& process : c.job.nodes[node].survivors) {
+      c.claim_node(node, {Severity::warning, "processes on <hosts> would not die", {}, {},
+                          {{fmt::format("{} (pid {}) is in state {} {}", process.name, process.pid, process.state, process.wait_channel)}},
+                          "they will go when the kernel lets them; look for a hung file system or driver there"});
+    }
+  }
+}
+
+}  // namespace minimpi::rules

@@ -1,0 +1,41 @@
+#include "launcher/diagnosis/diagnose.hpp"
+
+namespace minimpi {
+namespace {
+
+// The program's own status if its end is the root cause, and minirun's otherwise.
+int status_of_failure(const Snapshot& job, const Finding& root_cause) {
+  if (root_cause.ranks.empty()) return kFaultStatus;
+  const auto ended_for = [&](int rank) { return job.ranks[rank].ended_for; };
+  const RankState& first = job.ranks[std::ranges::max(root_cause.ranks, {}, ended_for)].state;
+  if (first.abort) return first.abort->status;
+  if (first.exec_failure) return kFaultStatus;
+  if (first.exit && first.exit->status() != 0) return first.exit->status();
+  return first.crash ? 128 + first.crash->signal : kFaultStatus;
+}
+
+int status_of_program(const Snapshot& job) {
+  for (const RankRecord& rank : job.ranks) {
+    if (rank.state.exit && rank.state.exit->status() != 0) return rank.state.exit->status();
+  }
+  return 0;
+}
+
+}  // namespace
+
+Verdict judge(const Snapshot& snapshot) {
+  Verdict verdict{.findings = diagnose(snapshot)};
+  if (has_error(verdict.findings)) {
+    verdict.outcome = Outcome::failed;
+    verdict.exit_status = status_of_failure(snapshot, verdict.findings.front());
+  } else if (snapshot.signal != 0) {
+    verdict.outcome = Outcome::interrupted;
+    verdict.exit_status = 128 + snapshot.signal;
+  } else {
+    verdict.exit_status = status_of_program(snapshot);
+    if (verdict.exit_status != 0) verdict.outcome = Outcome::failed;
+  }
+  return verdict;
+}
+
+}  // namespace minimpi

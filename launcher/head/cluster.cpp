@@ -1,0 +1,88 @@
+#include "launcher/head/cluster.hpp"
+
+#include "launcher/diagnosis/policy.hpp"
+#include "launcher/head/ssh.hpp"
+#include "launcher/spawn/process.hpp"
+
+namespace minimpi {
+namespace {
+
+constexpr int kLoginsAtOnce = 64;
+
+bool under_way(const NodeRecord& node, Seconds patience) {
+  return node.login.stage < LoginStage::greeted && !node.lost() && node.login.seconds <= patience;
+}
+
+}  // namespace
+
+Cluster::Cluster(const std::vector<Host>& hosts, Snapshot& snapshot, EventLoop& loop, OnMessage on_message)
+    : snapshot_(snapshot), loop_(loop), on_message_(std::move(on_message)) {
+  snapshot.launcher = {own_executable(), std::string(kVersion), kProtocol};
+  for (const Host& host : hosts) {
+    const bool local = is_this_machine(host);
+    snapshot.nodes.push_back(
+        {.name = host.name,
+         .device = host.device,
+         .login = {local ? local_agent_command() : remote_agent_command(host, snapshot.settings), local}});
+  }
+}
+
+void Cluster::watch() {
+  if (!stopping_ && sessions_.size() < snapshot_.nodes.size()) start_logins();
+  for (const auto& session : sessions_) {
+    if (session) session->watch();
+  }
+}
+
+void Cluster::start_logins() {
+  const bool interactive = snapshot_.settings.interactive_login;
+  // A login that hangs gives up its place in the end, so that dead hosts cannot block the queue.
+  const Seconds patience = interactive ? kForever : kStragglerTime;
+  auto busy = std::count_if(snapshot_.nodes.begin(), snapshot_.nodes.begin() + std::ssize(sessions_),
+                            [&](const NodeRecord& node) { return under_way(node, patience); });
+  for (; busy < (interactive ? 1 : kLoginsAtOnce) && sessions_.size() < snapshot_.nodes.size(); ++busy) {
+    const int node = static_cast<int>(sessions_.size());
+    NodeRecord& record = snapshot_.nodes[node];
+    auto& session = sessions_.emplace_back();
+    try {
+      session = std::make_unique<Session>(record, interactive, loop_,
+                                          [this, node](FromAgent& message) { on_message_(node, message); });
+    } catch (const FailureError& error) {
+      record.login.exec_failure = error.failure();
+      record.login.exit = Exit{127};
+    }
+  }
+}
+
+void Cluster::send(int node, const ToAgent& message) {
+  if (node < std::ssize(sessions_) && sessions_[node]) sessions_[node]->send(message);
+}
+
+void Cluster::broadcast(const ToAgent& message) {
+  for (int node = 0; node < std::ssize(sessions_); ++node) send(node, message);
+}
+
+bool Cluster::logging_in(Seconds patience) const {
+  return std::ranges::any_of(snapshot_.nodes, [&](const NodeRecord& node) { return under_way(node, patience); });
+}
+
+void Cluster::stop(const Stop& stop) {
+  stopping_ = true;
+  for (const auto& session : sessions_) {
+    if (session) session->stop(stop);
+  }
+}
+
+bool Cluster::clearing() const {
+  for (size_t node = 0; node < sessions_.size(); ++node) {
+    const bool answers = snapshot_.nodes[node].joined() && snapshot_.nodes[node].silent_for < kWarnAfter;
+    if (answers && sessions_[node]->running() && !sessions_[node]->said_farewell()) return true;
+  }
+  return false;
+}
+
+bool Cluster::closing() const {
+  return std::ranges::any_of(sessions_, [](const auto& session) { return session && session->running(); });
+}
+
+}  // namespace minimpi

@@ -1,0 +1,41 @@
+// Sessions with every node, logged in side by side.
+#pragma once
+
+#include <memory>
+
+#include "launcher/head/session.hpp"
+#include "launcher/hosts/host.hpp"
+
+namespace minimpi {
+
+class Cluster {
+ public:
+  using OnMessage = std::function<void(int node, FromAgent&)>;
+
+  // Adds the hosts to `snapshot`, and keeps their records up to date.
+  Cluster(const std::vector<Host>& hosts, Snapshot& snapshot, EventLoop& loop, OnMessage on_message);
+
+  // Call before each turn. Starts the logins that there is room for.
+  void watch();
+  void send(int node, const ToAgent& message);
+  void broadcast(const ToAgent& message);
+
+  // Some login has neither succeeded nor failed, nor had `patience` to do it in.
+  [[nodiscard]] bool logging_in(Seconds patience) const;
+
+  void stop(const Stop& stop);
+  // Some agent that was asked to stop has yet to confirm it; or, its session has yet to close.
+  [[nodiscard]] bool clearing() const;
+  [[nodiscard]] bool closing() const;
+
+ private:
+  void start_logins();
+
+  Snapshot& snapshot_;
+  EventLoop& loop_;
+  OnMessage on_message_;
+  std::vector<std::unique_ptr<Session>> sessions_;  // by node; null if it could not start
+  bool stopping_ = false;
+};
+
+}  // namespace minimpi

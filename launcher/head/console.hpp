@@ -1,0 +1,43 @@
+// minirun's standard output and error. Writing never blocks, so a pager cannot stall a diagnosis.
+#pragma once
+
+#include <deque>
+
+#include "launcher/control/messages.hpp"
+#include "launcher/head/line_sink.hpp"
+#include "launcher/spawn/event_loop.hpp"
+
+namespace minimpi {
+
+class Console {
+ public:
+  Console(EventLoop& loop, bool label_lines);
+
+  // Call before each turn.
+  void watch();
+  void print(const StreamData& output);
+  // minirun's own lines, on standard error, after all that the ranks have said so far.
+  void say(std::string_view text, Stream stream = Stream::err);
+  void flush();
+
+  [[nodiscard]] bool has_room(Stream stream) const;
+  [[nodiscard]] bool drained() const;
+  // Why output is being lost, if it is.
+  int take_write_error() { return std::exchange(write_error_, 0); }
+
+ private:
+  struct Destination {
+    int fd;
+    bool is_file;
+    LineSink lines;
+  };
+
+  void write_out(Destination& destination);
+  [[nodiscard]] size_t index_of(Stream stream) const { return stream == Stream::out ? 0 : destinations_.size() - 1; }
+
+  EventLoop& loop_;
+  std::deque<Destination> destinations_;  // one, if both streams lead to the same place
+  int write_error_ = 0;
+};
+
+}  // namespace minimpi

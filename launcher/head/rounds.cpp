@@ -1,0 +1,52 @@
+#include "launcher/head/rounds.hpp"
+
+namespace minimpi {
+
+Rounds::Rounds(Cluster& cluster, Snapshot& snapshot)
+    : cluster_(cluster), snapshot_(snapshot), ranks_of_node_(snapshot.nodes.size()) {
+  for (const RankRecord& rank : snapshot.ranks) ranks_of_node_[rank.node].push_back(rank.state.rank);
+  directory_.port_of_rank.resize(snapshot.ranks.size());
+}
+
+void Rounds::on_gathered(int node, const Gathered& gathered) {
+  const std::vector<int>& ranks = ranks_of_node_[node];
+  if (gathered.contributions.size() != ranks.size()) throw ProtocolError("a round lacks a rank");
+  if (gathered.round == Round::survey && snapshot_.nodes.size() > 1) {
+    snapshot_.nodes[node].inventory = decode<Inventory>(gathered.contributions[0]);
+  }
+  for (size_t i = 0; gathered.round == Round::addresses && i < ranks.size(); ++i) {
+    directory_.port_of_rank[ranks[i]] = decode<uint16_t>(gathered.contributions[i]);
+  }
+  if (++arrived_ < snapshot_.nodes.size()) return;
+  arrived_ = 0;
+
+  switch (gathered.round) {
+    case Round::survey: return agree_on_network();
+    case Round::addresses: return cluster_.broadcast(Release{encode(directory_)});
+    case Round::finalize: snapshot_.finalized = true; [[fallthrough]];
+    case Round::verified: return cluster_.broadcast(Release{});
+  }
+}
+
+// If there is no agreement, nobody is released, and the diagnosis says why.
+void Rounds::agree_on_network() {
+  const Agreement& agreement = snapshot_.agreement.emplace(agree(snapshot_.parties(), snapshot_.settings));
+  struct Machine {
+    size_t ranks = 0;
+    size_t processors = 0;
+  };
+  std::map<std::string, Machine> machines;
+  for (size_t node = 0; node < snapshot_.nodes.size(); ++node) {
+    const NodeFacts& facts = snapshot_.nodes[node].facts;
+    Machine& machine = machines[facts.boot_id];
+    machine.ranks += ranks_of_node_[node].size();
+    machine.processors = std::max<size_t>(machine.processors, facts.processors);
+  }
+  for (int node = 0; node < std::ssize(agreement.routes); ++node) {
+    const Machine& machine = machines[snapshot_.nodes[node].facts.boot_id];
+    directory_.addresses_of_node.push_back(agreement.routes[node].addresses);
+    cluster_.send(node, Release{encode(Plan{agreement.routes[node], machine.ranks > machine.processors})});
+  }
+}
+
+}  // namespace minimpi

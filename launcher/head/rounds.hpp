@@ -1,0 +1,25 @@
+// The head's part in MPI_Init and MPI_Finalize: it gathers each round, and releases everyone.
+#pragma once
+
+#include "launcher/head/cluster.hpp"
+#include "transport/network.hpp"
+
+namespace minimpi {
+
+class Rounds {
+ public:
+  Rounds(Cluster& cluster, Snapshot& snapshot);
+
+  void on_gathered(int node, const Gathered& gathered);
+
+ private:
+  void agree_on_network();
+
+  Cluster& cluster_;
+  Snapshot& snapshot_;
+  std::vector<std::vector<int>> ranks_of_node_;
+  Directory directory_;
+  size_t arrived_ = 0;
+};
+
+}  // namespace minimpi

@@ -1,0 +1,145 @@
+#include "launcher/head/session.hpp"
+
+#include <csignal>
+
+#include "common/text.hpp"
+#include "launcher/head/ssh.hpp"
+#include "launcher/spawn/process.hpp"
+
+namespace minimpi {
+namespace {
+
+constexpr size_t kMostNoise = 4096;
+constexpr size_t kLongestLine = 8192;
+
+}  // namespace
+
+Session::Session(NodeRecord& record, bool interactive, EventLoop& loop, OnMessage on_message)
+    : record_(record), loop_(loop), on_message_(std::move(on_message)), started_at_(loop.time()), heard_at_(started_at_) {
+  // The head needs several descriptors per node, but local ranks should get the user's limit.
+  static const Limit users_limit = raise_limit(RLIMIT_NOFILE);
+  Pipe input = make_pipe();
+  Pipe output = make_pipe();
+  Pipe errors = make_pipe();
+  Child child = spawn({.arguments = record.login.command,
+                       .standard_streams = {input.read.get(), output.write.get(), errors.write.get()},
+                       .keeps_terminal = interactive && !record.login.local,
+ .prepare = [] { set_limit(RLIMIT_NOFILE, users_limit); }});
+  pid_ = child.pid;
+  exec_result_ = std::move(child.exec_result);
+  channel_.emplace(std::move(output.read), std::move(input.write));
+  errors_ = std::move(errors.read);
+  set_nonblocking(errors_.get());
+  record.login.stage = LoginStage::started;
+  loop.when_exited(pid_, [this](Exit exit) { on_exit(exit); });
+}
+
+Session::~Session() {
+  if (!running()) return;
+  loop_.forget(pid_);
+  // The whole group, for the sake of a ProxyCommand.
+  if (kill(-pid_, SIGKILL) != 0) kill(pid_, SIGKILL);
+}
+
+void Session::watch() {
+  if (!running()) return;
+  if (!record_.joined()) record_.login.seconds = loop_.time() - started_at_;
+  if (record_.joined() && !stopping_) record_.silent_for = loop_.time() - heard_at_;
+  loop_.when_readable(errors_.get(), [this] { read_errors(); });
+  if (channel_open_) loop_.when_readable(*channel_, [this] { read_frames(); });
+}
+
+void Session::send(const ToAgent& message) {
+  if (running() && record_.joined()) channel_->send(message);
+}
+
+void Session::stop(const Stop& stop) {
+  stopping_ = true;
+  send(stop);
+  if (running() && !record_.joined()) kill(pid_, SIGKILL);
+}
+
+void Session::read_frames() {
+  channel_open_ = channel_->fill();
+  heard_at_ = loop_.time();
+  if (!record_.agent && !read_marker()) return;
+  if (record_.agent->protocol != kProtocol) {
+    channel_open_ = false;
+    return;
+  }
+  try {
+    while (auto message = channel_->next<FromAgent>()) dispatch(*message);
+  } catch (const ProtocolError& error) {
+    record_.failure = {"the control pipe", 0, error.what()};
+    channel_open_ = false;
+  }
+}
+
+bool Session::read_marker() {
+  std::string& text = channel_->unread();
+  const size_t start = text.find(kAgentMarker);
+  // Short of the marker, all is noise but a last line that may yet become it.
+  const size_t last_line = std::min(text.rfind('\n'), text.size());
+  const bool may_become = kAgentMarker.starts_with(std::string_view(text).substr(last_line));
+  const size_t noise = start != std::string::npos ? start : may_become ? last_line : text.size();
+  record_.login.noise += text.substr(0, std::min(noise, kMostNoise - record_.login.noise.size()));
+  text.erase(0, noise);
+
+  const size_t end = text.find('\n', 1);
+  if (start == std::string::npos || end == std::string::npos) return false;
+  const auto line = std::string_view(text).substr(0, end).substr(kAgentMarker.size());
+  const auto [protocol, rest] = split_once(line, ' ');
+  const auto [version, path] = split_once(rest, ' ');
+  record_.agent = {std::string(path), std::string(version), parse_number<uint32_t>(protocol).value_or(0)};
+  record_.login.stage = LoginStage::greeted;
+  text.erase(0, end + 1);
+  return true;
+}
+
+void Session::dispatch(FromAgent& message) {
+  std::visit(Overloaded{[&](NodeFacts& facts) {
+                          record_.facts = facts;
+                          record_.login.stage = LoginStage::joined;
+                          record_.login.seconds = loop_.time() - started_at_;
+                        },
+                        [&](Failure& failure) {
+                          if (!stopping_) record_.failure = failure;
+                        },
+                        [&](Detour& detour) { record_.detours.push_back(detour.failure); },
+                        [&](Farewell& farewell) {
+                          record_.survivors = farewell.survivors;
+                          said_farewell_ = true;
+                        },
+                        [](auto& /*other*/) {}},
+             message);
+  on_message_(message);
+}
+
+void Session::read_errors() {
+  if (!errors_) return;
+  if (!read_some(errors_.get(), partial_error_)) errors_.reset();
+  if (!errors_ || partial_error_.size() > kLongestLine) partial_error_ += '\n';
+  const size_t whole = partial_error_.rfind('\n') + 1;
+  for (const std::string_view line : split(std::string_view(partial_error_).substr(0, whole), "\r\n")) {
+    note_login_line(record_.login, line);
+  }
+  partial_error_.erase(0, whole);
+}
+
+void Session::on_exit(Exit exit) {
+  // Bounded, because something that the login left behind may hold these pipes and keep writing.
+  for (int reads = 0; reads < 16; ++reads) {
+    if (channel_open_) read_frames();
+    read_errors();
+  }
+  pid_ = 0;
+  channel_.reset();
+  errors_.reset();
+  if (stopping_) return;
+  std::string said;
+  read_some(exec_result_.get(), said);
+  if (!said.empty()) record_.login.exec_failure = decode<Failure>(said);
+  record_.login.exit = exit;
+}
+
+}  // namespace minimpi

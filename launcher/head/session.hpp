@@ -1,0 +1,52 @@
+// The head's line to one node: the login, and then the agent at the other end of it.
+#pragma once
+
+#include "launcher/diagnosis/snapshot.hpp"
+#include "launcher/spawn/event_loop.hpp"
+
+namespace minimpi {
+
+class Session {
+ public:
+  using OnMessage = std::function<void(FromAgent&)>;
+
+  // Runs record.login.command, and keeps `record` up to date.
+  Session(NodeRecord& record, bool interactive, EventLoop& loop, OnMessage on_message);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
+
+  // Call before each turn.
+  void watch();
+  // Dropped unless the agent has joined.
+  void send(const ToAgent& message);
+
+  // Asks the agent to clear its node, or abandons a login that has none yet.
+  // From here on, the end of the session is not recorded as a loss.
+  void stop(const Stop& stop);
+  [[nodiscard]] bool running() const { return pid_ != 0; }
+  [[nodiscard]] bool said_farewell() const { return said_farewell_; }
+
+ private:
+  void read_frames();
+  bool read_marker();
+  void dispatch(FromAgent& message);
+  void read_errors();
+  void on_exit(Exit exit);
+
+  NodeRecord& record_;
+  EventLoop& loop_;
+  OnMessage on_message_;
+  pid_t pid_ = 0;
+  Fd exec_result_;
+  std::optional<Channel> channel_;
+  bool channel_open_ = true;
+  Fd errors_;
+  std::string partial_error_;
+  Seconds started_at_;
+  Seconds heard_at_;
+  bool stopping_ = false;
+  bool said_farewell_ = false;
+};
+
+}  // namespace minimpi

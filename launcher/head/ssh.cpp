@@ -1,0 +1,67 @@
+#include "launcher/head/ssh.hpp"
+
+#include <sys/utsname.h>
+#include <wordexp.h>
+
+#include "common/text.hpp"
+#include "launcher/spawn/process.hpp"
+
+namespace minimpi {
+namespace {
+
+constexpr size_t kMostKept = 4096;
+
+std::vector<std::string> words_of(const std::string& command) {
+  // A path is one word, even with spaces in it.
+  if (contains(command, "/") && access(command.c_str(), X_OK) == 0) return {command};
+  wordexp_t expansion{};
+  if (wordexp(command.c_str(), &expansion, WRDE_NOCMD) != 0 || expansion.we_wordc == 0) {
+    throw UsageError("the ssh setting, '" + printable(command) + "', is not a simple command");
+  }
+  const Owned<wordexp_t, wordfree> owner(&expansion);
+  return {expansion.we_wordv, expansion.we_wordv + expansion.we_wordc};
+}
+
+}  // namespace
+
+bool is_this_machine(const Host& host) {
+  static const std::vector<std::string> own_names = [] {
+    utsname system{};
+    uname(&system);
+    const std::string full = lower_case(system.nodename);
+    std::vector<std::string> names{"localhost", "127.0.0.1", "::1", full, std::string(split_once(full, '.').first)};
+    for (const InterfaceAddress& own : interface_addresses()) names.push_back(own.address);
+    return names;
+  }();
+  return host.user.empty() && std::ranges::count(own_names, host.name) > 0;
+}
+
+std::vector<std::string> local_agent_command() { return {own_executable(), kAgentOption}; }
+
+std::vector<std::string> remote_agent_command(const Host& host, const Settings& settings) {
+  std::vector<std::string> command = words_of(settings.ssh);
+  // No terminal, which would mangle frames, and no X11, which is slow. The trace tells a host that
+  // does not answer from a shell that never gets to our command.
+  command.insert(command.end(), {"-T", "-x", "-o", "LogLevel=DEBUG1"});
+  if (!settings.interactive_login) command.insert(command.end(), {"-o", "BatchMode=yes"});
+  if (!host.user.empty()) command.insert(command.end(), {"-l", host.user});
+  command.insert(command.end(), {"--", host.spelling, "exec " + shell_command(local_agent_command())});
+  return command;
+}
+
+void note_login_line(LoginState& login, std::string_view line) {
+  const auto reach = [&](LoginStage stage) { login.stage = std::max(login.stage, stage); };
+  if (line.starts_with("debug1: Connection established")) reach(LoginStage::connected);
+  // The second is how a login through an existing master connection begins.
+  if (line.starts_with("Authenticated to ") || contains(line, "mux_client_request_session: master")) {
+    reach(LoginStage::authenticated);
+  }
+  for (const char* trace : {"debug1: ", "OpenSSH_", "Authenticated to ", "Transferred: ", "Bytes per second: "}) {
+    if (line.starts_with(trace)) return;
+  }
+  if (line.empty()) return;
+  login.said.append(line) += '\n';
+  if (login.said.size() > kMostKept) login.said.erase(0, login.said.size() - kMostKept);
+}
+
+}  // namespace minimpi

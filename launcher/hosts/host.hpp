@@ -1,0 +1,32 @@
+// One mention of a host, in a hostfile or on the command line.
+#pragma once
+
+#include <optional>
+#include <stdexcept>
+#include <string>
+
+namespace minimpi {
+
+inline constexpr size_t kMostHosts = 100'000;
+inline constexpr int kMostRanks = 1 << 20;
+
+struct Host {
+  std::string name;      // in lower case: what identifies it, and what reports call it
+  std::string spelling;  // as written, for ssh, whose configuration minds case
+  std::string user;
+  std::string device;
+};
+
+struct HostEntry {
+  Host host;
+  int slots = 1;
+  bool slots_stated = false;  // by slots=, which Open MPI allows once per host
+  std::optional<int> max_slots;
+};
+
+// What is wrong with a piece of text. The caller knows where it stands.
+struct HostSyntaxError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+}  // namespace minimpi

@@ -1,0 +1,92 @@
+#include "launcher/hosts/hostfile.hpp"
+
+#include <fmt/core.h>
+
+#include <unordered_map>
+
+#include "common/failure.hpp"
+#include "common/fd.hpp"
+#include "common/text.hpp"
+#include "launcher/hosts/host_line.hpp"
+
+namespace minimpi {
+namespace {
+
+class HostList {
+ public:
+  void add(HostEntry entry) {
+    if (entries.size() == kMostRanks) {
+      throw HostSyntaxError(fmt::format("the list has more than {} entries", kMostRanks));
+    }
+    const auto [known, is_new] = merged_.try_emplace(entry.host.name, entry);
+    if (merged_.size() > kMostHosts) {
+      throw HostSyntaxError(fmt::format("the list has more than {} hosts", kMostHosts));
+    }
+    if (!is_new) merge(known->second, entry);
+    entries.push_back(std::move(entry));
+  }
+
+  std::vector<HostEntry> entries;
+
+ private:
+  static void merge(HostEntry& known, const HostEntry& again) {
+    if (known.slots_stated && again.slots_stated) {
+      throw HostSyntaxError(again.host.name + " already has slots= on an earlier line");
+    }
+    known.slots_stated |= again.slots_stated;
+    for (const auto member : {&Host::user, &Host::device}) {
+      std::string& before = known.host.*member;
+      const std::string& value = again.host.*member;
+      if (before.empty()) before = value;
+      if (!value.empty() && value != before) {
+        throw HostSyntaxError(fmt::format("{} has '{}' on an earlier line, and can have only one {}",
+                                          again.host.name, before, member == &Host::user ? "user" : "device"));
+      }
+    }
+  }
+
+  std::unordered_map<std::string, HostEntry> merged_;
+};
+
+[[noreturn]] void refuse(std::string_view source, size_t line_number, std::string_view line,
+                         std::string_view why) {
+  throw UsageError(fmt::format("{}:{}: {}\n  {} | {}\n{}", printable(source), line_number, why,
+                               line_number, printable(line, 200), kAcceptedHostForms));
+}
+
+}  // namespace
+
+std::vector<HostEntry> parse_hosts(std::string_view text, std::string_view source) {
+  if (text.starts_with("\ufeff")) text.remove_prefix(3);
+  const std::string lines = replace_all(replace_all(std::string(text), "\r\n", "\n"), "\r", "\n");
+  HostList list;
+  std::string_view rest = lines;
+  for (size_t number = 1; !rest.empty(); ++number) {
+    const auto [line, after] = split_once(rest, '\n');
+    rest = after;
+    if (contains(line, {"\0", 1})) {
+      refuse(source, number, line, "this is UTF-16 or binary; save the file as UTF-8 text");
+    }
+    try {
+      for (HostEntry& entry : parse_host_line(line)) list.add(std::move(entry));
+    } catch (const HostSyntaxError& error) {
+      refuse(source, number, line, error.what());
+    }
+  }
+  if (list.entries.empty()) refuse(source, 1, split_once(lines, '\n').first, "no host is listed");
+  return std::move(list.entries);
+}
+
+std::vector<HostEntry> read_hostfile(const std::string& path) {
+  const auto text = read_file(path, kLargestHostfile + 1);
+  if (!text) {
+    throw UsageError(fmt::format("cannot read the hostfile {}: {}", printable(path), error_text(errno)));
+  }
+  if (text->size() > kLargestHostfile) {
+    throw UsageError(fmt::format("{}: a hostfile may have at most {}", printable(path),
+                                 format_bytes(kLargestHostfile)));
+  }
+  return parse_hosts(*text, path);
+}
+
+}  // namespace minimpi

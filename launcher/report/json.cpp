@@ -1,0 +1,100 @@
+#include "launcher/report/json.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "common/text.hpp"
+
+namespace minimpi {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kDeepest = 32;
+
+template <class T, template <class...> class Template>
+constexpr bool is_a = false;
+template <template <class...> class Template, class... Arguments>
+constexpr bool is_a<Template<Arguments...>, Template> = true;
+
+template <class T>
+Json save(const T& value) {
+  if constexpr (Record<T>) {
+    Json object = Json::object();
+    for_each_field(value, [&](std::string_view name, const auto& member) { object[std::string(name)] = save(member); });
+    return object;
+  } else if constexpr (is_a<T, std::vector>) {
+    Json array = Json::array();
+    for (const auto& item : value) array.push_back(save(item));
+    return array;
+  } else if constexpr (is_a<T, std::optional>) {
+    return value ? save(*value) : Json();
+  } else if constexpr (NamedEnum<T>) {
+    return name_of(value);
+  } else {
+    return value;
+  }
+}
+
+template <class T>
+void load(const Json& json, T& value) {
+  if constexpr (Record<T>) {
+    const auto& object = json.get_ref<const Json::object_t&>();
+    for_each_field(value, [&](std::string_view name, auto& member) {
+      if (const auto found = object.find(std::string(name)); found != object.end()) load(found->second, member);
+    });
+  } else if constexpr (is_a<T, std::vector>) {
+    for (const Json& item : json.get_ref<const Json::array_t&>()) load(item, value.emplace_back());
+  } else if constexpr (is_a<T, std::optional>) {
+    if (!json.is_null()) load(json, value.emplace());
+  } else if constexpr (NamedEnum<T>) {
+    const auto named = enum_named<T>(json.get<std::string>());
+    if (!named) throw UsageError("it has a value that this release does not know: " + printable(json.dump()));
+    value = *named;
+  } else {
+    json.get_to(value);
+  }
+}
+
+bool within_depth(int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+  if (depth > kDeepest) throw UsageError(fmt::format("it is nested more than {} deep", kDeepest));
+  return true;
+}
+
+}  // namespace
+
+std::vector<std::string> transports_of(const Snapshot& snapshot) {
+  std::vector<std::string> names;
+  if (!snapshot.agreement || snapshot.agreement->routes.empty()) return names;
+  const NetworkKind network = snapshot.agreement->routes[0].network;
+  if (snapshot.ranks.size() > snapshot.nodes.size() || network == NetworkKind::none) names.emplace_back("shm");
+  if (network != NetworkKind::none) names.emplace_back(name_of(network));
+  return names;
+}
+
+std::string report_as_json(const Snapshot& snapshot, const Verdict& verdict) {
+  const Json report{{"format", kReportFormat},
+                    {"outcome", name_of(verdict.outcome)},
+                    {"exit_status", verdict.exit_status},
+                    {"transports", save(transports_of(snapshot))},
+                    {"findings", save(verdict.findings)},
+                    {"snapshot", save(snapshot)}};
+  return report.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+Snapshot snapshot_from_report(std::string_view json) {
+  try {
+    const Json report = Json::parse(json, within_depth);
+    if (const int format = report.at("format"); format != kReportFormat) {
+      throw UsageError(fmt::format("it has format {}, and this release reads format {}", format, kReportFormat));
+    }
+    Snapshot snapshot;
+    load(report.at("snapshot"), snapshot);
+    return snapshot;
+  } catch (const Json::exception& error) {
+    throw UsageError("it is not a report of minirun's: " + printable(error.what()));
+  }
+}
+
+}  // namespace minimpi

@@ -1,0 +1,87 @@
+#include "launcher/report/text.hpp"
+
+#include "launcher/diagnosis/describe.hpp"
+
+namespace minimpi {
+namespace {
+
+// A finding's heading, stuck and fix lines, and two of evidence.
+constexpr size_t kSmallestFinding = 5;
+
+size_t count_lines(std::string_view text) { return std::ranges::count(text, '\n'); }
+
+// Slowness is the one thing gone round that is always mentioned.
+bool always_shown(const Finding& finding) {
+  return finding.severity != Severity::note || finding.code == "no-rdma";
+}
+
+}  // namespace
+
+std::string format_findings(const std::vector<Finding>& findings, size_t lines) {
+  std::string text;
+  for (size_t i = 0; i < findings.size(); ++i) {
+    const size_t left = lines - std::min(lines, count_lines(text));
+    const size_t others = findings.size() - i - 1;
+    if (left <= kSmallestFinding) {
+      return text + fmt::format("({} more findings in --report FILE.json)\n", others + 1);
+    }
+    const size_t reserved = std::min(others * kSmallestFinding, left / 2) + 1;
+    text += format_finding(findings[i], std::max(left - reserved, kSmallestFinding) - 3);
+  }
+  return text;
+}
+
+std::vector<Finding> Announcer::take_new(const std::vector<Finding>& findings, bool with_errors) {
+  std::vector<Finding> fresh;
+  for (const Finding& finding : findings) {
+    if (finding.severity == Severity::error ? !with_errors : !verbose_ && !always_shown(finding)) continue;
+    // A warning's list of hosts shrinks as they arrive, which is not news.
+    const std::string key = finding.severity == Severity::error ? finding.summary : finding.code;
+    if (said_.insert(key).second) fresh.push_back(finding);
+  }
+  return fresh;
+}
+
+std::string Announcer::interim(const std::vector<Finding>& findings) {
+  std::string text;
+  std::erase_if(standing_warnings_, [&](const std::string& code) {
+    if (std::ranges::count(findings, code, &Finding::code) > 0) return false;
+    text += fmt::format("note[{}]: no longer so; the job goes on\n", code);
+    said_.erase(code);
+    return true;
+  });
+  const std::vector<Finding> fresh = take_new(findings, false);
+  for (const Finding& finding : fresh) {
+    if (finding.severity == Severity::warning) standing_warnings_.insert(finding.code);
+  }
+  return text + format_findings(fresh, kReportLines / 3);
+}
+
+std::string Announcer::closing(const std::vector<Finding>& findings) {
+  // Some room is kept for what the slower nodes have yet to show.
+  std::string text = format_findings(take_new(findings, true), closing_lines_left_ * 3 / 4);
+  closing_lines_left_ -= std::min(closing_lines_left_, count_lines(text));
+  return text;
+}
+
+std::string format_whereabouts(const Snapshot& job) {
+  Case inquiry(job);
+  inquiry.begin_rule("status");
+  inquiry.claim({Severity::note, fmt::format("where the ranks are, after {:.1f} s", job.elapsed), {}, {}, where_everyone_is(job)});
+  return format_findings(inquiry.findings());
+}
+
+std::string format_agreement(const Snapshot& job) {
+  if (!job.agreement) return {};
+  Case inquiry(job);
+  inquiry.begin_rule("status");
+  Claim claim{Severity::note, "the job has agreed on its network"};
+  for (int node = 0; node < std::ssize(job.agreement->routes); ++node) {
+    const Route& route = job.agreement->routes[node];
+    claim.seen.push_back({describe_route(route), node});
+  }
+  inquiry.claim(claim);
+  return format_findings(inquiry.findings(), kReportLines / 3);
+}
+
+}  // namespace minimpi

@@ -1,0 +1,65 @@
+#include "launcher/spawn/errand.hpp"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+
+#include <csignal>
+
+#include "common/failure.hpp"
+#include "launcher/spawn/process.hpp"
+
+namespace minimpi {
+namespace {
+
+[[noreturn]] void run_in_child(const Errand& errand, int socket) {
+  constexpr int kKept = 3;
+  dup2(socket, kKept);
+  closefrom(kKept + 1);
+  // Standard output may be the control pipe, and libraries do print.
+  const int null = open("/dev/null", O_RDWR);
+  for (int stream = 0; stream < kKept; ++stream) dup2(null, stream);
+  try {
+    Channel channel{Fd(kKept)};
+    errand.work(channel);
+    _exit(0);
+  } catch (const std::exception&) {
+    _exit(kFaultStatus);
+  }
+}
+
+}  // namespace
+
+Channel& Errands::start(Errand errand) {
+  std::array<int, 2> ends{};
+  checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "socketpair");
+  Fd ours(ends[0]);
+  const Fd theirs(ends[1]);
+  const pid_t pid = fork_child(SIGKILL);
+  if (pid == 0) run_in_child(errand, theirs.get());
+
+  const Seconds deadline = loop_.time() + errand.limit;
+  Running& running = running_.emplace_back(Running{std::move(errand), Channel(std::move(ours)), pid, deadline});
+  loop_.when_exited(pid, [&running](Exit /*exit*/) { running.reaped = true; });
+  return running.channel;
+}
+
+void Errands::watch() {
+  for (auto next = running_.begin(); next != running_.end();) {
+    if (!next->ended && loop_.time() < next->deadline) {
+      loop_.when_readable(next->channel, [&running = *next] { read_from(running); });
+      ++next;
+      continue;
+    }
+    if (!next->reaped) kill(next->pid, SIGKILL);
+    loop_.forget(next->pid);
+    next->errand.on_end(!next->ended);
+    next = running_.erase(next);
+  }
+}
+
+void Errands::read_from(Running& running) {
+  running.ended = !running.channel.fill();
+  while (const auto message = running.channel.next<std::string>()) running.errand.on_message(*message);
+}
+
+}  // namespace minimpi

@@ -1,0 +1,70 @@
+#include "launcher/spawn/process.hpp"
+
+#include <sys/prctl.h>
+
+#include <csignal>
+
+#include "common/codec.hpp"
+#include "common/failure.hpp"
+
+namespace minimpi {
+namespace {
+
+[[noreturn]] void execute(const Command& command) {
+  if (command.keeps_terminal) {
+    // Ctrl-C is for minirun, which needs this child alive in order to pass it on.
+    for (const int signal : {SIGINT, SIGQUIT, SIGTSTP}) std::signal(signal, SIG_IGN);
+  } else {
+    setsid();
+  }
+  for (int stream = 0; stream < 3; ++stream) {
+    checked(dup2(command.standard_streams[stream], stream), "dup2");
+  }
+  if (command.prepare) command.prepare();
+
+  std::vector<char*> argv;
+  for (const std::string& argument : command.arguments) argv.push_back(const_cast<char*>(argument.c_str()));
+  argv.push_back(nullptr);
+  execvp(argv[0], argv.data());
+  const int error = errno;
+  if (command.search_working_directory && std::strchr(argv[0], '/') == nullptr) {
+    execv(argv[0], argv.data());
+  }
+  fail("exec", error, argv[0]);
+}
+
+}  // namespace
+
+pid_t fork_child(int parting) {
+  const pid_t parent = getpid();
+  const pid_t child = checked(fork(), "fork");
+  if (child != 0) return child;
+  prctl(PR_SET_PDEATHSIG, parting);
+  if (getppid() != parent) _exit(kFaultStatus);
+  for (const int signal : {SIGPIPE, SIGINT, SIGQUIT, SIGTERM, SIGTTIN, SIGTTOU}) std::signal(signal, SIG_DFL);
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  return 0;
+}
+
+Child spawn(const Command& command) {
+  Pipe result = make_pipe();
+  const pid_t pid = fork_child(SIGKILL);
+  if (pid == 0) {
+    try {
+      execute(command);
+    } catch (const std::exception& error) {
+      write_all(result.write.get(), encode(failure_of(error)));
+      _exit(127);
+    }
+  }
+  set_nonblocking(result.read.get());
+  return {pid, std::move(result.read)};
+}
+
+std::filesystem::path own_executable() { return std::filesystem::read_symlink("/proc/self/exe"); }
+
+std::filesystem::path library_directory() { return own_executable().parent_path().parent_path() / "lib"; }
+
+}  // namespace minimpi

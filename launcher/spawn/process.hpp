@@ -1,0 +1,40 @@
+// Starting children. None outlives the process that started it.
+#pragma once
+
+#include <array>
+#include <filesystem>
+#include <functional>
+#include <vector>
+
+#include "common/fd.hpp"
+
+namespace minimpi {
+
+// fork(), with the child's signals as a new program expects them. `parting` is what the child
+// gets when we die.
+pid_t fork_child(int parting);
+
+struct Command {
+  std::vector<std::string> arguments;
+  std::array<int, 3> standard_streams;
+  bool keeps_terminal = false;
+  // Runs in the child just before exec, and may throw.
+  std::function<void()> prepare;
+  bool search_working_directory = false;  // after PATH, as mpiexec does
+};
+
+struct Child {
+  pid_t pid;
+  // Closes when the program starts. If it cannot, an encoded Failure comes first.
+  Fd exec_result;
+};
+
+// Does not wait for exec, which can hang in a file system. The child leads a process group,
+// unless it keeps the terminal.
+Child spawn(const Command& command);
+
+std::filesystem::path own_executable();
+// Where libminimpi and the verbs module are.
+std::filesystem::path library_directory();
+
+}  // namespace minimpi

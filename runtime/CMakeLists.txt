@@ -1,0 +1,28 @@
+add_library(minimpi SHARED
+  api/call.cpp api/collectives.cpp api/datatypes.cpp api/environment.cpp api/errors.cpp
+  api/point_to_point.cpp api/tool.cpp
+  messaging/engine.cpp messaging/matcher.cpp messaging/outbox.cpp messaging/peer.cpp
+  messaging/progress.cpp
+  startup/agent_link.cpp startup/crash.cpp startup/load.cpp startup/phases.cpp
+  startup/standalone.cpp
+  collectives.cpp datatype.cpp error.cpp reduction.cpp world.cpp)
+set_target_properties(minimpi PROPERTIES SOVERSION 1)
+target_include_directories(minimpi PUBLIC include)
+target_link_libraries(minimpi PRIVATE minimpi_transport)
+# nodelete: the crash handler must outlive a dlclose.
+target_link_options(minimpi PRIVATE LINKER:--no-undefined LINKER:-z,nodelete
+  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+set_source_files_properties(reduction.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fwrapv")
+
+configure_file(include/mpi.h "${PROJECT_BINARY_DIR}/include/mpi.h" COPYONLY)
+block()
+  set(compiler "\${MINIMPI_CC:-cc}")
+  configure_file(wrapper.sh.in "${PROJECT_BINARY_DIR}/bin/minicc" @ONLY)
+  set(compiler "\${MINIMPI_CXX:-c++}")
+  configure_file(wrapper.sh.in "${PROJECT_BINARY_DIR}/bin/minicxx" @ONLY)
+endblock()
+
+install(TARGETS minimpi LIBRARY DESTINATION lib)
+install(FILES include/mpi.h DESTINATION include)
+install(PROGRAMS "${PROJECT_BINARY_DIR}/bin/minicc" "${PROJECT_BINARY_DIR}/bin/minicxx"
+        DESTINATION bin)

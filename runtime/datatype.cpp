@@ -1,0 +1,95 @@
+#include "runtime/datatype.hpp"
+
+#include <array>
+
+#include "runtime/error.hpp"
+
+namespace minimpi {
+namespace {
+
+static_assert(sizeof(long) == 8 && sizeof(long double) == 16, "the handles encode these sizes");
+
+#define NAMED(constant) constant, #constant
+constexpr Datatype kDatatypes[] = {
+    {NAMED(MPI_CHAR), Element::int8, 1},
+    {NAMED(MPI_SIGNED_CHAR), Element::int8, 1},
+    {NAMED(MPI_UNSIGNED_CHAR), Element::uint8, 1},
+    {NAMED(MPI_WCHAR), Element::opaque, 4},
+    {NAMED(MPI_SHORT), Element::int16, 2},
+    {NAMED(MPI_UNSIGNED_SHORT), Element::uint16, 2},
+    {NAMED(MPI_INT), Element::int32, 4},
+    {NAMED(MPI_UNSIGNED), Element::uint32, 4},
+    {NAMED(MPI_LONG), Element::int64, 8},
+    {NAMED(MPI_UNSIGNED_LONG), Element::uint64, 8},
+    {NAMED(MPI_LONG_LONG_INT), Element::int64, 8},
+    {NAMED(MPI_UNSIGNED_LONG_LONG), Element::uint64, 8},
+    {NAMED(MPI_FLOAT), Element::float32, 4},
+    {NAMED(MPI_DOUBLE), Element::float64, 8},
+    {NAMED(MPI_LONG_DOUBLE), Element::long_double, 16},
+    {NAMED(MPI_INT8_T), Element::int8, 1},
+    {NAMED(MPI_INT16_T), Element::int16, 2},
+    {NAMED(MPI_INT32_T), Element::int32, 4},
+    {NAMED(MPI_INT64_T), Element::int64, 8},
+    {NAMED(MPI_UINT8_T), Element::uint8, 1},
+    {NAMED(MPI_UINT16_T), Element::uint16, 2},
+    {NAMED(MPI_UINT32_T), Element::uint32, 4},
+    {NAMED(MPI_UINT64_T), Element::uint64, 8},
+    {NAMED(MPI_C_BOOL), Element::boolean, 1},
+    {NAMED(MPI_C_COMPLEX), Element::complex32, 8},
+    {NAMED(MPI_C_DOUBLE_COMPLEX), Element::complex64, 16},
+    {NAMED(MPI_C_LONG_DOUBLE_COMPLEX), Element::long_complex, 32},
+    {NAMED(MPI_CXX_BOOL), Element::boolean, 1},
+    {NAMED(MPI_CXX_FLOAT_COMPLEX), Element::complex32, 8},
+    {NAMED(MPI_CXX_DOUBLE_COMPLEX), Element::complex64, 16},
+    {NAMED(MPI_CXX_LONG_DOUBLE_COMPLEX), Element::long_complex, 32},
+    {NAMED(MPI_CHARACTER), Element::opaque, 1},
+    {NAMED(MPI_LOGICAL), Element::logical, 4},
+    {NAMED(MPI_INTEGER), Element::int32, 4},
+    {NAMED(MPI_INTEGER1), Element::int8, 1},
+    {NAMED(MPI_INTEGER2), Element::int16, 2},
+    {NAMED(MPI_INTEGER4), Element::int32, 4},
+    {NAMED(MPI_INTEGER8), Element::int64, 8},
+    {NAMED(MPI_REAL), Element::float32, 4},
+    {NAMED(MPI_REAL4), Element::float32, 4},
+    {NAMED(MPI_REAL8), Element::float64, 8},
+    {NAMED(MPI_DOUBLE_PRECISION), Element::float64, 8},
+    {NAMED(MPI_COMPLEX), Element::complex32, 8},
+    {NAMED(MPI_COMPLEX8), Element::complex32, 8},
+    {NAMED(MPI_COMPLEX16), Element::complex64, 16},
+    {NAMED(MPI_DOUBLE_COMPLEX), Element::complex64, 16},
+    {NAMED(MPI_BYTE), Element::byte, 1},
+    {NAMED(MPI_PACKED), Element::opaque, 1},
+    {NAMED(MPI_AINT), Element::int64, 8},
+    {NAMED(MPI_OFFSET), Element::int64, 8},
+    {NAMED(MPI_COUNT), Element::int64, 8},
+    {NAMED(MPI_2INT), Element::int_int, 8},
+    {NAMED(MPI_2INTEGER), Element::int_int, 8},
+    {NAMED(MPI_2REAL), Element::float_float, 8},
+    {NAMED(MPI_2DOUBLE_PRECISION), Element::double_double, 16},
+    {NAMED(MPI_FLOAT_INT), Element::float_int, 8},
+    {NAMED(MPI_DOUBLE_INT), Element::double_int, 16, 12},
+    {NAMED(MPI_LONG_INT), Element::long_int, 16, 12},
+    {NAMED(MPI_SHORT_INT), Element::short_int, 8, 6},
+    {NAMED(MPI_LONG_DOUBLE_INT), Element::long_double_int, 32, 20},
+};
+#undef NAMED
+
+// A handle's top bit and low seven bits tell it from every other.
+constexpr size_t hash_of(MPI_Datatype handle) { return (handle < 0 ? 0x80 : 0) | (handle & 0x7f); }
+
+constexpr auto kRowByHash = [] {
+  std::array<unsigned char, 256> rows{};
+  for (size_t row = 0; row < std::size(kDatatypes); ++row) rows[hash_of(kDatatypes[row].handle)] = row;
+  return rows;
+}();
+
+}  // namespace
+
+const Datatype& datatype_of(MPI_Datatype handle) {
+  const Datatype& datatype = kDatatypes[kRowByHash[hash_of(handle)]];
+  if (datatype.handle == handle) return datatype;
+  if (handle == MPI_DATATYPE_NULL) reject(MPI_ERR_TYPE, "datatype is MPI_DATATYPE_NULL");
+  reject(MPI_ERR_TYPE, "datatype is {:#x}, which is not a datatype", static_cast<unsigned>(handle));
+}
+
+}  // namespace minimpi

@@ -1,0 +1,234 @@
+/* minimpi: a subset of MPI, with MPICH's ABI. docs/mpi-subset.md lists what is here.
+ * No value or layout in this file may change. */
+#ifndef MINIMPI_MPI_H
+#define MINIMPI_MPI_H
+
+#define MINIMPI 1
+#define MPI_VERSION 3
+#define MPI_SUBVERSION 1
+
+typedef long MPI_Aint;
+typedef long MPI_Count;
+typedef long MPI_Offset;
+typedef int MPI_Fint;
+
+typedef int MPI_Comm;
+#define MPI_COMM_NULL ((MPI_Comm)0x04000000)
+#define MPI_COMM_WORLD ((MPI_Comm)0x44000000)
+#define MPI_COMM_SELF ((MPI_Comm)0x44000001)
+
+typedef int MPI_Request;
+#define MPI_REQUEST_NULL ((MPI_Request)0x2c000000)
+
+typedef int MPI_Errhandler;
+#define MPI_ERRHANDLER_NULL ((MPI_Errhandler)0x14000000)
+#define MPI_ERRORS_ARE_FATAL ((MPI_Errhandler)0x54000000)
+#define MPI_ERRORS_RETURN ((MPI_Errhandler)0x54000001)
+
+typedef int MPI_Datatype;
+#define MPI_DATATYPE_NULL ((MPI_Datatype)0x0c000000)
+/* C */
+#define MPI_CHAR ((MPI_Datatype)0x4c000101)
+#define MPI_SIGNED_CHAR ((MPI_Datatype)0x4c000118)
+#define MPI_UNSIGNED_CHAR ((MPI_Datatype)0x4c000102)
+#define MPI_WCHAR ((MPI_Datatype)0x4c00040e)
+#define MPI_SHORT ((MPI_Datatype)0x4c000203)
+#define MPI_UNSIGNED_SHORT ((MPI_Datatype)0x4c000204)
+#define MPI_INT ((MPI_Datatype)0x4c000405)
+#define MPI_UNSIGNED ((MPI_Datatype)0x4c000406)
+#define MPI_LONG ((MPI_Datatype)0x4c000807)
+#define MPI_UNSIGNED_LONG ((MPI_Datatype)0x4c000808)
+#define MPI_LONG_LONG_INT ((MPI_Datatype)0x4c000809)
+#define MPI_LONG_LONG MPI_LONG_LONG_INT
+#define MPI_UNSIGNED_LONG_LONG ((MPI_Datatype)0x4c000819)
+#define MPI_FLOAT ((MPI_Datatype)0x4c00040a)
+#define MPI_DOUBLE ((MPI_Datatype)0x4c00080b)
+#define MPI_LONG_DOUBLE ((MPI_Datatype)0x4c00100c)
+#define MPI_INT8_T ((MPI_Datatype)0x4c000137)
+#define MPI_INT16_T ((MPI_Datatype)0x4c000238)
+#define MPI_INT32_T ((MPI_Datatype)0x4c000439)
+#define MPI_INT64_T ((MPI_Datatype)0x4c00083a)
+#define MPI_UINT8_T ((MPI_Datatype)0x4c00013b)
+#define MPI_UINT16_T ((MPI_Datatype)0x4c00023c)
+#define MPI_UINT32_T ((MPI_Datatype)0x4c00043d)
+#define MPI_UINT64_T ((MPI_Datatype)0x4c00083e)
+#define MPI_C_BOOL ((MPI_Datatype)0x4c00013f)
+#define MPI_C_FLOAT_COMPLEX ((MPI_Datatype)0x4c000840)
+#define MPI_C_COMPLEX MPI_C_FLOAT_COMPLEX
+#define MPI_C_DOUBLE_COMPLEX ((MPI_Datatype)0x4c001041)
+#define MPI_C_LONG_DOUBLE_COMPLEX ((MPI_Datatype)0x4c002042)
+/* C++ */
+#define MPI_CXX_BOOL ((MPI_Datatype)0x4c000133)
+#define MPI_CXX_FLOAT_COMPLEX ((MPI_Datatype)0x4c000834)
+#define MPI_CXX_DOUBLE_COMPLEX ((MPI_Datatype)0x4c001035)
+#define MPI_CXX_LONG_DOUBLE_COMPLEX ((MPI_Datatype)0x4c002036)
+/* Fortran */
+#define MPI_CHARACTER ((MPI_Datatype)0x4c00011a)
+#define MPI_LOGICAL ((MPI_Datatype)0x4c00041d)
+#define MPI_INTEGER ((MPI_Datatype)0x4c00041b)
+#define MPI_INTEGER1 ((MPI_Datatype)0x4c00012d)
+#define MPI_INTEGER2 ((MPI_Datatype)0x4c00022f)
+#define MPI_INTEGER4 ((MPI_Datatype)0x4c000430)
+#define MPI_INTEGER8 ((MPI_Datatype)0x4c000831)
+#define MPI_REAL ((MPI_Datatype)0x4c00041c)
+#define MPI_REAL4 ((MPI_Datatype)0x4c000427)
+#define MPI_REAL8 ((MPI_Datatype)0x4c000829)
+#define MPI_DOUBLE_PRECISION ((MPI_Datatype)0x4c00081f)
+#define MPI_COMPLEX ((MPI_Datatype)0x4c00081e)
+#define MPI_COMPLEX8 ((MPI_Datatype)0x4c000828)
+#define MPI_COMPLEX16 ((MPI_Datatype)0x4c00102a)
+#define MPI_DOUBLE_COMPLEX ((MPI_Datatype)0x4c001022)
+/* Any language */
+#define MPI_BYTE ((MPI_Datatype)0x4c00010d)
+#define MPI_PACKED ((MPI_Datatype)0x4c00010f)
+#define MPI_AINT ((MPI_Datatype)0x4c000843)
+#define MPI_OFFSET ((MPI_Datatype)0x4c000844)
+#define MPI_COUNT ((MPI_Datatype)0x4c000845)
+/* A value and an index, for MPI_MINLOC and MPI_MAXLOC */
+#define MPI_2INT ((MPI_Datatype)0x4c000816)
+#define MPI_2INTEGER ((MPI_Datatype)0x4c000820)
+#define MPI_2REAL ((MPI_Datatype)0x4c000821)
+#define MPI_2DOUBLE_PRECISION ((MPI_Datatype)0x4c001023)
+#define MPI_FLOAT_INT ((MPI_Datatype)0x8c000000)
+#define MPI_DOUBLE_INT ((MPI_Datatype)0x8c000001)
+#define MPI_LONG_INT ((MPI_Datatype)0x8c000002)
+#define MPI_SHORT_INT ((MPI_Datatype)0x8c000003)
+#define MPI_LONG_DOUBLE_INT ((MPI_Datatype)0x8c000004)
+
+typedef int MPI_Op;
+#define MPI_OP_NULL ((MPI_Op)0x18000000)
+#define MPI_MAX ((MPI_Op)0x58000001)
+#define MPI_MIN ((MPI_Op)0x58000002)
+#define MPI_SUM ((MPI_Op)0x58000003)
+#define MPI_PROD ((MPI_Op)0x58000004)
+#define MPI_LAND ((MPI_Op)0x58000005)
+#define MPI_BAND ((MPI_Op)0x58000006)
+#define MPI_LOR ((MPI_Op)0x58000007)
+#define MPI_BOR ((MPI_Op)0x58000008)
+#define MPI_LXOR ((MPI_Op)0x58000009)
+#define MPI_BXOR ((MPI_Op)0x5800000a)
+#define MPI_MINLOC ((MPI_Op)0x5800000b)
+#define MPI_MAXLOC ((MPI_Op)0x5800000c)
+
+typedef struct MPI_Status {
+  int count_lo;
+  int count_hi_and_cancelled;
+  int MPI_SOURCE;
+  int MPI_TAG;
+  int MPI_ERROR;
+} MPI_Status;
+#define MPI_STATUS_IGNORE ((MPI_Status*)1)
+#define MPI_STATUSES_IGNORE ((MPI_Status*)1)
+
+#define MPI_PROC_NULL (-1)
+#define MPI_ANY_SOURCE (-2)
+#define MPI_ANY_TAG (-1)
+#define MPI_UNDEFINED (-32766)
+#define MPI_BOTTOM ((void*)0)
+#define MPI_IN_PLACE ((void*)-1)
+
+#define MPI_MAX_PROCESSOR_NAME 128
+#define MPI_MAX_OBJECT_NAME 128
+#define MPI_MAX_ERROR_STRING 512
+#define MPI_MAX_LIBRARY_VERSION_STRING 8192
+
+#define MPI_THREAD_SINGLE 0
+#define MPI_THREAD_FUNNELED 1
+#define MPI_THREAD_SERIALIZED 2
+#define MPI_THREAD_MULTIPLE 3
+
+#define MPI_SUCCESS 0
+#define MPI_ERR_BUFFER 1
+#define MPI_ERR_COUNT 2
+#define MPI_ERR_TYPE 3
+#define MPI_ERR_TAG 4
+#define MPI_ERR_COMM 5
+#define MPI_ERR_RANK 6
+#define MPI_ERR_ROOT 7
+#define MPI_ERR_GROUP 8
+#define MPI_ERR_OP 9
+#define MPI_ERR_TOPOLOGY 10
+#define MPI_ERR_DIMS 11
+#define MPI_ERR_ARG 12
+#define MPI_ERR_UNKNOWN 13
+#define MPI_ERR_TRUNCATE 14
+#define MPI_ERR_OTHER 15
+#define MPI_ERR_INTERN 16
+#define MPI_ERR_IN_STATUS 17
+#define MPI_ERR_PENDING 18
+#define MPI_ERR_REQUEST 19
+#define MPI_ERR_NO_MEM 34
+#define MPI_ERR_UNSUPPORTED_OPERATION 44
+#define MPI_T_ERR_NOT_INITIALIZED 60
+#define MPI_T_ERR_INVALID_NAME 73
+#define MPI_T_ERR_INVALID 74
+#define MPI_ERR_LASTCODE 0x3fffffff
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+/* Each function has a second name, PMPI_, for profilers that replace the first. */
+#define MINIMPI_FUNCTION(result, name, parameters) \
+  result MPI_##name parameters;                    \
+  result PMPI_##name parameters
+
+/* clang-format off */
+MINIMPI_FUNCTION(int, Init, (int* argc, char*** argv));
+MINIMPI_FUNCTION(int, Init_thread, (int* argc, char*** argv, int required, int* provided));
+MINIMPI_FUNCTION(int, Initialized, (int* flag));
+MINIMPI_FUNCTION(int, Finalize, (void));
+MINIMPI_FUNCTION(int, Finalized, (int* flag));
+MINIMPI_FUNCTION(int, Abort, (MPI_Comm comm, int errorcode));
+MINIMPI_FUNCTION(int, Comm_rank, (MPI_Comm comm, int* rank));
+MINIMPI_FUNCTION(int, Comm_size, (MPI_Comm comm, int* size));
+MINIMPI_FUNCTION(int, Get_processor_name, (char* name, int* resultlen));
+MINIMPI_FUNCTION(int, Get_version, (int* version, int* subversion));
+MINIMPI_FUNCTION(int, Get_library_version, (char* version, int* resultlen));
+MINIMPI_FUNCTION(double, Wtime, (void));
+MINIMPI_FUNCTION(double, Wtick, (void));
+
+MINIMPI_FUNCTION(int, Comm_set_errhandler, (MPI_Comm comm, MPI_Errhandler errhandler));
+MINIMPI_FUNCTION(int, Error_class, (int errorcode, int* errorclass));
+MINIMPI_FUNCTION(int, Error_string, (int errorcode, char* string, int* resultlen));
+
+MINIMPI_FUNCTION(int, Send, (const void* buf, int count, MPI_Datatype datatype, int dest, int tag,
+                             MPI_Comm comm));
+MINIMPI_FUNCTION(int, Ssend, (const void* buf, int count, MPI_Datatype datatype, int dest, int tag,
+                              MPI_Comm comm));
+MINIMPI_FUNCTION(int, Isend, (const void* buf, int count, MPI_Datatype datatype, int dest, int tag,
+                              MPI_Comm comm, MPI_Request* request));
+MINIMPI_FUNCTION(int, Recv, (void* buf, int count, MPI_Datatype datatype, int source, int tag,
+                             MPI_Comm comm, MPI_Status* status));
+MINIMPI_FUNCTION(int, Irecv, (void* buf, int count, MPI_Datatype datatype, int source, int tag,
+                              MPI_Comm comm, MPI_Request* request));
+MINIMPI_FUNCTION(int, Probe, (int source, int tag, MPI_Comm comm, MPI_Status* status));
+MINIMPI_FUNCTION(int, Test, (MPI_Request* request, int* flag, MPI_Status* status));
+MINIMPI_FUNCTION(int, Wait, (MPI_Request* request, MPI_Status* status));
+MINIMPI_FUNCTION(int, Waitall, (int count, MPI_Request* requests, MPI_Status* statuses));
+MINIMPI_FUNCTION(int, Get_count, (const MPI_Status* status, MPI_Datatype datatype, int* count));
+
+MINIMPI_FUNCTION(int, Barrier, (MPI_Comm comm));
+MINIMPI_FUNCTION(int, Bcast, (void* buffer, int count, MPI_Datatype datatype, int root,
+                              MPI_Comm comm));
+MINIMPI_FUNCTION(int, Reduce, (const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype,
+                               MPI_Op op, int root, MPI_Comm comm));
+MINIMPI_FUNCTION(int, Allreduce, (const void* sendbuf, void* recvbuf, int count,
+                                  MPI_Datatype datatype, MPI_Op op, MPI_Comm comm));
+
+MINIMPI_FUNCTION(int, Type_size, (MPI_Datatype datatype, int* size));
+MINIMPI_FUNCTION(int, Type_get_name, (MPI_Datatype datatype, char* type_name, int* resultlen));
+
+MINIMPI_FUNCTION(int, T_init_thread, (int required, int* provided));
+MINIMPI_FUNCTION(int, T_finalize, (void));
+MINIMPI_FUNCTION(int, T_cvar_get_index, (const char* name, int* cvar_index));
+/* clang-format on */
+
+#undef MINIMPI_FUNCTION
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,68 @@
+// Messages between ranks of the world. Communicators and datatypes stop short of here.
+#pragma once
+
+#include "runtime/messaging/peer.hpp"
+#include "runtime/messaging/progress.hpp"
+#include "transport/network.hpp"
+#include "transport/shm/shm_transport.hpp"
+
+namespace minimpi {
+
+enum class SendMode { standard, synchronous };
+
+class Engine final : private TransportOwner {
+ public:
+  explicit Engine(Bootstrap& bootstrap);
+
+  // Returns the port that it listens on.
+  uint16_t open_network(const Route& route, const std::filesystem::path& libraries);
+  void learn(Directory directory) { directory_ = std::move(directory); }
+
+  void send(Request& request, Bytes data, int to, Label label, SendMode mode = SendMode::standard);
+  // `from` may be MPI_ANY_SOURCE.
+  void receive(Request& request, MutableBytes room, int from, Label wanted);
+  const Unexpected* probe(int from, Label wanted) { return matcher_.find_message(wanted, queues_of(from)); }
+
+  template <class Condition>
+  void wait_until(Condition done) {
+    if (done()) return;
+    slot_.waiting.store(true, std::memory_order_relaxed);
+    Progress::Lull lull;
+    do {
+      if (progress_.poll()) {
+        lull = {};
+      } else {
+        progress_.rest(lull);
+      }
+    } while (!done());
+    slot_.waiting.store(false, std::memory_order_relaxed);
+  }
+  void wait(const Request& request) {
+    wait_until([&] { return !request.pending; });
+  }
+
+  Progress& progress() { return progress_; }
+
+ private:
+  Peer& peer(int rank) { return peers_[rank] ? *peers_[rank] : add_peer(rank); }
+  Peer& add_peer(int rank);
+  SourceQueues* queues_of(int rank) { return rank == MPI_ANY_SOURCE ? nullptr : &peer(rank).queues(); }
+
+  Reader& reader(int rank) override;
+  Contact contact(int rank) override;
+  void relay(int rank, std::string note) override;
+  void report(const LinkReport& report) override { bootstrap_.send(report); }
+  void went_round(const Failure& failure) override { bootstrap_.send(Detour{failure}); }
+
+  Bootstrap& bootstrap_;
+  const Membership& job_;
+  BoardSlot& slot_;
+  Directory directory_;
+  Matcher matcher_;
+  std::vector<std::unique_ptr<Peer>> peers_;  // made on first use
+  ShmTransport local_;
+  std::unique_ptr<Network> network_;
+  Progress progress_;
+};
+
+}  // namespace minimpi

@@ -1,0 +1,56 @@
+// Packets on their way into one link, in order. Those that do not fit yet wait here.
+#pragma once
+
+#include <list>
+
+#include "runtime/messaging/request.hpp"
+
+namespace minimpi {
+
+class Outbox {
+ public:
+  // An outbox is in `backlog` for as long as it has packets waiting.
+  Outbox(Transport& transport, int peer, std::vector<Outbox*>& backlog)
+      : transport_(transport), peer_(peer), backlog_(backlog) {}
+
+  Link& link() {
+    if (link_ == nullptr) link_ = &transport_.link(peer_);
+    return *link_;
+  }
+
+  // `completes`, if not null, stops being pending once the body has been copied.
+  void post(const Envelope& envelope, Bytes body, Request* completes) {
+    const size_t written = waiting_.empty() ? link().write(bytes_of(envelope), body) : 0;
+    if (written < sizeof envelope + body.size()) {
+      hold({envelope, body, completes, written});
+    } else if (completes != nullptr) {
+      completes->pending = false;
+    }
+  }
+  void post(PacketKind kind, const Label& label, const Transfer& transfer, Request* completes = nullptr);
+  // Sends data packets, between which other packets can pass.
+  void stream(uint32_t transfer, Bytes data, Request& completes);
+
+  // True if anything was written.
+  bool flush();
+  [[nodiscard]] bool empty() const { return waiting_.empty(); }
+
+ private:
+  struct Packet {
+    Envelope envelope;
+    Bytes body;  // of a stream, all that is left
+    Request* completes;
+    size_t written = 0;
+    Transfer own_body;
+  };
+
+  Packet& hold(const Packet& packet);
+
+  Transport& transport_;
+  int peer_;
+  std::vector<Outbox*>& backlog_;
+  Link* link_ = nullptr;
+  std::list<Packet> waiting_;
+};
+
+}  // namespace minimpi

@@ -1,0 +1,67 @@
+// Cuts a stream into packets, and copies each body straight to where its handler wants it.
+#pragma once
+
+#include <cstring>
+
+#include "runtime/messaging/packet.hpp"
+
+namespace minimpi {
+
+// Handler has:
+//   MutableBytes begin_packet(const Envelope&)   room for the body; what does not fit is dropped
+//   void end_packet(const Envelope&)
+template <class Handler>
+class PacketReader : public Reader {
+ public:
+  void receive(Bytes bytes) final {
+    while (!bytes.empty()) {
+      if (envelope_filled_ < sizeof envelope_) {
+        bytes = bytes.subspan(fill_envelope(bytes));
+        if (envelope_filled_ < sizeof envelope_) return;
+        body_read_ = 0;
+        room_ = static_cast<Handler*>(this)->begin_packet(envelope_);
+      }
+      const size_t count = std::min<size_t>(bytes.size(), envelope_.body_size - body_read_);
+      const MutableBytes into = landing();
+      if (!into.empty()) std::memcpy(into.data(), bytes.data(), std::min(count, into.size()));
+      bytes = bytes.subspan(count);
+      landed(count);
+    }
+  }
+
+  MutableBytes landing() final { return room_.subspan(std::min(body_read_, room_.size())); }
+
+  void landed(size_t count) final {
+    body_read_ += count;
+    if (body_read_ < envelope_.body_size) return;
+    envelope_filled_ = 0;
+    room_ = {};
+    static_cast<Handler*>(this)->end_packet(envelope_);
+  }
+
+ protected:
+  // Moves the body that is arriving, and has the rest follow it.
+  void redirect(MutableBytes room) {
+    std::copy_n(room_.begin(), std::min(body_read_, room.size()), room.begin());
+    room_ = room;
+  }
+
+ private:
+  size_t fill_envelope(Bytes bytes) {
+    if (envelope_filled_ == 0 && bytes.size() >= sizeof envelope_) [[likely]] {
+      std::memcpy(&envelope_, bytes.data(), sizeof envelope_);
+      return envelope_filled_ = sizeof envelope_;
+    }
+    const size_t count = std::min(bytes.size(), sizeof envelope_ - envelope_filled_);
+    std::memcpy(reinterpret_cast<std::byte*>(&envelope_) + envelope_filled_, bytes.data(), count);
+    envelope_filled_ += count;
+    return count;
+  }
+
+  Envelope envelope_{};
+  size_t envelope_filled_ = 0;
+  MutableBytes room_;
+  size_t body_read_ = 0;
+};
+
+}  // namespace minimpi

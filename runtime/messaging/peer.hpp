@@ -1,0 +1,77 @@
+// Our side of the protocol in packet.hpp, with one other rank.
+#pragma once
+
+#include <unordered_map>
+
+#include "runtime/messaging/matcher.hpp"
+#include "runtime/messaging/outbox.hpp"
+#include "runtime/messaging/packet_reader.hpp"
+
+namespace minimpi {
+
+class Peer final : public PacketReader<Peer> {
+ public:
+  // `allowance` is how much of the other's memory either rank may fill with unexpected messages.
+  Peer(int rank, Transport& transport, Matcher& matcher, std::vector<Outbox*>& backlog,
+       size_t allowance);
+
+  [[nodiscard]] bool is_small(size_t size) const { return size <= eager_limit_; }
+  [[nodiscard]] bool has_credit_for(size_t size) const { return cost_of(size) <= credit_; }
+  void send_eagerly(Request& send) {
+    const auto size = static_cast<uint32_t>(send.buffer.size());
+    credit_ -= cost_of(size);
+    outbox_.post(Envelope{PacketKind::eager, send.label.context, send.label.source, send.label.tag, size},
+                 send.buffer, &send);
+  }
+  void offer(Request& send);
+
+  void deliver(Unexpected& message, Request& receive);
+  SourceQueues& queues() { return queues_; }
+
+ private:
+  friend PacketReader<Peer>;
+
+  struct Sending {
+    Request* request;
+    Window window;
+  };
+  struct Receiving {
+    Request* request;
+    size_t offset = 0;
+  };
+
+  static size_t cost_of(size_t size) { return size + sizeof(Unexpected) + 32; }
+
+  MutableBytes begin_packet(const Envelope& envelope);
+  void end_packet(const Envelope& envelope);
+  void fetched(uint32_t id, size_t count) override;
+
+  MutableBytes begin_eager(const Envelope& envelope);
+  void finish_eager(Request& receive);
+  void on_offer(const Label& label, const Transfer& offer);
+  void on_ask(const Transfer& ask);
+  void on_data(uint32_t id, size_t count);
+  void accept(const Transfer& offer, Request& receive);
+  void fetch_or_ask(uint32_t id, const Window& window);
+  void ask(uint32_t id, bool can_fetch);
+
+  int rank_;
+  Matcher& matcher_;
+  Outbox outbox_;
+  SourceQueues queues_;
+  size_t allowance_;
+  size_t eager_limit_;
+  size_t credit_;
+  size_t credit_owed_ = 0;
+
+  // Where the packet that is arriving goes.
+  Request* filling_ = nullptr;
+  Unexpected* buffering_ = nullptr;
+  Transfer transfer_;
+
+  uint32_t next_id_ = 0;
+  std::unordered_map<uint32_t, Sending> sending_;
+  std::unordered_map<uint32_t, Receiving> receiving_;
+};
+
+}  // namespace minimpi

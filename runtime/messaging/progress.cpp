@@ -1,0 +1,96 @@
+#include "runtime/messaging/progress.hpp"
+
+#include <poll.h>
+#include <sched.h>
+
+namespace minimpi {
+namespace {
+
+constexpr Seconds kSpinFor = 20e-6;
+// Waking takes tens of microseconds, which after this long is no longer much of the wait.
+constexpr Seconds kYieldFor = 1e-3;
+constexpr unsigned kPollsPerClockRead = 32;
+
+void relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+}  // namespace
+
+bool Progress::poll_network() {
+  // Once per kernel tick, so that even a rank that never sleeps answers new connections.
+  if (const Seconds tick = now(CLOCK_MONOTONIC_COARSE); tick != attended_at_) {
+    attended_at_ = tick;
+    attend();
+  }
+  return network_->progress();
+}
+
+bool Progress::flush_backlog() {
+  bool moved = false;
+  std::erase_if(backlog_, [&](Outbox* outbox) {
+    moved |= outbox->flush();
+    return outbox->empty();
+  });
+  return moved;
+}
+
+void Progress::poll_politely() {
+  if (!poll() && crowded_) sched_yield();
+}
+
+void Progress::rest(Lull& lull) {
+  // A poll of the network is a system call, and slow enough to need no pause.
+  const bool quick_polls = !crowded_ && network_ == nullptr;
+  if (quick_polls && ++lull.polls % kPollsPerClockRead != 0) return relax();
+  const Seconds time = now();
+  if (lull.since == 0) lull.since = time;
+  if (time - lull.since > kYieldFor) {
+    sleep();
+  } else if (crowded_ || time - lull.since > kSpinFor) {
+    sched_yield();
+  }
+}
+
+// Returns how soon it is wanted again.
+Seconds Progress::attend() {
+  bootstrap_.slot().attention.fetch_add(1, std::memory_order_relaxed);
+  while (auto message = bootstrap_.receive()) {
+    std::visit(Overloaded{[&](Release& release) { release_ = std::move(release.bytes); },
+                          [&](Relay& relay) { network_->hear(relay.from, relay.bytes); }},
+               *message);
+    // What follows a release may need what the release brings.
+    if (release_) return 0;
+  }
+  return network_ != nullptr ? network_->tend() : kForever;
+}
+
+void Progress::sleep() {
+  const Seconds limit = attend();
+  local_.arm();
+  if (network_ != nullptr) network_->arm();
+  // Not poll(): attending again could set a timer that `limit` does not know of.
+  const bool moved = local_.progress() || (network_ != nullptr && network_->progress()) || flush_backlog();
+  if (!moved) {
+    std::array<pollfd, 3> sources{{{local_.descriptor(), POLLIN},
+                                   {network_ != nullptr ? network_->descriptor() : -1, POLLIN},
+                                   {bootstrap_.descriptor(), POLLIN}}};
+    ::poll(sources.data(), sources.size(), poll_timeout(limit));
+  }
+  local_.disarm();
+  if (network_ != nullptr) network_->disarm();
+}
+
+std::string Progress::meet(Round round, std::string contribution) {
+  bootstrap_.send(Contribution{round, std::move(contribution)});
+  bootstrap_.slot().waiting = true;
+  while (!release_) sleep();
+  bootstrap_.slot().waiting = false;
+  return std::exchange(release_, std::nullopt).value_or("");
+}
+
+}  // namespace minimpi

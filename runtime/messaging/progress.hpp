@@ -1,0 +1,54 @@
+// Drives the transports, and decides how a rank waits: it spins briefly, then yields, then sleeps.
+#pragma once
+
+#include "runtime/messaging/outbox.hpp"
+#include "runtime/startup/bootstrap.hpp"
+
+namespace minimpi {
+
+class Progress {
+ public:
+  // How long this wait has gone without anything happening.
+  struct Lull {
+    unsigned polls = 0;
+    Seconds since = 0;
+  };
+
+  Progress(Bootstrap& bootstrap, Transport& local) : bootstrap_(bootstrap), local_(local) {}
+
+  void use(Network& network) { network_ = &network; }
+  // With more ranks than processors, spinning only delays the rank that is waited for.
+  void set_crowded(bool crowded) { crowded_ = crowded; }
+  std::vector<Outbox*>& backlog() { return backlog_; }
+
+  // True if anything happened.
+  bool poll() {
+    bool moved = local_.progress();
+    if (network_ != nullptr) moved |= poll_network();
+    if (!backlog_.empty()) moved |= flush_backlog();
+    return moved;
+  }
+  // For a program that polls in a loop of its own.
+  void poll_politely();
+  // Call when poll() found nothing.
+  void rest(Lull& lull);
+
+  // Gives our part to a round of the whole job, and serves the links until it is released.
+  std::string meet(Round round, std::string contribution = {});
+
+ private:
+  bool poll_network();
+  bool flush_backlog();
+  Seconds attend();
+  void sleep();
+
+  Bootstrap& bootstrap_;
+  Transport& local_;
+  Network* network_ = nullptr;
+  bool crowded_ = false;
+  std::vector<Outbox*> backlog_;
+  Seconds attended_at_ = 0;
+  std::optional<std::string> release_;
+};
+
+}  // namespace minimpi

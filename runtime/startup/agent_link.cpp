@@ -1,0 +1,102 @@
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/prctl.h>
+
+#include "common/channel.hpp"
+#include "common/local_socket.hpp"
+#include "common/text.hpp"
+#include "runtime/startup/bootstrap.hpp"
+
+namespace minimpi {
+namespace {
+
+// An agent answers at once. This is only so that one that is wedged cannot hold us for ever.
+constexpr time_t kAnswerWithin = 30;
+
+std::string_view variable(const char* name) {
+  const char* value = std::getenv(name);
+  if (value == nullptr) fail("getenv", 0, fmt::format("{} is set, but not {}", kAgentVariable, name));
+  return value;
+}
+
+Fd dial(std::string_view socket_name) {
+  Fd socket = make_local_socket(SOCK_STREAM);
+  const timeval limit{kAnswerWithin, 0};
+  setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+  const LocalAddress address(socket_name);
+  checked(TEMP_FAILURE_RETRY(connect(socket.get(), address.data(), address.size())), "connect",
+          "minirun's agent, from the network namespace of this process");
+  return socket;
+}
+
+class AgentLink final : public Bootstrap {
+ public:
+  explicit AgentLink(std::string_view socket_name) : channel_(dial(socket_name)) {
+    job_.rank = parse_number<int>(variable(kRankVariable)).value_or(-1);
+    variable(kSecretVariable).copy(job_.secret.data(), job_.secret.size());
+    channel_.send(Hello{.secret = job_.secret,
+                        .rank = job_.rank,
+                        .version = std::string(kVersion),
+                        .library = library_path()});
+    await_answer();
+    auto files = receive_descriptors(channel_.input());
+    if (!files) {
+      fail("hello", 0, fmt::format("minirun's agent turned this process away: rank {} has already "
+                                   "called MPI_Init, or is of another job or release", job_.rank));
+    }
+    static_cast<Roster&>(job_) = await_roster();
+
+    const std::vector<int> neighbours = job_.neighbours();
+    board_ = std::make_unique<Board>((*files)[0], neighbours.size());
+    slot_ = &board_->slot(std::ranges::find(neighbours, job_.rank) - neighbours.begin());
+    rings_ = std::move((*files)[1]);
+    // Under Yama, this lets the agent take our stack and the node's other ranks read our messages.
+    prctl(PR_SET_PTRACER, peer_process(channel_.input()));
+  }
+
+  [[nodiscard]] const Membership& membership() const override { return job_; }
+  [[nodiscard]] BoardSlot& slot() override { return *slot_; }
+  [[nodiscard]] const Fd& rings() const override { return rings_; }
+  [[nodiscard]] int descriptor() const override { return channel_.input(); }
+
+  void send(const FromRank& message) override { channel_.send_now(message); }
+
+  std::optional<ToRank> receive() override {
+    if (auto message = channel_.next<ToRank>()) return message;
+    read_more();
+    return channel_.next<ToRank>();
+  }
+
+ private:
+  void await_answer() {
+    for (AwakeClock clock; !wait_for(channel_.input(), POLLIN, AwakeClock::kLongestStep / 2);) {
+      if (clock.read() > kAnswerWithin) fail("hello", ETIMEDOUT, "minirun's agent");
+    }
+  }
+
+  Roster await_roster() {
+    for (;;) {
+      if (auto roster = channel_.next<Roster>()) return *roster;
+      await_answer();
+      read_more();
+    }
+  }
+
+  void read_more() {
+    if (!channel_.fill()) fail("recv", ECONNRESET, "minirun's agent is gone");
+  }
+
+  Channel channel_;
+  Membership job_;
+  std::unique_ptr<Board> board_;
+  BoardSlot* slot_ = nullptr;
+  Fd rings_;
+};
+
+}  // namespace
+
+std::unique_ptr<Bootstrap> connect_to_agent(std::string_view socket_name) {
+  return std::make_unique<AgentLink>(socket_name);
+}
+
+}  // namespace minimpi

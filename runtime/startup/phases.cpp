@@ -1,0 +1,109 @@
+#include "runtime/startup/phases.hpp"
+
+#include <fmt/core.h>
+
+#include "common/codec.hpp"
+#include "transport/survey.hpp"
+
+namespace minimpi {
+namespace {
+
+constexpr uint32_t kStartUpContext = (1 << 24) - 1;
+constexpr size_t kSmallProbe = 64;
+// More than a jumbo frame, and several packets at the largest RDMA MTU.
+constexpr size_t kLargeProbe = 16 << 10;
+
+struct StartUp {
+  Bootstrap& bootstrap;
+  Engine& engine;
+  const Membership& job = bootstrap.membership();
+  std::filesystem::path libraries = library_path().parent_path();
+  std::string inventory;
+  std::vector<int> leaders;  // each node's first rank, which acts for it
+
+  void find_leaders() {
+    // Nodes are numbered in the order of their first ranks.
+    for (int rank = 0; rank < job.size(); ++rank) {
+      if (job.node_of_rank[rank] == std::ssize(leaders)) leaders.push_back(rank);
+    }
+  }
+  [[nodiscard]] bool leads() const {
+    return leaders.size() > 1 && leaders[job.node_of_rank[job.rank]] == job.rank;
+  }
+
+  void open_devices() {
+    find_leaders();
+    inventory = leads() ? encode(survey(job.settings, libraries)) : "";
+  }
+
+  void exchange_addresses() {
+    const auto plan = decode<Plan>(engine.progress().meet(Round::survey, inventory));
+    engine.progress().set_crowded(plan.crowded);
+    if (plan.route.network == NetworkKind::none) return;
+    bootstrap.slot().enter(Phase::open_devices);
+    const uint16_t port = engine.open_network(plan.route, libraries);
+    bootstrap.slot().enter(Phase::exchange);
+    engine.learn(decode<Directory>(engine.progress().meet(Round::addresses, encode(port))));
+  }
+
+  void connect() { probe_ring(kSmallProbe); }
+
+  void verify() {
+    probe_ring(kLargeProbe);
+    if (leaders.size() > 1) engine.progress().meet(Round::verified);
+  }
+
+  // The leaders form a ring, and each swaps a message with both of its neighbours.
+  void probe_ring(size_t size) {
+    if (!leads()) return;
+    const size_t node = job.node_of_rank[job.rank];
+    const std::array<int, 2> partners{leaders[(node + 1) % leaders.size()],
+                                      leaders[(node + leaders.size() - 1) % leaders.size()]};
+    std::vector<std::byte> pattern(size);
+    for (size_t i = 0; i < size; ++i) pattern[i] = static_cast<std::byte>(i % 251);
+    std::array<std::vector<std::byte>, 2> answers;
+    std::array<Request, 2> sends;
+    std::array<Request, 2> receives;
+    for (size_t i = 0; i < partners.size(); ++i) {
+      answers[i].resize(size);
+      engine.receive(receives[i], answers[i], partners[i], {kStartUpContext});
+      engine.send(sends[i], pattern, partners[i], {kStartUpContext, job.rank, 0});
+    }
+    for (size_t i = 0; i < partners.size(); ++i) {
+      bootstrap.slot().call.store({.name = {"Init"}, .peer = partners[i]});
+      engine.wait(receives[i]);
+      engine.wait(sends[i]);
+      if (answers[i] != pattern) {
+        fail("verify", EILSEQ, fmt::format("{} bytes from rank {} arrived changed", size, partners[i]));
+      }
+    }
+    bootstrap.slot().call.store({.name = {"Init"}});
+  }
+};
+
+constexpr std::pair<Phase, void (StartUp::*)()> kSteps[] = {
+    {Phase::open_devices, &StartUp::open_devices},
+    {Phase::exchange, &StartUp::exchange_addresses},
+    {Phase::connect, &StartUp::connect},
+    {Phase::verify, &StartUp::verify},
+};
+
+}  // namespace
+
+void start_up(Bootstrap& bootstrap, Engine& engine) {
+  StartUp state{bootstrap, engine};
+  for (const auto& [phase, step] : kSteps) {
+    bootstrap.slot().enter(phase);
+    (state.*step)();
+  }
+  bootstrap.slot().enter(Phase::ready);
+}
+
+// No link closes until every rank is here, so nothing in flight is lost.
+void shut_down(Bootstrap& bootstrap, Engine& engine) {
+  bootstrap.slot().enter(Phase::finalize);
+  engine.progress().meet(Round::finalize);
+  bootstrap.slot().enter(Phase::finished);
+}
+
+}  // namespace minimpi

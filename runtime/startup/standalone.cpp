@@ -1,0 +1,58 @@
+#include <fmt/core.h>
+
+#include "common/codec.hpp"
+#include "common/text.hpp"
+#include "runtime/startup/bootstrap.hpp"
+#include "transport/network.hpp"
+
+namespace minimpi {
+namespace {
+
+struct ForeignLauncher {
+  const char* variable;
+  int least;  // the value from which it shows that we are not alone
+  std::string_view name;
+};
+
+constexpr ForeignLauncher kForeignLaunchers[] = {
+    {"OMPI_COMM_WORLD_SIZE", 2, "Open MPI's mpirun"},
+    {"MV2_COMM_WORLD_SIZE", 2, "MVAPICH's mpirun_rsh"},
+    {"SLURM_STEP_NUM_TASKS", 2, "Slurm's srun"},
+    {"PMI_SIZE", 2, "a PMI launcher, such as Hydra's mpiexec"},
+    {"PMIX_RANK", 1, "a PMIx launcher"},
+};
+
+class Standalone final : public Bootstrap {
+ public:
+  [[nodiscard]] const Membership& membership() const override { return job_; }
+  [[nodiscard]] BoardSlot& slot() override { return slot_; }
+  [[nodiscard]] const Fd& rings() const override { return rings_; }
+  [[nodiscard]] int descriptor() const override { return -1; }
+
+  void send(const FromRank& message) override {
+    if (std::holds_alternative<Contribution>(message)) answer_ = Release{encode(Plan{})};
+  }
+  std::optional<ToRank> receive() override { return std::exchange(answer_, std::nullopt); }
+
+ private:
+  BoardSlot slot_{};
+  Membership job_{{settings_from_environment(), {0}}};
+  Fd rings_ = make_memory_file("minimpi-rings");
+  std::optional<ToRank> answer_;
+};
+
+}  // namespace
+
+std::unique_ptr<Bootstrap> stand_alone() {
+  for (const ForeignLauncher& launcher : kForeignLaunchers) {
+    const char* value = std::getenv(launcher.variable);
+    if (value == nullptr || parse_number<int>(value).value_or(0) < launcher.least) continue;
+    fail("MPI_Init", 0,
+         fmt::format("this program uses minimpi ({}), but was started by {} ({}={}), under which "
+                     "each process would be rank 0 of 1; start it with minirun",
+                     library_path().native(), launcher.name, launcher.variable, value));
+  }
+  return std::make_unique<Standalone>();
+}
+
+}  // namespace minimpi

@@ -1,0 +1,238 @@
+#include "transport/agreement.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+
+namespace minimpi {
+namespace {
+
+constexpr int kFullMember = 0x8000;
+
+struct Candidate {
+  PortChoice choice;
+  const RdmaPort* port;
+  int roce_version;
+  int prefix;  // of the network that the address is on
+};
+
+std::vector<Candidate> candidates_of(const Party& party, const Settings& settings) {
+  const std::string& device = party.device.empty() ? settings.device : party.device;
+  std::vector<Candidate> found;
+  for (const RdmaPort& port : party.inventory->ports) {
+    if (!port.usable() || (!device.empty() && port.device != device)) continue;
+    if (settings.port.value_or(port.number) != port.number) continue;
+
+    const bool by_cm = settings.connect == ConnectMethod::cm || port.fabric == Fabric::iwarp;
+    const auto add = [&](const std::string& address, int gid_index, int roce_version) {
+      const std::string ip = SocketAddress(address).text();
+      const auto& interfaces = party.inventory->interfaces;
+      const auto owner = std::ranges::find(interfaces, ip, &InterfaceAddress::address);
+      found.push_back({{.device = port.device,
+                        .port = port.number,
+                        .fabric = port.fabric,
+                        .by_cm = by_cm,
+                        .gid_index = gid_index,
+                        .address = address,
+                        .mtu = port.mtu,
+                        .read_depth = port.read_depth},
+                       &port,
+                       roce_version,
+                       owner == interfaces.end() ? 64 : owner->prefix});
+    };
+    if (!by_cm) {
+      for (const Gid& gid : port.gids) {
+        if (settings.gid_index.value_or(gid.index) != gid.index) continue;
+        add(gid.address, gid.index, gid.roce_version);
+      }
+    } else if (settings.connect != ConnectMethod::address) {
+      for (const std::string& address : port.cm_addresses) add(address, 0, 0);
+    }
+  }
+  return found;
+}
+
+// How likely two addresses are to reach each other, from worst to best.
+enum class Reach { never, same_address, link_local, routed, same_network };
+using Merit = std::tuple<bool, Fabric, int, Reach, double, bool>;
+
+Reach reach_between(const Candidate& a, const Candidate& b) {
+  const SocketAddress left(a.choice.address);
+  const SocketAddress right(b.choice.address);
+  if (a.choice.fabric != b.choice.fabric || a.roce_version != b.roce_version ||
+      left.family() != right.family()) {
+    return Reach::never;
+  }
+  if (a.choice.fabric == Fabric::infiniband && !a.choice.by_cm) {
+    return left.shares_prefix(right, 64) ? Reach::same_network : Reach::never;
+  }
+  if (left.link_local() != right.link_local()) return Reach::never;
+  if (left.text() == right.text()) return Reach::same_address;
+  if (left.link_local()) return Reach::link_local;
+  return left.shares_prefix(right, a.prefix) ? Reach::same_network : Reach::routed;
+}
+
+Merit merit_of(const Candidate& a, const Candidate& b) {
+  const Reach reach = reach_between(a, b);
+  return {reach != Reach::never,
+          b.choice.fabric,
+          b.roce_version,
+          reach,
+          std::min(a.port->gigabits, b.port->gigabits),
+          SocketAddress(b.choice.address).family() == AF_INET};
+}
+
+// Each node's best match for one candidate of one node. A team is as good as its worst member.
+struct Team {
+  std::vector<const Candidate*> members;
+  std::vector<int> left_out;
+  std::optional<Merit> worst;
+
+  Team(const std::vector<std::vector<Candidate>>& nodes, size_t lead_node, const Candidate& lead) {
+    for (size_t node = 0; node < nodes.size(); ++node) {
+      const auto merit = [&](const Candidate& other) { return merit_of(lead, other); };
+      members.push_back(node == lead_node ? &lead
+                                          : &*std::ranges::max_element(nodes[node], {}, merit));
+      if (node == lead_node) continue;
+      const Merit best = merit(*members.back());
+      if (!std::get<0>(best)) left_out.push_back(static_cast<int>(node));
+      worst = std::min(worst.value_or(best), best);
+    }
+  }
+  [[nodiscard]] auto strength() const { return std::pair(-std::ssize(left_out), worst); }
+};
+
+Team best_team(const std::vector<std::vector<Candidate>>& nodes) {
+  const auto led_from = [&](size_t node) {
+    std::vector<Team> teams;
+    for (const Candidate& lead : nodes[node]) teams.emplace_back(nodes, node, lead);
+    return *std::ranges::max_element(teams, {}, &Team::strength);
+  };
+  const Team first = led_from(0);
+  if (first.left_out.empty()) return first;
+  // The first node may be the odd one out.
+  return std::ranges::max(first, led_from(first.left_out.back()), {}, &Team::strength);
+}
+
+// The port's index for a partition, preferring full membership.
+std::optional<int> pkey_index(const RdmaPort& port, int partition) {
+  for (const int key : {partition | kFullMember, partition}) {
+    const auto found = std::ranges::find(port.pkeys, key);
+    if (found != port.pkeys.end()) return found - port.pkeys.begin();
+  }
+  return std::nullopt;
+}
+
+// The nodes that keep a partition from joining everyone. Two limited members cannot talk.
+std::vector<int> outside_partition(const Team& team, int partition) {
+  std::vector<int> absent;
+  std::vector<int> limited;
+  for (int node = 0; node < std::ssize(team.members); ++node) {
+    const RdmaPort& port = *team.members[node]->port;
+    const auto index = pkey_index(port, partition);
+    if (!index) {
+      absent.push_back(node);
+    } else if ((port.pkeys[*index] & kFullMember) == 0) {
+      limited.push_back(node);
+    }
+  }
+  return absent.empty() && limited.size() > 1 ? limited : absent;
+}
+
+// The best partition, and the nodes that it leaves out.
+std::pair<int, std::vector<int>> choose_partition(const Team& team, const Settings& settings) {
+  std::vector<int> keys = team.members.front()->port->pkeys;
+  keys.insert(keys.end(), team.members.back()->port->pkeys.begin(),
+              team.members.back()->port->pkeys.end());
+  if (settings.pkey) keys = {*settings.pkey};
+
+  std::pair<int, std::vector<int>> best(0, std::vector<int>(team.members.size()));
+  std::iota(best.second.begin(), best.second.end(), 0);
+  for (const int key : keys) {
+    const int partition = key & ~kFullMember;
+    if (partition == 0) continue;
+    auto outside = outside_partition(team, partition);
+    if (outside.size() < best.second.size()) best = {partition, std::move(outside)};
+  }
+  return best;
+}
+
+Agreement agree_on_verbs(const std::vector<Party>& parties, const Settings& settings) {
+  std::vector<std::vector<Candidate>> nodes;
+  std::vector<int> lacking;
+  for (const Party& party : parties) {
+    nodes.push_back(candidates_of(party, settings));
+    if (nodes.back().empty()) lacking.push_back(static_cast<int>(nodes.size()) - 1);
+  }
+  if (!lacking.empty()) return {{}, Obstacle::no_port, lacking};
+
+  const Team team = best_team(nodes);
+  if (!team.left_out.empty()) return {{}, Obstacle::no_common_fabric, team.left_out};
+
+  int mtu = settings.mtu.value_or(4096);
+  int read_depth = 16;
+  for (int node = 0; node < std::ssize(team.members); ++node) {
+    const PortChoice& choice = team.members[node]->choice;
+    if (choice.mtu < settings.mtu.value_or(0)) lacking.push_back(node);
+    mtu = std::min(mtu, choice.mtu);
+    read_depth = std::min(read_depth, choice.read_depth);
+  }
+  if (!lacking.empty()) return {{}, Obstacle::mtu_too_large, lacking};
+
+  // Under rdma_cm the interface that owns the address decides the partition.
+  const bool keyed = !team.members[0]->choice.by_cm;
+  const auto [partition, outside] = choose_partition(team, settings);
+  if (keyed && !outside.empty()) return {{}, Obstacle::no_common_pkey, outside};
+
+  Agreement agreement;
+  for (const Candidate* member : team.members) {
+    Route route{NetworkKind::verbs, member->choice, {member->choice.address}};
+    route.port.mtu = mtu;
+    route.port.read_depth = read_depth;
+    if (keyed) {
+      route.port.pkey_index = pkey_index(*member->port, partition).value_or(0);
+      route.port.pkey = member->port->pkeys[route.port.pkey_index];
+    }
+    agreement.routes.push_back(route);
+  }
+  return agreement;
+}
+
+Agreement agree_on_tcp(const std::vector<Party>& parties, const Settings& settings) {
+  Agreement agreement;
+  for (int node = 0; node < std::ssize(parties); ++node) {
+    Route& route = agreement.routes.emplace_back(Route{NetworkKind::tcp});
+    for (const InterfaceAddress& own : parties[node].inventory->interfaces) {
+      if (settings.interface.empty() || own.interface == settings.interface) {
+        route.addresses.push_back(own.address);
+      }
+    }
+    if (route.addresses.empty() && !settings.interface.empty()) agreement.lacking.push_back(node);
+  }
+  if (agreement.lacking.empty()) return agreement;
+  return {{}, Obstacle::no_interface, agreement.lacking};
+}
+
+}  // namespace
+
+std::vector<PortChoice> port_choices(const Party& party, const Settings& settings) {
+  std::vector<PortChoice> choices;
+  for (const Candidate& candidate : candidates_of(party, settings)) {
+    choices.push_back(candidate.choice);
+  }
+  return choices;
+}
+
+Agreement agree(const std::vector<Party>& parties, const Settings& settings) {
+  if (parties.size() == 1) return {.routes = {Route{}}};
+  // A job never falls back to TCP from RDMA that is there, or was asked for: that would be a
+  // silent slow run.
+  const bool expects_rdma = std::ranges::any_of(parties, [&](const Party& party) {
+    return !party.inventory->ports.empty() || !party.device.empty() || !settings.device.empty();
+  });
+  const bool verbs = settings.transport == TransportChoice::verbs ||
+                     (settings.transport == TransportChoice::automatic && expects_rdma);
+  return verbs ? agree_on_verbs(parties, settings) : agree_on_tcp(parties, settings);
+}
+
+}  // namespace minimpi

@@ -1,0 +1,55 @@
+// One choice of transport, port, GID, MTU and partition for the whole job. No rank chooses alone.
+#pragma once
+
+#include "common/settings.hpp"
+#include "transport/inventory.hpp"
+
+namespace minimpi {
+
+MINIMPI_ENUM(NetworkKind, none, tcp, verbs)
+
+struct PortChoice {
+  std::string device;
+  int port = 0;
+  Fabric fabric = Fabric::infiniband;
+  bool by_cm = false;
+  int gid_index = 0;
+  std::string address;  // the GID, or for rdma_cm the IP address
+  int mtu = 0;
+  int pkey = 0;
+  int pkey_index = 0;
+  int read_depth = 0;
+  // One try lasts 4.096 us * 2^this; seven of 17 give up on a path after 3.8 s.
+  int ack_timeout = 17;
+  MINIMPI_FIELDS(device, port, fabric, by_cm, gid_index, address, mtu, pkey, pkey_index, read_depth,
+                 ack_timeout)
+};
+
+// One node's part of the agreement.
+struct Route {
+  NetworkKind network = NetworkKind::none;
+  PortChoice port;
+  std::vector<std::string> addresses;  // where its ranks can be called
+  MINIMPI_FIELDS(network, port, addresses)
+};
+
+MINIMPI_ENUM(Obstacle, none, no_interface, no_port, no_common_fabric, mtu_too_large, no_common_pkey)
+
+struct Agreement {
+  std::vector<Route> routes;  // by node; empty if there is an obstacle
+  Obstacle obstacle = Obstacle::none;
+  std::vector<int> lacking;  // the nodes that the obstacle is on
+  MINIMPI_FIELDS(routes, obstacle, lacking)
+};
+
+struct Party {
+  const Inventory* inventory;
+  std::string device;  // from the hostfile; overrides Settings::device
+};
+
+Agreement agree(const std::vector<Party>& parties, const Settings& settings);
+
+// Every way in which a node could take part, within the settings.
+std::vector<PortChoice> port_choices(const Party& party, const Settings& settings);
+
+}  // namespace minimpi

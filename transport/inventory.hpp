@@ -1,0 +1,56 @@
+// What a node has for talking to other nodes, as a rank on it sees it.
+#pragma once
+
+#include "common/failure.hpp"
+#include "common/limits.hpp"
+#include "transport/address.hpp"
+
+namespace minimpi {
+
+// In rising order of preference.
+MINIMPI_ENUM(Fabric, iwarp, roce, infiniband)
+
+struct Gid {
+  int index = 0;
+  std::string address;
+  int roce_version = 0;  // 0 on InfiniBand
+  std::string interface;
+  MINIMPI_FIELDS(index, address, roce_version, interface)
+};
+
+struct RdmaPort {
+  // From sysfs, so known even when the device cannot be opened.
+  std::string device;
+  int number = 1;
+  Fabric fabric = Fabric::infiniband;
+  std::string state;           // ACTIVE, INIT, DOWN
+  std::string physical_state;  // LinkUp, Polling, Disabled
+  int lid = 0;
+  int sm_lid = 0;
+  double gigabits = 0;
+  std::string device_node;
+
+  // From libibverbs and librdmacm.
+  std::optional<Failure> failure;
+  int mtu = 0;
+  int read_depth = 0;
+  std::vector<Gid> gids;
+  std::vector<int> pkeys;                 // by index
+  std::vector<std::string> cm_addresses;  // the local addresses that rdma_cm maps to this port
+  MINIMPI_FIELDS(device, number, fabric, state, physical_state, lid, sm_lid, gigabits, device_node,
+                 failure, mtu, read_depth, gids, pkeys, cm_addresses)
+
+  [[nodiscard]] bool usable() const {
+    return !failure && state == "ACTIVE" && (fabric != Fabric::infiniband || lid != 0);
+  }
+};
+
+struct Inventory {
+  std::vector<InterfaceAddress> interfaces;
+  std::vector<RdmaPort> ports;
+  std::optional<Failure> cm_failure;
+  Limit memlock;  // as it was before the rank raised it
+  MINIMPI_FIELDS(interfaces, ports, cm_failure, memlock)
+};
+
+}  // namespace minimpi

@@ -1,0 +1,116 @@
+// What every transport offers: bytes in order to each peer, and why not.
+// A transport knows nothing of tags or communicators, and none of its calls waits for a peer.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/clock.hpp"
+#include "common/link_report.hpp"
+#include "common/protocol.hpp"
+
+namespace minimpi {
+
+using Bytes = std::span<const std::byte>;
+using MutableBytes = std::span<std::byte>;
+
+template <class T>
+Bytes bytes_of(const T& value) {
+  return std::as_bytes(std::span(&value, 1));
+}
+
+// Memory of ours that one peer may read directly.
+struct Window {
+  uint64_t address = 0;
+  uint64_t size = 0;
+  uint64_t key = 0;
+};
+
+// The sending half of a stream.
+class Link {
+ public:
+  virtual ~Link() = default;
+
+  // Copies as much of `head` and then `body` as there is room for, and says how much that was.
+  // There is no room until the link is connected.
+  virtual size_t write(Bytes head, Bytes body) = 0;
+
+  // The way round the stream for bulk data. Either end may decline at any time; then use write().
+
+  // Opens a window on the start of `bytes`. An empty one declines.
+  virtual Window expose(Bytes bytes) = 0;
+  virtual void withdraw(const Window& window) = 0;
+  // Reads the peer's window into `into`, which is no larger. Unless it declines by returning
+  // false, Reader::fetched follows, perhaps before this returns.
+  virtual bool fetch(const Window& window, MutableBytes into, uint32_t ticket) = 0;
+};
+
+// The receiving half, supplied by the transport's user. It may call the Link from inside.
+class Reader {
+ public:
+  virtual ~Reader() = default;
+
+  // The stream's next bytes, cut anywhere, and valid only during the call.
+  virtual void receive(Bytes bytes) = 0;
+  // Where the next bytes belong, if that is known. A transport may put some there itself, and
+  // then call landed() instead of receive().
+  virtual MutableBytes landing() = 0;
+  virtual void landed(size_t count) = 0;
+  // The first `count` bytes that fetch() was asked for are in place.
+  virtual void fetched(uint32_t ticket, size_t count) = 0;
+};
+
+struct Identity {
+  int rank = 0;
+  int remote_peers = 0;  // how many ranks live on other nodes
+  Secret secret{};
+};
+
+// Where a rank listens.
+struct Contact {
+  std::vector<std::string> addresses;
+  uint16_t port = 0;
+};
+
+// What a transport needs from its user.
+class TransportOwner {
+ public:
+  virtual ~TransportOwner() = default;
+
+  virtual Reader& reader(int peer) = 0;
+  virtual Contact contact(int peer) = 0;
+  // Has the peer's Transport::hear called, by a way other than the network under test.
+  virtual void relay(int peer, std::string note) = 0;
+  virtual void report(const LinkReport& report) = 0;
+  virtual void went_round(const Failure& failure) = 0;
+};
+
+// To sleep: tend(), arm(), progress() once more, poll descriptor(), disarm().
+class Transport {
+ public:
+  virtual ~Transport() = default;
+
+  // Starts to connect on first use. The link lives as long as the transport.
+  virtual Link& link(int peer) = 0;
+  // Moves data. True if anything happened.
+  virtual bool progress() = 0;
+  // The slow path: connections, events and timers. Returns how soon it is wanted again.
+  virtual Seconds tend() = 0;
+
+  virtual void arm() = 0;
+  virtual void disarm() = 0;
+  [[nodiscard]] virtual int descriptor() const = 0;
+
+  // Above this size, a handshake to find the destination costs less than buffering does.
+  [[nodiscard]] virtual size_t eager_limit() const = 0;
+};
+
+// A transport between nodes.
+class Network : public Transport {
+ public:
+  [[nodiscard]] virtual uint16_t listening_port() const = 0;
+  virtual void hear(int peer, std::string_view note) = 0;
+};
+
+}  // namespace minimpi

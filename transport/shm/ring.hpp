@@ -1,0 +1,122 @@
+// A byte stream from one process to another, through shared memory.
+//
+// Latency is the number of cache lines that change owner, so a record's flag shares a line with
+// the start of its payload, and the reader's position comes back only a few times a lap.
+#pragma once
+
+#include <atomic>
+
+#include "transport/gather.hpp"
+
+namespace minimpi {
+
+// What both ends know. Zeroed memory is an empty ring.
+class RingEnd {
+ public:
+  static constexpr size_t kLine = 64;
+
+  explicit RingEnd(MutableBytes memory)
+      : consumed_(reinterpret_cast<std::atomic<uint64_t>*>(memory.data())),
+        lines_(memory.data() + kPreamble),
+        capacity_(memory.size() - kPreamble) {}
+
+ protected:
+  // Two lines, since processors prefetch them in pairs.
+  static constexpr size_t kPreamble = 2 * kLine;
+  // A record opens with a flag: the lap, above the payload's length.
+  static constexpr size_t kFlagSize = sizeof(uint64_t);
+  static constexpr int kLapShift = 16;
+
+  static size_t footprint(size_t payload) { return (kFlagSize + payload + kLine - 1) & ~(kLine - 1); }
+
+  [[nodiscard]] std::byte* payload() const { return lines_ + offset_ + kFlagSize; }
+  [[nodiscard]] std::atomic<uint64_t>& flag() const {
+    return *reinterpret_cast<std::atomic<uint64_t>*>(lines_ + offset_);
+  }
+  void step_over(size_t payload) {
+    position_ += footprint(payload);
+    offset_ += footprint(payload);
+    if (offset_ == capacity_) {
+      offset_ = 0;
+      ++lap_;
+    }
+  }
+
+  std::atomic<uint64_t>* consumed_;
+  std::byte* lines_;
+  size_t capacity_;
+  uint64_t position_ = 0;
+  size_t offset_ = 0;
+  uint64_t lap_ = 1;
+};
+
+class RingWriter : public RingEnd {
+ public:
+  using RingEnd::RingEnd;
+
+  size_t write(const Gather& bytes) {
+    size_t done = 0;
+    while (done < bytes.size() && has_room()) {
+      const size_t room = std::min({limit_ - position_, capacity_ - offset_, kLongestRecord});
+      const size_t count = std::min(bytes.size() - done, room - kFlagSize);
+      append(bytes, done, count);
+      done += count;
+    }
+    return done;
+  }
+
+ private:
+  // Short enough that the reader copies one record out while the next is copied in.
+  static constexpr size_t kLongestRecord = 8192;
+  static_assert(kLongestRecord < 1 << kLapShift);
+
+  bool has_room() {
+    if (position_ == limit_) limit_ = consumed_->load(std::memory_order_acquire) + capacity_;
+    return position_ < limit_;
+  }
+
+  void append(const Gather& bytes, size_t from, size_t count) {
+    // The reader is polling the first line, so that one is written last, and all at once.
+    const size_t first = std::min(count, kLine - kFlagSize);
+    if (count > first) bytes.copy(from + first, count - first, payload() + first);
+    bytes.copy(from, first, payload());
+
+    std::atomic<uint64_t>& own_flag = flag();
+    const uint64_t published = lap_ << kLapShift | count;
+    step_over(count);
+    // The reader will look at the next line before we write it. Clear it only if old payload
+    // there would pass for a flag: reading it is free, but writing would take it from the reader.
+    if (flag().load(std::memory_order_relaxed) >> kLapShift == lap_) {
+      flag().store(0, std::memory_order_relaxed);
+    }
+    own_flag.store(published, std::memory_order_release);
+  }
+
+  uint64_t limit_ = capacity_;
+};
+
+class RingReader : public RingEnd {
+ public:
+  using RingEnd::RingEnd;
+
+  // The next record; empty if there is none yet.
+  [[nodiscard]] Bytes peek() const {
+    const uint64_t word = flag().load(std::memory_order_acquire);
+    if (word >> kLapShift != lap_) return {};
+    return {payload(), word & ((1 << kLapShift) - 1)};
+  }
+
+  // True if this gave room back to the writer, who may be asleep waiting for it.
+  bool consume(Bytes record) {
+    step_over(record.size());
+    if (position_ - returned_ < capacity_ / 4) return false;
+    returned_ = position_;
+    consumed_->store(position_, std::memory_order_release);
+    return true;
+  }
+
+ private:
+  uint64_t returned_ = 0;
+};
+
+}  // namespace minimpi

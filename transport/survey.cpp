@@ -1,0 +1,79 @@
+#include "transport/survey.hpp"
+
+#include <algorithm>
+
+#include "common/fd.hpp"
+#include "common/text.hpp"
+#include "transport/network.hpp"
+
+namespace minimpi {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<fs::path> entries(const fs::path& directory) {
+  std::error_code absent;
+  std::vector<fs::path> paths(fs::directory_iterator(directory, absent), {});
+  std::ranges::sort(paths);
+  return paths;
+}
+
+// "4: ACTIVE" is ACTIVE.
+std::string attribute(const fs::path& file) {
+  const std::string content = read_file(file).value_or("");
+  return std::string(trim(std::string_view(content).substr(content.find(':') + 1)));
+}
+
+int hex_attribute(const fs::path& file) {
+  return parse_number<int>(replace_all(attribute(file), "0x", ""), 16).value_or(0);
+}
+
+Fabric fabric_of(const fs::path& device, const fs::path& port) {
+  if (attribute(device / "node_type") == "RNIC") return Fabric::iwarp;
+  return attribute(port / "link_layer") == "Ethernet" ? Fabric::roce : Fabric::infiniband;
+}
+
+std::string device_node_of(const fs::path& sysfs, const std::string& device) {
+  for (const fs::path& node : entries(sysfs / "class/infiniband_verbs")) {
+    if (attribute(node / "ibdev") == device) return "/dev/infiniband" / node.filename();
+  }
+  return {};
+}
+
+}  // namespace
+
+std::vector<RdmaPort> kernel_ports(const fs::path& sysfs) {
+  std::vector<RdmaPort> ports;
+  for (const fs::path& device : entries(sysfs / "class/infiniband")) {
+    for (const fs::path& port : entries(device / "ports")) {
+      const std::string rate = attribute(port / "rate");
+      ports.push_back({
+          .device = device.filename(),
+          .number = parse_number<int>(port.filename().native()).value_or(0),
+          .fabric = fabric_of(device, port),
+          .state = attribute(port / "state"),
+          .physical_state = attribute(port / "phys_state"),
+          .lid = hex_attribute(port / "lid"),
+          .sm_lid = hex_attribute(port / "sm_lid"),
+          .gigabits = parse_number<double>(split_once(rate, ' ').first).value_or(0),
+          .device_node = device_node_of(sysfs, device.filename()),
+      });
+    }
+  }
+  return ports;
+}
+
+Inventory survey(const Settings& settings, const fs::path& libraries) {
+  Inventory inventory{.interfaces = interface_addresses(), .memlock = raise_limit(RLIMIT_MEMLOCK)};
+  if (settings.transport == TransportChoice::tcp) return inventory;
+  inventory.ports = kernel_ports();
+  if (inventory.ports.empty()) return inventory;
+  try {
+    load_verbs(libraries).query(inventory);
+  } catch (const FailureError& error) {
+    for (RdmaPort& port : inventory.ports) port.failure = error.failure();
+  }
+  return inventory;
+}
+
+}  // namespace minimpi

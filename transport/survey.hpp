@@ -1,0 +1,17 @@
+// Takes a node's inventory. Driver calls can hang, so a watcher does this only in a child.
+#pragma once
+
+#include <filesystem>
+
+#include "common/settings.hpp"
+#include "transport/inventory.hpp"
+
+namespace minimpi {
+
+// The ports that the kernel knows, with what sysfs says of them.
+std::vector<RdmaPort> kernel_ports(const std::filesystem::path& sysfs = "/sys");
+
+// `libraries` is the directory that holds the verbs module.
+Inventory survey(const Settings& settings, const std::filesystem::path& libraries);
+
+}  // namespace minimpi

@@ -1,0 +1,225 @@
+#include "transport/tcp/connector.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "common/codec.hpp"
+
+namespace minimpi {
+namespace {
+
+constexpr Seconds kHeadStart = 0.05;
+constexpr size_t kMostStrangers = 256;
+constexpr int kStream = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC;
+
+void set_option(const Fd& socket, int level, int option, int value) {
+  checked(setsockopt(socket.get(), level, option, &value, sizeof value), "setsockopt");
+}
+
+// One socket serves both families, on a kernel that has IPv6.
+Fd try_to_listen(uint16_t port) {
+  Fd listener(socket(AF_INET6, kStream, 0));
+  SocketAddress any(listener ? "::" : "0.0.0.0", port);
+  if (listener) {
+    set_option(listener, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+  } else {
+    listener = Fd(checked(socket(AF_INET, kStream, 0), "socket"));
+  }
+  if (port != 0) set_option(listener, SOL_SOCKET, SO_REUSEADDR, 1);
+  if (bind(listener.get(), any.data(), any.size()) == 0 && listen(listener.get(), SOMAXCONN) == 0) {
+    return listener;
+  }
+  if (errno != EADDRINUSE) fail("listen", errno, fmt::format("TCP port {}", port));
+  return {};
+}
+
+Fd listen_within(int first, int last) {
+  for (int port = first; port <= last; ++port) {
+    if (Fd listener = try_to_listen(port)) return listener;
+  }
+  fail("listen", EADDRINUSE, fmt::format("every TCP port in {}-{}", first, last));
+}
+
+uint16_t port_of(const Fd& socket) {
+  SocketAddress address("::");
+  socklen_t size = address.size();
+  checked(getsockname(socket.get(), address.data(), &size), "getsockname");
+  return address.port();
+}
+
+}  // namespace
+
+std::vector<std::string> addresses_to_call(const std::vector<std::string>& theirs,
+                                           const std::vector<InterfaceAddress>& ours) {
+  // An address that both have, as docker0's often is, would only lead back to us.
+  std::vector<std::string> usable = theirs;
+  std::erase_if(usable, [&](const std::string& address) {
+    return std::ranges::count(ours, address, &InterfaceAddress::address) > 0;
+  });
+  // With no other, the two nodes may well be one machine under two names.
+  if (usable.empty()) return {"127.0.0.1"};
+  std::ranges::stable_sort(usable, {}, [&](const std::string& address) {
+    const auto beside = [&](const InterfaceAddress& own) { return own.on_same_network(address); };
+    return std::pair(std::ranges::none_of(ours, beside), SocketAddress(address).family() != AF_INET);
+  });
+  return usable;
+}
+
+TcpConnector::TcpConnector(const Settings& settings, const Identity& identity,
+                           TransportOwner& owner, OnConnected on_connected)
+    : identity_(identity),
+      owner_(owner),
+      on_connected_(std::move(on_connected)),
+      listener_(listen_within(settings.first_tcp_port, settings.last_tcp_port)),
+      port_(port_of(listener_)) {
+  poller_.add(listener_.get(), EPOLLIN);
+}
+
+void TcpConnector::connect(int peer, bool invited) {
+  if (connected_.contains(peer) || searches_.contains(peer)) return;
+  const Contact contact = owner_.contact(peer);
+  const auto addresses = addresses_to_call(contact.addresses, interfaces_);
+  step(peer, searches_[peer] = {{addresses.begin(), addresses.end()}, contact.port, invited});
+}
+
+void TcpConnector::step(int peer, Search& search) {
+  if (search.next_step != 0 && !std::exchange(search.peer_calling, true)) owner_.relay(peer, {});
+  const bool more = !search.untried.empty();
+  search.next_step = more ? now() + kHeadStart : kForever;
+  if (more) call(peer, search);
+  report(peer, search);
+}
+
+void TcpConnector::call(int peer, Search& search) {
+  SocketAddress address(search.untried.front(), search.port);
+  search.untried.pop_front();
+  const std::string called = fmt::format("{} port {}", address.text(), search.port);
+  Fd caller(socket(address.family(), kStream, 0));
+  if (!caller && errno != EAFNOSUPPORT) fail("socket", errno);
+  if (!caller || (::connect(caller.get(), address.data(), address.size()) != 0 && errno != EINPROGRESS)) {
+    search.failures.push_back({"connect", errno, called});
+    search.next_step = now();
+    return;
+  }
+  const int fd = caller.get();
+  poller_.add(fd, EPOLLOUT);
+  handshakes_[fd] = {.socket = std::move(caller), .peer = peer, .called = called};
+}
+
+void TcpConnector::report(int peer, const Search& search) {
+  LinkReport report{peer, LinkState::unreachable, search.failures};
+  if (search.next_step != kForever) report.state = LinkState::connecting;
+  for (const auto& [fd, handshake] : handshakes_) {
+    if (handshake.peer != peer) continue;
+    report.state = LinkState::connecting;
+    if (handshake.called.empty()) continue;
+    report.attempts.push_back({handshake.greeted ? "handshake" : "connect", EINPROGRESS, handshake.called});
+  }
+  owner_.report(report);
+}
+
+Seconds TcpConnector::tend() {
+  for (const epoll_event& event : poller_.ready()) {
+    if (event.data.fd == listener_.get()) {
+      accept_callers();
+    } else if (const auto found = handshakes_.find(event.data.fd); found != handshakes_.end()) {
+      advance(found->second);
+    }
+  }
+  Seconds soonest = kForever;
+  for (auto& [peer, search] : searches_) {
+    if (search.next_step <= now()) step(peer, search);
+    soonest = std::min(soonest, search.next_step - now());
+  }
+  return soonest;
+}
+
+void TcpConnector::accept_callers() {
+  // Bounded, so that a flood cannot hold the rank here.
+  for (int accepted = 0; accepted < 64; ++accepted) {
+    Fd caller(accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    if (!caller && (errno == EMFILE || errno == ENFILE)) fail("accept", errno);
+    if (!caller) return;
+
+    std::vector<Handshake*> strangers;
+    for (auto& [fd, handshake] : handshakes_) {
+      if (handshake.peer < 0) strangers.push_back(&handshake);
+    }
+    if (strangers.size() >= kMostStrangers) drop(*std::ranges::min(strangers, {}, &Handshake::since));
+
+    const int fd = caller.get();
+    poller_.add(fd, EPOLLIN);
+    advance(handshakes_[fd] = {.socket = std::move(caller)});
+  }
+}
+
+bool TcpConnector::greet(Handshake& handshake) {
+  const Greeting greeting(identity_, handshake.peer);
+  if (send(handshake.socket.get(), &greeting, sizeof greeting, MSG_NOSIGNAL) < 0) {
+    if (errno != EAGAIN) give_up(handshake, "connect", errno);
+    return false;
+  }
+  handshake.greeted = true;
+  poller_.change(handshake.socket.get(), EPOLLIN);
+  return true;
+}
+
+void TcpConnector::advance(Handshake& handshake) {
+  if (!handshake.called.empty() && !handshake.greeted) {
+    greet(handshake);
+    return;
+  }
+  // Never read past the handshake: what follows is the link's.
+  const size_t had = handshake.heard.size();
+  const size_t wanted = had < sizeof(Greeting) ? sizeof(Greeting) - had : 1;
+  if (!read_some(handshake.socket.get(), handshake.heard, wanted)) {
+    return give_up(handshake, "handshake", ECONNRESET);
+  }
+  if (handshake.heard.size() > sizeof(Greeting)) return settle(handshake);
+  if (handshake.heard.size() < sizeof(Greeting) || had == sizeof(Greeting)) return;
+
+  const auto greeting = decode<Greeting>(handshake.heard);
+  const bool expected = handshake.peer < 0 || handshake.peer == greeting.from;
+  if (!greeting.is_for(identity_) || !expected) return give_up(handshake, "handshake", EPROTO);
+  if (connected_.contains(greeting.from)) return drop(handshake);
+  handshake.peer = greeting.from;
+  if (!handshake.greeted && !greet(handshake)) return;
+  if (identity_.rank > handshake.peer) return;
+  if (send(handshake.socket.get(), "!", 1, MSG_NOSIGNAL) < 0) return give_up(handshake, "handshake", errno);
+  settle(handshake);
+}
+
+void TcpConnector::give_up(Handshake& handshake, std::string_view operation, int error) {
+  if (const auto found = searches_.find(handshake.peer); found != searches_.end()) {
+    if (!handshake.called.empty()) {
+      found->second.failures.push_back({std::string(operation), error, handshake.called});
+    }
+    found->second.next_step = now();
+  }
+  drop(handshake);
+}
+
+void TcpConnector::settle(Handshake& handshake) {
+  const int peer = handshake.peer;
+  const int fd = handshake.socket.get();
+  poller_.remove(fd);
+  Fd chosen = std::move(handshake.socket);
+  handshakes_.erase(fd);
+  for (auto next = handshakes_.begin(); next != handshakes_.end();) {
+    Handshake& other = (next++)->second;
+    if (other.peer == peer) drop(other);
+  }
+  connected_.insert(peer);
+  if (searches_.erase(peer) > 0) owner_.report({peer, LinkState::up});
+  on_connected_(peer, std::move(chosen));
+}
+
+void TcpConnector::drop(Handshake& handshake) {
+  const int fd = handshake.socket.get();
+  poller_.remove(fd);
+  handshakes_.erase(fd);
+}
+
+}  // namespace minimpi

@@ -1,0 +1,105 @@
+#include "transport/tcp/tcp_link.hpp"
+
+#include <fmt/core.h>
+#include <linux/sockios.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/ioctl.h>
+
+#include "transport/gather.hpp"
+
+namespace minimpi {
+namespace {
+
+// Below this, one copy costs less than the kernel's handling of a gather list.
+constexpr size_t kSmallWrite = 1024;
+constexpr size_t kWorthLanding = 4096;
+// Timeouts double from 0.2 s, so this is about 12 s without one acknowledgement.
+constexpr int kMostRetransmissions = 6;
+
+}  // namespace
+
+void TcpLink::attach(Fd socket) {
+  const int on = 1;
+  checked(setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on), "setsockopt");
+  socket_ = std::move(socket);
+  poller_.add(socket_.get(), EPOLLIN);
+}
+
+size_t TcpLink::write(Bytes head, Bytes body) {
+  if (!socket_ || wants_room_) return 0;
+  const Gather bytes{head, body};
+  ssize_t count = 0;
+  if (bytes.size() <= kSmallWrite) {
+    std::array<std::byte, kSmallWrite> joined;
+    bytes.copy(0, bytes.size(), joined.data());
+    count = send(socket_.get(), joined.data(), bytes.size(), MSG_NOSIGNAL);
+  } else {
+    std::array<iovec, 2> parts{{{const_cast<std::byte*>(head.data()), head.size()},
+                                {const_cast<std::byte*>(body.data()), body.size()}}};
+    const msghdr message{.msg_iov = parts.data(), .msg_iovlen = parts.size()};
+    count = sendmsg(socket_.get(), &message, MSG_NOSIGNAL);
+  }
+  in_flight_ = true;
+  if (count >= 0) return count;
+  if (errno == EAGAIN) {
+    wants_room_ = true;
+    poller_.change(socket_.get(), EPOLLIN | EPOLLOUT);
+  } else {
+    end_with("send", errno);
+  }
+  return 0;
+}
+
+void TcpLink::room_appeared() {
+  wants_room_ = false;
+  if (socket_) poller_.change(socket_.get(), EPOLLIN);
+}
+
+bool TcpLink::read(MutableBytes scratch) {
+  if (!socket_) return false;
+  const MutableBytes landing = reader_.landing();
+  const bool in_place = landing.size() >= kWorthLanding;
+  const MutableBytes into = in_place ? landing : scratch;
+  const ssize_t count = recv(socket_.get(), into.data(), into.size(), 0);
+  if (count < 0 && errno == EAGAIN) return false;
+  if (count <= 0) {
+    end_with("recv", count == 0 ? ECONNRESET : errno);
+  } else if (in_place) {
+    reader_.landed(count);
+  } else {
+    reader_.receive(scratch.first(count));
+  }
+  return true;
+}
+
+// TCP_USER_TIMEOUT would also end a connection whose receiver is merely slow to read.
+bool TcpLink::watch_acknowledgements() {
+  if (!socket_ || !in_flight_) return false;
+  tcp_info info{};
+  socklen_t size = sizeof info;
+  getsockopt(socket_.get(), IPPROTO_TCP, TCP_INFO, &info, &size);
+  if (info.tcpi_retransmits >= kMostRetransmissions && info.tcpi_last_ack_recv > 10'000) {
+    end(LinkState::broken,
+        {"send", ETIMEDOUT, fmt::format("{} retransmissions unanswered", info.tcpi_retransmits)});
+    return false;
+  }
+  int unacknowledged = 0;
+  ioctl(socket_.get(), SIOCOUTQ, &unacknowledged);
+  in_flight_ = unacknowledged > 0;
+  return in_flight_;
+}
+
+void TcpLink::end_with(std::string_view operation, int error) {
+  if (error == EFAULT) fail(operation, error, "the program's buffer is not all valid memory");
+  const bool by_peer = error == ECONNRESET || error == EPIPE;
+  end(by_peer ? LinkState::closed : LinkState::broken, {std::string(operation), error});
+}
+
+void TcpLink::end(LinkState state, Failure failure) {
+  poller_.remove(socket_.get());
+  socket_.reset();
+  owner_.report({peer_, state, {std::move(failure)}});
+}
+
+}  // namespace minimpi

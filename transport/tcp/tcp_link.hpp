@@ -1,0 +1,43 @@
+// One established TCP connection, or the wait for it.
+#pragma once
+
+#include "transport/link.hpp"
+#include "transport/poller.hpp"
+
+namespace minimpi {
+
+class TcpLink final : public Link {
+ public:
+  TcpLink(int peer, TransportOwner& owner, Poller& poller)
+      : peer_(peer), owner_(owner), reader_(owner.reader(peer)), poller_(poller) {}
+
+  void attach(Fd socket);
+
+  size_t write(Bytes head, Bytes body) override;
+  // A socket's stream already lands in place, so there are no windows.
+  Window expose(Bytes /*bytes*/) override { return {}; }
+  void withdraw(const Window& /*window*/) override {}
+  bool fetch(const Window& /*window*/, MutableBytes /*into*/, uint32_t /*ticket*/) override {
+    return false;
+  }
+
+  // Reads once. `scratch` takes what has no known destination. True if anything happened.
+  bool read(MutableBytes scratch);
+  void room_appeared();
+  // Gives up on a path that has gone silent. True while there is data that it should watch.
+  bool watch_acknowledgements();
+
+ private:
+  void end(LinkState state, Failure failure);
+  void end_with(std::string_view operation, int error);
+
+  int peer_;
+  TransportOwner& owner_;
+  Reader& reader_;
+  Poller& poller_;
+  Fd socket_;
+  bool wants_room_ = false;
+  bool in_flight_ = false;
+};
+
+}  // namespace minimpi

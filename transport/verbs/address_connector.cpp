@@ -1,0 +1,92 @@
+#include <arpa/inet.h>
+
+#include <map>
+
+#include "common/codec.hpp"
+#include "transport/verbs/connector.hpp"
+#include "transport/verbs/query.hpp"
+
+namespace minimpi::verbs {
+namespace {
+
+// Each end sends its card at the start, and again once it can receive. Sending any earlier would
+// run out of retries if the peer had left MPI in between.
+struct Card {
+  uint32_t queue_pair = 0;
+  uint32_t first_packet = 0;
+  uint16_t lid = 0;
+  std::string gid;
+  ReceiveShape receives;
+  bool ready = false;
+  MINIMPI_FIELDS(queue_pair, first_packet, lid, gid, receives, ready)
+};
+
+ibv_ah_attr path_to(const Card& peer, const PortChoice& choice) {
+  ibv_ah_attr path{.dlid = peer.lid, .port_num = static_cast<uint8_t>(choice.port)};
+  if (choice.fabric == Fabric::roce) {
+    path.is_global = 1;
+    path.grh.sgid_index = choice.gid_index;
+    path.grh.hop_limit = 64;
+    inet_pton(AF_INET6, peer.gid.c_str(), path.grh.dgid.raw);
+  }
+  return path;
+}
+
+class AddressConnector final : public Connector {
+ public:
+  AddressConnector(const PortChoice& choice, TransportOwner& owner)
+      : context_(open_device(choice.device)), owner_(owner) {}
+
+  [[nodiscard]] ibv_context* context() const override { return context_.get(); }
+  [[nodiscard]] uint16_t listening_port() const override { return 0; }
+  Seconds tend(const Device& /*device*/, const Links& /*links*/) override { return kForever; }
+
+  void start(RcLink& link, const Device& device) override {
+    const PortChoice& choice = device.choice();
+    link.create_queue_pair();
+    link.modify({.qp_state = IBV_QPS_INIT,
+                 .pkey_index = static_cast<uint16_t>(choice.pkey_index),
+                 .port_num = static_cast<uint8_t>(choice.port)},
+                IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS);
+    link.post_receives();
+    // A random start keeps the stray packets of an earlier job from being accepted.
+    const auto first_packet = static_cast<uint32_t>(random_number() & 0xffffff);
+    const Card& own = cards_[link.peer()] = {link.queue_pair_number(), first_packet, device.lid(),
+                                             choice.address, device.receive_shape()};
+    owner_.relay(link.peer(), encode(own));
+  }
+
+  void hear(RcLink& link, const Device& device, std::string_view note) override {
+    const auto theirs = decode<Card>(note);
+    Card& own = cards_.at(link.peer());
+    if (!std::exchange(own.ready, true)) {
+      attempt(link, [&] {
+        link.modify({.qp_state = IBV_QPS_RTR,
+                     .rq_psn = theirs.first_packet,
+                     .dest_qp_num = theirs.queue_pair,
+                     .ah_attr = path_to(theirs, device.choice())},
+                    IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+                        IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER);
+        link.modify({.qp_state = IBV_QPS_RTS, .sq_psn = own.first_packet},
+                    IBV_QP_STATE | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
+                        IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC);
+        link.learn_peer(theirs.receives);
+        owner_.relay(link.peer(), encode(own));
+      });
+    }
+    if (theirs.ready) link.open();
+  }
+
+ private:
+  Context context_;
+  TransportOwner& owner_;
+  std::map<int, Card> cards_;
+};
+
+}  // namespace
+
+std::unique_ptr<Connector> connect_by_address(const PortChoice& choice, TransportOwner& owner) {
+  return std::make_unique<AddressConnector>(choice, owner);
+}
+
+}  // namespace minimpi::verbs

@@ -1,0 +1,237 @@
+// The lower rank calls, once the higher has said over the relay that it is listening for it.
+// We own the queue pairs and move them ourselves: left to rdma_cm, they would take the caller's
+// MTU instead of the job's, and retry for ever.
+#include <fmt/core.h>
+
+#include <map>
+
+#include "transport/greeting.hpp"
+#include "transport/verbs/connector.hpp"
+#include "transport/verbs/query.hpp"
+
+namespace minimpi::verbs {
+namespace {
+
+constexpr int kResolveMilliseconds = 3000;
+constexpr int kRejectedForTimeout = 4;  // IB_CM_REJ_TIMEOUT
+
+struct PrivateData {
+  Greeting greeting;
+  ReceiveShape receives;
+};
+static_assert(sizeof(PrivateData) <= 56, "the most that InfiniBand carries in a request");
+
+// A copy, since an event must be acknowledged before its id can be destroyed.
+struct Event {
+  rdma_cm_id* id;
+  rdma_cm_event_type type;
+  int status;
+  PrivateData data;
+};
+
+std::optional<Event> next_event(rdma_event_channel* channel) {
+  rdma_cm_event* raw = nullptr;
+  if (rdma_get_cm_event(channel, &raw) != 0) return std::nullopt;
+  Event event{raw->id, raw->event, raw->status};
+  if (raw->param.conn.private_data_len >= sizeof event.data) {
+    std::memcpy(&event.data, raw->param.conn.private_data, sizeof event.data);
+  }
+  rdma_ack_cm_event(raw);
+  return event;
+}
+
+class CmConnector final : public Connector {
+ public:
+  CmConnector(const PortChoice& choice, const Identity& identity, TransportOwner& owner,
+              Poller& poller)
+      : identity_(identity),
+        owner_(owner),
+        own_address_(choice.address),
+        channel_(checked(rdma_create_event_channel(), "rdma_create_event_channel")),
+        listener_(make_connection_id(channel_.get())) {
+    checked(rdma_bind_addr(listener_.get(), own_address_.data()), "rdma_bind_addr", choice.address);
+    if (listener_->verbs == nullptr) fail("rdma_bind_addr", ENODEV, choice.address);
+    checked(rdma_listen(listener_.get(), 0), "rdma_listen", choice.address);
+    set_nonblocking(channel_->fd);
+    poller.add(channel_->fd, EPOLLIN);
+  }
+
+  // librdmacm's own, on which all its connections arrive.
+  [[nodiscard]] ibv_context* context() const override { return listener_->verbs; }
+  [[nodiscard]] uint16_t listening_port() const override {
+    return ntohs(rdma_get_src_port(listener_.get()));
+  }
+
+  void start(RcLink& link, const Device& /*device*/) override {
+    link.create_queue_pair();
+    owner_.relay(link.peer(), {});
+  }
+
+  void hear(RcLink& link, const Device& /*device*/, std::string_view /*note*/) override {
+    if (is_caller(link)) attempt(link, [&] { call(link); });
+  }
+
+  Seconds tend(const Device& device, const Links& links) override {
+    while (const auto event = next_event(channel_.get())) {
+      if (event->type == RDMA_CM_EVENT_CONNECT_REQUEST) {
+        answer(*event, device, links);
+      } else if (auto* link = static_cast<RcLink*>(event->id->context)) {
+        attempt(*link, [&] { advance(*link, *event, device); });
+      }
+    }
+    return nudge_unanswered();
+  }
+
+ private:
+  struct Nudges {
+    Seconds next;
+    Seconds pause;
+  };
+
+  [[nodiscard]] bool is_caller(const RcLink& link) const { return identity_.rank < link.peer(); }
+
+  [[nodiscard]] std::string whom(const RcLink& link) const {
+    const Contact contact = owner_.contact(link.peer());
+    return fmt::format("{} port {}", contact.addresses.at(0), contact.port);
+  }
+
+  rdma_cm_id* adopt(RcLink& link, ConnectionId id) {
+    id->context = &link;
+    if (ids_.contains(&link)) link.create_queue_pair();
+    return (ids_[&link] = std::move(id)).get();
+  }
+
+  void call(RcLink& link) {
+    const Contact contact = owner_.contact(link.peer());
+    SocketAddress destination(contact.addresses.at(0), contact.port);
+    checked(rdma_resolve_addr(adopt(link, make_connection_id(channel_.get())), own_address_.data(),
+                              destination.data(), kResolveMilliseconds),
+            "rdma_resolve_addr", whom(link));
+  }
+
+  void answer(const Event& event, const Device& device, const Links& links) {
+    ConnectionId id(event.id);
+    const Greeting& greeting = event.data.greeting;
+    if (!greeting.is_for(identity_) || links(greeting.from).state() != LinkState::connecting) {
+      rdma_reject(id.get(), nullptr, 0);
+      return;
+    }
+    RcLink& link = links(greeting.from);
+    attempt(link, [&] {
+      adopt(link, std::move(id));
+      move_through(link, {IBV_QPS_INIT, IBV_QPS_RTR, IBV_QPS_RTS});
+      link.post_receives();
+      link.learn_peer(event.data.receives);
+      introduce(link, device, rdma_accept, "rdma_accept");
+    });
+  }
+
+  void advance(RcLink& link, const Event& event, const Device& device) {
+    switch (event.type) {
+      case RDMA_CM_EVENT_ADDR_RESOLVED:
+        if (event.id->verbs != context()) {
+          fail("rdma_resolve_addr", 0,
+               fmt::format("{} is reached through {}, not {}", whom(link),
+                           ibv_get_device_name(event.id->verbs->device), device.choice().device));
+        }
+        checked(rdma_resolve_route(event.id, kResolveMilliseconds), "rdma_resolve_route", whom(link));
+        return;
+      case RDMA_CM_EVENT_ROUTE_RESOLVED:
+        move_through(link, {IBV_QPS_INIT});
+        link.post_receives();
+        // Said beforehand, because on soft-iWARP the call blocks in a TCP connect.
+        owner_.report({link.peer(), link.state(), {{"rdma_connect", EINPROGRESS, whom(link)}}});
+        return introduce(link, device, rdma_connect, "rdma_connect");
+      case RDMA_CM_EVENT_CONNECT_RESPONSE:
+        move_through(link, {IBV_QPS_INIT, IBV_QPS_RTR, IBV_QPS_RTS});
+        checked(rdma_establish(event.id), "rdma_establish", whom(link));
+        [[fallthrough]];
+      case RDMA_CM_EVENT_ESTABLISHED:
+        // On iWARP the caller must send first, so the other end opens when it hears the knock.
+        if (is_caller(link)) knock(link, event.data);
+        return;
+      case RDMA_CM_EVENT_DISCONNECTED:
+        return link.end(LinkState::closed, {"rdma_cm", ECONNRESET});
+      case RDMA_CM_EVENT_TIMEWAIT_EXIT: return;
+      default: return recover_or_fail(link, event);
+    }
+  }
+
+  // rdma_cm gives up on a peer that stays out of MPI for a minute, which is no fault.
+  void recover_or_fail(RcLink& link, const Event& event) {
+    const bool rejected = event.type == RDMA_CM_EVENT_REJECTED;
+    const bool timed_out = event.type == RDMA_CM_EVENT_UNREACHABLE ||
+                           (rejected && event.status == kRejectedForTimeout) ||
+                           (event.type == RDMA_CM_EVENT_CONNECT_ERROR && event.status == -ETIMEDOUT);
+    if (timed_out && link.state() == LinkState::connecting) {
+      if (is_caller(link)) call(link);
+      return;
+    }
+    if (event.status < 0) fail(rdma_event_str(event.type), -event.status, whom(link));
+    fail(rdma_event_str(event.type), 0, fmt::format("{}, status {}", whom(link), event.status));
+  }
+
+  void move_through(RcLink& link, std::initializer_list<ibv_qp_state> states) {
+    for (const ibv_qp_state state : states) {
+      ibv_qp_attr attributes{.qp_state = state};
+      int mask = 0;
+      checked(rdma_init_qp_attr(ids_.at(&link).get(), &attributes, &mask), "rdma_init_qp_attr");
+      link.modify(attributes, mask);
+    }
+  }
+
+  void introduce(RcLink& link, const Device& device, decltype(rdma_connect) send,
+                 std::string_view operation) {
+    const PrivateData data{Greeting(identity_, link.peer()), device.receive_shape()};
+    const auto depth = static_cast<uint8_t>(device.choice().read_depth);
+    rdma_conn_param parameters{.private_data = &data,
+                               .private_data_len = sizeof data,
+                               .responder_resources = depth,
+                               .initiator_depth = depth,
+                               .qp_num = link.queue_pair_number()};
+    const std::string peer = whom(link);
+    checked(send(ids_.at(&link).get(), &parameters), operation, peer);
+  }
+
+  void knock(RcLink& link, const PrivateData& answer) {
+    if (!answer.greeting.is_for(identity_)) fail("rdma_connect", EPROTO, whom(link));
+    link.learn_peer(answer.receives);
+    link.knock();
+    if (context()->device->transport_type == IBV_TRANSPORT_IWARP) {
+      unanswered_[&link] = {now() + 0.005, 0.01};
+    }
+  }
+
+  // Soft-iWARP accepts before it watches its socket, so a prompt knock can lie there unread until
+  // more data follows it.
+  Seconds nudge_unanswered() {
+    std::erase_if(unanswered_,
+                  [](const auto& entry) { return entry.first->state() != LinkState::connecting; });
+    Seconds soonest = kForever;
+    for (auto& [link, nudges] : unanswered_) {
+      if (nudges.next <= now()) {
+        link->nudge();
+        nudges = {now() + nudges.pause, nudges.pause * 2};
+      }
+      soonest = std::min(soonest, nudges.next - now());
+    }
+    return soonest;
+  }
+
+  Identity identity_;
+  TransportOwner& owner_;
+  SocketAddress own_address_;
+  EventChannel channel_;
+  ConnectionId listener_;
+  std::map<RcLink*, ConnectionId> ids_;
+  std::map<RcLink*, Nudges> unanswered_;
+};
+
+}  // namespace
+
+std::unique_ptr<Connector> connect_by_cm(const PortChoice& choice, const Identity& identity,
+                                         TransportOwner& owner, Poller& poller) {
+  return std::make_unique<CmConnector>(choice, identity, owner, poller);
+}
+
+}  // namespace minimpi::verbs

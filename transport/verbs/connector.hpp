@@ -1,0 +1,44 @@
+// The two ways to join a pair of queue pairs.
+#pragma once
+
+#include <functional>
+
+#include "transport/poller.hpp"
+#include "transport/verbs/rc_link.hpp"
+
+namespace minimpi::verbs {
+
+class Connector {
+ public:
+  // Finds or makes the link to a peer; a new one is passed to start().
+  using Links = std::function<RcLink&(int peer)>;
+
+  virtual ~Connector() = default;
+
+  // The opened device, which is valid for as long as the connector.
+  [[nodiscard]] virtual ibv_context* context() const = 0;
+  [[nodiscard]] virtual uint16_t listening_port() const = 0;
+
+  virtual void start(RcLink& link, const Device& device) = 0;
+  virtual void hear(RcLink& link, const Device& device, std::string_view note) = 0;
+  virtual Seconds tend(const Device& device, const Links& links) = 0;
+};
+
+// By LID or GID, swapped over the relay. InfiniBand needs no IPoIB for it; iWARP cannot do it.
+std::unique_ptr<Connector> connect_by_address(const PortChoice& choice, TransportOwner& owner);
+
+// By rdma_cm, whose events will make `poller` readable.
+std::unique_ptr<Connector> connect_by_cm(const PortChoice& choice, const Identity& identity,
+                                         TransportOwner& owner, Poller& poller);
+
+// Runs one step of connecting. If it fails, that is the link's fault and not the rank's.
+template <class Step>
+void attempt(RcLink& link, Step step) {
+  try {
+    step();
+  } catch (const FailureError& error) {
+    link.end(LinkState::broken, error.failure());
+  }
+}
+
+}  // namespace minimpi::verbs

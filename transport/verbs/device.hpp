@@ -1,0 +1,92 @@
+// What all of a rank's queue pairs share: the protection domain, completion queues, send buffers,
+// and an allowance of locked memory.
+#pragma once
+
+#include <unordered_map>
+
+#include "common/mapping.hpp"
+#include "transport/agreement.hpp"
+#include "transport/link.hpp"
+#include "transport/verbs/handles.hpp"
+
+namespace minimpi::verbs {
+
+// An 8 KiB message fits in one frame, with its headers.
+inline constexpr uint32_t kLongestFrame = 8192 + 64;
+inline constexpr uint32_t kSendDepth = 64;
+
+// Equal buffers, registered as one.
+class Buffers {
+ public:
+  Buffers(ibv_pd* domain, uint32_t count, uint32_t size);
+
+  [[nodiscard]] std::byte* at(size_t index) const { return memory_.data() + index * size_; }
+  [[nodiscard]] ibv_sge entry(size_t index, size_t length) const {
+    return {reinterpret_cast<uint64_t>(at(index)), static_cast<uint32_t>(length), region_->lkey};
+  }
+
+ private:
+  size_t size_;
+  Mapping memory_;
+  Region region_;
+};
+
+// The receive buffers that one end of a link posts.
+struct ReceiveShape {
+  uint32_t count = 0;
+  uint32_t size = 0;
+};
+
+// Divides the memlock limit, so that talking to every peer still fits under it.
+struct Allowance {
+  Allowance(uint64_t memlock, int peers);
+
+  ReceiveShape receives;
+  uint32_t send_buffers;
+  uint64_t windows;  // bytes of the program's memory, at any one time
+};
+
+class Device {
+ public:
+  Device(ibv_context* context, const PortChoice& choice, int peers);
+
+  [[nodiscard]] const PortChoice& choice() const { return choice_; }
+  [[nodiscard]] ibv_context* context() const { return domain_->context; }
+  [[nodiscard]] ibv_pd* domain() const { return domain_.get(); }
+  [[nodiscard]] uint16_t lid() const { return port_.lid; }
+  [[nodiscard]] ReceiveShape receive_shape() const { return allowance_.receives; }
+
+  // A queue with room for all that one more link could have flushed.
+  ibv_cq* queue_for_new_link();
+  [[nodiscard]] const std::vector<CompletionQueue>& queues() const { return queues_; }
+  [[nodiscard]] int completion_descriptor() const { return channel_->fd; }
+  void acknowledge_completion_events();
+
+  [[nodiscard]] const Buffers& send_buffers() const { return send_buffers_; }
+  std::optional<uint32_t> borrow_send_buffer();
+  void return_send_buffer(uint32_t index) { free_buffers_.push_back(index); }
+  [[nodiscard]] bool send_buffers_scarce() const {
+    return free_buffers_.size() < allowance_.send_buffers / 2;
+  }
+
+  // Registers as much of the start of `bytes` as the allowance permits; null if none.
+  // Nothing is cached, because a registration outlives munmap and would then reach stale pages.
+  const ibv_mr* pin(Bytes bytes, unsigned access);
+  void unpin(uint32_t remote_key);
+
+ private:
+  PortChoice choice_;
+  Allowance allowance_;
+  int links_per_queue_;
+  int links_ = 0;
+  ibv_port_attr port_{};
+  ProtectionDomain domain_;
+  CompletionChannel channel_;
+  std::vector<CompletionQueue> queues_;
+  Buffers send_buffers_;
+  std::vector<uint32_t> free_buffers_;
+  std::unordered_map<uint32_t, Region> pinned_;
+  uint64_t pinned_bytes_ = 0;
+};
+
+}  // namespace minimpi::verbs

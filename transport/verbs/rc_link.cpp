@@ -1,0 +1,236 @@
+#include "transport/verbs/rc_link.hpp"
+
+#include <fmt/core.h>
+
+namespace minimpi::verbs {
+namespace {
+
+// A wr_id is the link's number, this bit, and a receive buffer's index or a send's sequence number.
+// After an error the opcode is not valid, so the id must tell.
+constexpr uint64_t kIsReceive = 1U << 31;
+constexpr uint32_t kSequenceMask = kIsReceive - 1;
+
+constexpr uint32_t kSignalEvery = 16;
+static_assert(kSendDepth % kSignalEvery == 0 && kSendDepth >= 2 * kSignalEvery);
+
+constexpr uint32_t kWantedInline = 64;
+constexpr uint32_t kLongestInline = 256;
+
+// Empty frames need no credit, so buffers are set aside for them: one for the knock, and two for
+// returning credits, which is done only once half of them are owed.
+constexpr uint32_t kReserved = 3;
+
+// Seven would mean for ever: for retries on Soft-RoCE, and for receiver-not-ready everywhere.
+constexpr uint8_t kRetries = 6;
+constexpr uint8_t kNotReadyDelay = 12;  // a code: 0.64 ms
+
+}  // namespace
+
+RcLink::RcLink(Device& device, uint32_t number, int peer, TransportOwner& owner)
+    : device_(device),
+      tag_(uint64_t{number} << 32),
+      peer_(peer),
+      owner_(owner),
+      reader_(owner.reader(peer)),
+      completions_(device.queue_for_new_link()),
+      receive_buffers_(device.domain(), device.receive_shape().count, device.receive_shape().size) {}
+
+void RcLink::create_queue_pair() {
+  ibv_qp_init_attr attributes{.send_cq = completions_,
+                              .recv_cq = completions_,
+                              .cap = {.max_send_wr = kSendDepth,
+                                      .max_recv_wr = device_.receive_shape().count,
+                                      .max_send_sge = 1,
+                                      .max_recv_sge = 1,
+                                      .max_inline_data = kWantedInline},
+                              .qp_type = IBV_QPT_RC};
+  queue_pair_.reset(ibv_create_qp(device_.domain(), &attributes));
+  if (!queue_pair_ && errno == EINVAL) {
+    // Verbs has no way to ask for a device's inline limit, and some allow less than we want.
+    attributes.cap.max_inline_data = 0;
+    queue_pair_.reset(ibv_create_qp(device_.domain(), &attributes));
+  }
+  checked(queue_pair_.get(), "ibv_create_qp", device_.choice().device);
+  inline_limit_ = std::min(attributes.cap.max_inline_data, kLongestInline);
+}
+
+void RcLink::modify(ibv_qp_attr attributes, int mask) {
+  const PortChoice& choice = device_.choice();
+  attributes.path_mtu = mtu_of(choice.mtu);
+  attributes.timeout = choice.ack_timeout;
+  attributes.retry_cnt = kRetries;
+  attributes.rnr_retry = kRetries;
+  attributes.min_rnr_timer = kNotReadyDelay;
+  attributes.max_rd_atomic = choice.read_depth;
+  attributes.max_dest_rd_atomic = choice.read_depth;
+  attributes.qp_access_flags |= IBV_ACCESS_REMOTE_READ;
+  constexpr std::array kStates{"RESET", "INIT", "RTR", "RTS"};
+  succeed(ibv_modify_qp(queue_pair_.get(), &attributes, mask), "ibv_modify_qp",
+          fmt::format("{} to {}", choice.device, kStates.at(attributes.qp_state)));
+}
+
+void RcLink::post_receives() {
+  for (uint32_t index = 0; index < device_.receive_shape().count; ++index) post_receive(index);
+}
+
+void RcLink::post_receive(uint32_t index) {
+  ibv_sge entry = receive_buffers_.entry(index, device_.receive_shape().size);
+  ibv_recv_wr request{.wr_id = tag_ | kIsReceive | index, .sg_list = &entry, .num_sge = 1};
+  ibv_recv_wr* refused = nullptr;
+  if (const int error = ibv_post_recv(queue_pair_.get(), &request, &refused)) {
+    end(LinkState::broken, {"ibv_post_recv", std::abs(error)});
+  }
+}
+
+void RcLink::learn_peer(ReceiveShape shape) {
+  credits_ = shape.count - kReserved;
+  frame_limit_ = std::min(shape.size, kLongestFrame) - sizeof(FrameHeader);
+}
+
+void RcLink::knock() { knocked_ = send_frame({}, 0, 0); }
+
+void RcLink::nudge() {
+  if (posted_ - retired_ > kSendDepth / 2) return;
+  post({.opcode = IBV_WR_RDMA_WRITE, .send_flags = IBV_SEND_SIGNALED}, {});
+}
+
+void RcLink::open() {
+  if (state_ != LinkState::connecting) return;
+  state_ = LinkState::up;
+  owner_.report({peer_, state_});
+}
+
+void RcLink::end(LinkState state, Failure failure) {
+  if (state_ > LinkState::up) return;  // the rest of the queue is flushed after the real error
+  state_ = state;
+  owner_.report({peer_, state, {std::move(failure)}});
+}
+
+size_t RcLink::write(Bytes head, Bytes body) {
+  const Gather bytes{head, body};
+  size_t done = 0;
+  while (done < bytes.size() && credits_ > 0 && state_ == LinkState::up) {
+    const size_t count = std::min(bytes.size() - done, frame_limit_);
+    if (!send_frame(bytes, done, count)) break;
+    --credits_;
+    done += count;
+  }
+  return done;
+}
+
+bool RcLink::send_frame(const Gather& bytes, size_t offset, size_t count) {
+  if (!queue_has_room()) return false;
+  const size_t length = sizeof(FrameHeader) + count;
+  std::array<std::byte, kLongestInline> small;
+  ibv_sge entry{reinterpret_cast<uint64_t>(small.data()), static_cast<uint32_t>(length), 0};
+  ibv_send_wr request{.sg_list = &entry, .num_sge = 1, .opcode = IBV_WR_SEND};
+  Holding holding;
+  if (length <= inline_limit_) {
+    request.send_flags = IBV_SEND_INLINE;
+  } else {
+    holding.send_buffer = device_.borrow_send_buffer();
+    if (!holding.send_buffer) return false;
+    entry = device_.send_buffers().entry(*holding.send_buffer, length);
+    // An unsignalled send keeps its buffer until its link is used again, which may be never.
+    if (device_.send_buffers_scarce()) request.send_flags = IBV_SEND_SIGNALED;
+  }
+  auto* frame = reinterpret_cast<std::byte*>(entry.addr);
+  const FrameHeader header = std::exchange(credits_owed_, 0);
+  std::memcpy(frame, &header, sizeof header);
+  bytes.copy(offset, count, frame + sizeof header);
+  post(request, holding);
+  return true;
+}
+
+void RcLink::post(ibv_send_wr request, const Holding& holding) {
+  holdings_[posted_ % kSendDepth] = holding;
+  request.wr_id = tag_ | (++posted_ & kSequenceMask);
+  if (posted_ % kSignalEvery == 0) request.send_flags |= IBV_SEND_SIGNALED;
+  ibv_send_wr* refused = nullptr;
+  if (const int error = ibv_post_send(queue_pair_.get(), &request, &refused)) {
+    end(LinkState::broken, {"ibv_post_send", std::abs(error)});
+  }
+}
+
+Window RcLink::expose(Bytes bytes) {
+  const ibv_mr* region = device_.pin(bytes, IBV_ACCESS_REMOTE_READ);
+  if (region == nullptr) return {};
+  return {reinterpret_cast<uint64_t>(region->addr), region->length, region->rkey};
+}
+
+bool RcLink::fetch(const Window& window, MutableBytes into, uint32_t ticket) {
+  // On iWARP the answer to a read arrives as a remote write.
+  const bool iwarp = device_.choice().fabric == Fabric::iwarp;
+  const ibv_mr* region =
+      device_.pin(into, IBV_ACCESS_LOCAL_WRITE | (iwarp ? IBV_ACCESS_REMOTE_WRITE : 0));
+  if (region == nullptr) return false;
+  waiting_reads_.push_back({ticket, window, region});
+  catch_up();
+  return true;
+}
+
+// Posts what had to wait for room in the send queue.
+void RcLink::catch_up() {
+  if (state_ != LinkState::up) return;
+  for (; !waiting_reads_.empty() && queue_has_room(); waiting_reads_.pop_front()) {
+    const Read& read = waiting_reads_.front();
+    ibv_sge entry{reinterpret_cast<uint64_t>(read.destination->addr),
+                  static_cast<uint32_t>(read.destination->length), read.destination->lkey};
+    post({.sg_list = &entry,
+          .num_sge = 1,
+          .opcode = IBV_WR_RDMA_READ,
+          .send_flags = IBV_SEND_SIGNALED,
+          .wr = {.rdma = {read.source.address, static_cast<uint32_t>(read.source.key)}}},
+         {.read = read});
+  }
+  if (2 * credits_owed_ >= device_.receive_shape().count - kReserved) send_frame({}, 0, 0);
+}
+
+void RcLink::complete(const ibv_wc& completion) {
+  // What an abandoned queue pair left behind is not this connection's.
+  if (state_ > LinkState::up || completion.qp_num != queue_pair_number()) return;
+  const uint32_t item = completion.wr_id & kSequenceMask;
+  if (completion.status != IBV_WC_SUCCESS) {
+    return end(LinkState::broken,
+               {"completion", 0,
+                fmt::format("{} on {} (status {}, vendor error {:#x})",
+                            ibv_wc_status_str(completion.status), device_.choice().device,
+                            static_cast<int>(completion.status), completion.vendor_err)});
+  }
+  if ((completion.wr_id & kIsReceive) != 0) {
+    deliver(item, completion.byte_len);
+  } else {
+    retire_through(item);
+  }
+  catch_up();
+}
+
+void RcLink::retire_through(uint32_t sequence) {
+  while ((retired_ & kSequenceMask) != sequence) {
+    const Holding holding = holdings_[retired_++ % kSendDepth];
+    if (holding.send_buffer) device_.return_send_buffer(*holding.send_buffer);
+    if (holding.read) {
+      const size_t count = holding.read->destination->length;
+      device_.unpin(holding.read->destination->rkey);
+      reader_.fetched(holding.read->ticket, count);
+    }
+  }
+}
+
+void RcLink::deliver(uint32_t index, size_t length) {
+  const Bytes frame(receive_buffers_.at(index), length);
+  const Bytes payload = frame.subspan(sizeof(FrameHeader));
+  FrameHeader returned = 0;
+  std::memcpy(&returned, frame.data(), sizeof returned);
+  open();
+  if (!payload.empty()) reader_.receive(payload);
+  post_receive(index);
+  credits_ += returned;
+  if (!payload.empty()) {
+    ++credits_owed_;
+  } else if (returned == 0 && !knocked_) {
+    knock();
+  }
+}
+
+}  // namespace minimpi::verbs

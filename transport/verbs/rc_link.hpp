@@ -1,0 +1,90 @@
+// A byte stream over one reliable-connected queue pair.
+//
+// The stream is cut into frames, each sent into a buffer that the peer has posted. A sender needs a
+// credit for every frame, so a receiver that is not ready is never a fault; on iWARP it would be
+// fatal. Credits come back in the first word of frames going the other way.
+#pragma once
+
+#include <deque>
+
+#include "transport/gather.hpp"
+#include "transport/verbs/device.hpp"
+
+namespace minimpi::verbs {
+
+class RcLink final : public Link {
+ public:
+  // `number` comes back in every completion, for link_number() to find.
+  RcLink(Device& device, uint32_t number, int peer, TransportOwner& owner);
+  static uint32_t link_number(const ibv_wc& completion) { return completion.wr_id >> 32; }
+
+  size_t write(Bytes head, Bytes body) override;
+  Window expose(Bytes bytes) override;
+  void withdraw(const Window& window) override { device_.unpin(window.key); }
+  bool fetch(const Window& window, MutableBytes into, uint32_t ticket) override;
+
+  void complete(const ibv_wc& completion);
+
+  // For connectors, in the order of use.
+
+  // Starts afresh, with a queue pair in the RESET state.
+  void create_queue_pair();
+  [[nodiscard]] uint32_t queue_pair_number() const { return queue_pair_->qp_num; }
+  // Applies the job's MTU and timers to whichever of them `mask` names.
+  void modify(ibv_qp_attr attributes, int mask);
+  void post_receives();
+  void learn_peer(ReceiveShape shape);
+  // Sends an empty frame. A link opens on hearing any frame, and answers an empty one in kind.
+  void knock();
+  // Puts traffic on the connection without using one of the peer's buffers.
+  void nudge();
+  void open();
+  void end(LinkState state, Failure failure);
+
+  [[nodiscard]] int peer() const { return peer_; }
+  [[nodiscard]] LinkState state() const { return state_; }
+
+ private:
+  using FrameHeader = uint32_t;  // the credits returned
+
+  struct Read {
+    uint32_t ticket;
+    Window source;
+    const ibv_mr* destination;
+  };
+  // What a work request holds until it, or a later one, completes.
+  struct Holding {
+    std::optional<uint32_t> send_buffer;
+    std::optional<Read> read;
+  };
+
+  [[nodiscard]] bool queue_has_room() const { return posted_ - retired_ < kSendDepth; }
+  bool send_frame(const Gather& bytes, size_t offset, size_t count);
+  void post(ibv_send_wr request, const Holding& holding);
+  void post_receive(uint32_t index);
+  void catch_up();
+  void retire_through(uint32_t sequence);
+  void deliver(uint32_t index, size_t length);
+
+  Device& device_;
+  uint64_t tag_;
+  int peer_;
+  TransportOwner& owner_;
+  Reader& reader_;
+  LinkState state_ = LinkState::connecting;
+  ibv_cq* completions_;
+  Buffers receive_buffers_;
+  QueuePair queue_pair_;
+
+  size_t inline_limit_ = 0;
+  size_t frame_limit_ = 0;
+  uint32_t credits_ = 0;
+  uint32_t credits_owed_ = 0;
+  bool knocked_ = false;
+  uint32_t posted_ = 0;
+  uint32_t retired_ = 0;
+  std::array<Holding, kSendDepth> holdings_;
+  std::deque<Read> waiting_reads_;
+};
+
+}  // namespace minimpi::verbs
