@@ -1,0 +1,56 @@
+# shellcheck shell=bash
+# Shared by examples/quickstart, tests/run and bench/run: packages, root and the build.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=$root/build
+# The guests' kernel and the peer MPIs, which are slow to get.
+export TESTBED_CACHE=${TESTBED_CACHE:-$build/cache}
+PATH=$PATH:/usr/sbin
+
+# shellcheck disable=SC2034 # each script uses some of these
+{
+  build_packages=(cmake make g++ pkg-config libibverbs-dev librdmacm-dev libhwloc-dev libfmt-dev
+    nlohmann-json3-dev libdw-dev libelf-dev)
+  namespace_packages=(openssh-server openssh-client iproute2 nftables procps)
+  guest_packages=("${namespace_packages[@]}" qemu-system-x86 busybox-static kmod cpio xz-utils
+    ibverbs-providers gcc-12 libelf1)
+}
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo env "PATH=$PATH" "TESTBED_CACHE=$TESTBED_CACHE" "$@"; fi
+}
+
+install_packages() {
+  local package missing=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "Installing ${missing[*]}"
+  as_root apt-get -qq update
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Builds, and installs into a prefix. Further arguments go to cmake.
+build_into() {
+  echo "Building in $build"
+  cmake -S "$root" -B "$build" "${@:2}" >/dev/null
+  cmake --build "$build" --parallel "$(nproc)" >"$build/log" 2>&1 || { cat "$build/log" >&2 && return 1; }
+  cmake --install "$build" --prefix "$1" >/dev/null
+}
+
+# Installs conda-forge's mpich, mvapich or openmpi into $TESTBED_CACHE/peers/NAME.
+install_peer() {
+  local -A version=([mpich]=5 [mvapich]=4.1 [openmpi]=5)
+  local prefix=$TESTBED_CACHE/peers/$1
+  [[ -e $prefix/include/mpi.h ]] && return
+  echo "Installing $1 from conda-forge"
+  micromamba create --quiet --yes --root-prefix "$TESTBED_CACHE/conda" --prefix "$prefix" \
+    --channel conda-forge "$1=${version[$1]}" >/dev/null
+}
+
+# Their own mpicc wants conda's compiler.
+compile_with_peer() {
+  local prefix=$TESTBED_CACHE/peers/$1
+  cc "${@:2}" -I"$prefix/include" -L"$prefix/lib" -Xlinker -rpath -Xlinker "$prefix/lib" -lmpi
+}

@@ -1,0 +1,46 @@
+# shellcheck shell=bash
+# on: namespaces 3
+
+refused() {
+  job -hosts "${hosts:-node1,node2,node3}" hello
+  expect_status 70
+  expect_finding "$@"
+  expect_within 5
+}
+
+test_unknown_host_key() {
+  sed -i 's/^\*/node2/' ~/.ssh/known_hosts
+  refused host-key-unknown node3
+}
+
+test_changed_host_key() {
+  ssh-keygen -q -t ed25519 -N '' -f other
+  sed -i "s/^\*/node3/; \$a node2 $(<other.pub)" ~/.ssh/known_hosts
+  refused host-key-changed node2
+}
+
+test_key_not_authorized() {
+  on node2 'rm ~/.ssh/authorized_keys'
+  refused login-denied node2
+}
+
+test_no_sshd() {
+  # shellcheck disable=SC2016
+  on node3 'kill $(cat /run/node/sshd.pid)'
+  refused ssh-unreachable node3
+}
+
+test_no_such_host() { hosts=node1,node2,node7,node8 refused host-unresolved node7,node8; }
+
+test_one_run_names_every_bad_node() {
+  on node2 'rm ~/.ssh/authorized_keys'
+  on node3 "mount -t tmpfs none '${programs:?}'"
+  job -hosts node1,node2,node3,node4 "$programs/hello"
+  expect_report '[.findings[] | [.code, .hosts[]]]' \
+    '[["host-unresolved","node4"],["login-denied","node2"],["program-missing","node3"]]'
+}
+
+test_no_ssh_client() {
+  job --ssh absent-ssh -hosts node1,node2 hello
+  expect_finding login-failed ""
+}

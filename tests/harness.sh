@@ -1,0 +1,97 @@
+# shellcheck shell=bash
+# What a test file may use. Each test_* function runs under `set -e` in an empty directory that
+# every node can see. $stage holds the installed prefix and the test programs, both on PATH.
+
+: "${stage:?}"
+prefix=$stage/prefix
+programs=$stage/programs
+export PATH=$prefix/bin:$programs:/usr/sbin:$PATH
+
+fail() {
+  echo "$*"
+  local file
+  for file in out err; do [[ ! -s $file ]] || head -n 70 "$file" | cut -c 1-300 | sed "s/^/$file: /"; done
+  exit 1
+}
+
+# Runs a command, and leaves its output in `out` and `err`.
+run() {
+  start "$@"
+  finish
+}
+
+# The same in two halves; in between, the command is $pid.
+start() {
+  echo "\$ $*"
+  : >out
+  : >err
+  started=${EPOCHREALTIME/./}
+  "$@" <"${input:-/dev/null}" >out 2>err &
+  pid=$!
+}
+
+finish() {
+  status=0
+  wait "$pid" || status=$?
+  milliseconds=$(((${EPOCHREALTIME/./} - started) / 1000))
+}
+
+# Runs minirun with a report, for the expect_*finding functions.
+job() { run minirun --report report.json "$@"; }
+
+on() { ssh -n "$1" "${@:2}"; }
+
+as_tester() { setpriv --reuid 4321 --regid 4321 --clear-groups env HOME=/run/node/tester "$@"; }
+
+# Guests are shared between tests, so each test says how to mend what it breaks.
+undo() { echo "$*" >>"$undo_list"; }
+
+# Prefixes a rule set to what arrives at a node, or leaves it: filter NODE input|output RULE...
+filter() {
+  local rules
+  printf -v rules '%s; ' "${@:3}"
+  on "$1" "nft 'add table inet test; add chain inet test $2 { type filter hook $2 priority 0; $rules}'"
+  undo on "$1" "'nft flush ruleset'"
+}
+
+eventually() {
+  local deadline=$((SECONDS + 30))
+  until "$@"; do
+    ((SECONDS < deadline)) || fail "this never came true: $*"
+    sleep 0.05
+  done
+}
+
+has_lines() { (($(grep -c -- "$2" "${3:-out}") >= $1)); }
+none_running() { ! pgrep -f -- "$1" >/dev/null; }
+
+expect_equal() { [[ $1 == "$2" ]] || fail "expected '$2', got '$1'"; }
+expect_status() { ((status == $1)) || fail "expected status $1, got $status"; }
+expect_out() { grep -qF -- "$1" out || fail "standard output lacks: $1"; }
+expect_err() { grep -qF -- "$1" err || fail "standard error lacks: $1"; }
+expect_silence() { [[ ! -s err ]] || fail "standard error should be empty"; }
+# Exactly these lines, in any order.
+expect_lines() { expect_equal "$(sort out)" "$(printf '%s\n' "$@" | sort)"; }
+# For deadlines, never for speed.
+expect_within() { ((milliseconds < $1 * 1000)) || fail "took $milliseconds ms, and may take $1 s"; }
+expect_report() { expect_equal "$(jq -c "$1" report.json)" "$2"; }
+
+expect_success() {
+  expect_status 0
+  expect_report '[.findings[] | select(.severity == "error") | .code]' '[]'
+}
+
+# The root cause, with exactly these hosts and, if given, ranks; and no other host accused at all.
+expect_finding() {
+  local seen
+  seen=$(jq -r '[.findings[] | select(.severity == "error")] |
+    "\(.[0].code) \([.[].hosts[]] | unique | join(",")) \(.[0].ranks // [] | map(tostring) | join(","))"' report.json)
+  if (($# > 2)); then expect_equal "$seen" "$*"; else expect_equal "${seen% *}" "$*"; fi
+  expect_err "error[$1]"
+  (($(grep -cE '^(error|warning|note)\[|^  ' err) <= 50)) || fail "the report is over 50 lines"
+}
+
+# A warning or note in the report, with exactly these hosts.
+expect_remark() {
+  expect_report "[.findings[] | select(.code == \"$1\" and .severity != \"error\") | .hosts | join(\",\")]" "[\"$2\"]"
+}

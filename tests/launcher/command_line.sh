@@ -1,0 +1,102 @@
+# shellcheck shell=bash
+# on: machine
+# shellcheck disable=SC2016 # the ranks' shells expand these
+
+places() {
+  run minirun --dry-run "${@:2}"
+  expect_status 0
+  expect_silence
+  expect_equal "$(paste -sd , out)" "$1"
+}
+
+refuses() {
+  run minirun "${@:2}"
+  expect_status 2
+  expect_err "$1"
+}
+
+test_dry_run_in_every_spelling() {
+  printf 'a.invalid:2\r\nB.invalid\r\n' >"my hosts"
+  for option in -hostfile --hostfile -f -machinefile; do
+    places "0 a.invalid,1 a.invalid,2 b.invalid,3 a.invalid" -np 4 "$option" "my hosts" ./absent
+  done
+  for option in -hosts -H --host; do places "0 a,1 b,2 b" "$option" a,b:2 ./absent; done
+  places "0 n1,1 n1,2 n2" -n 3 -ppn 2 --hosts='n[1-3]' --oversubscribe --allow-run-as-root ./absent
+  places "0 localhost" ./absent
+  places "0 a,1 b,2 c" -hosts a,b,c -n 1 ./x : -n 2 ./y
+  places "0 a,1 z,2 z" -H a -n 1 ./x : -H z:2 ./y
+}
+
+test_wrong_usage() {
+  printf 'a\nb:x\n' >hosts
+  : >empty
+  refuses "hosts:2: 'x' is not a count" -f hosts true
+  refuses "empty:1: no host is listed" -f empty true
+  refuses "cannot read the hostfile absent: No such file" -f absent true
+  refuses "Is a directory" -f . true
+  refuses "at most 16 MiB" -f /dev/zero true
+  refuses "is not a host name" -hosts -oProxyCommand=id true
+  refuses "no program is given" -np 2
+  refuses "no program is given" true :
+  refuses "-np cannot be '0'" -np 0 true
+  refuses "-np cannot be '4x'" -np 4x true
+  refuses "-np needs a value" -np
+  refuses "-genv needs a name and a value" -genv A
+  refuses "--frobnicate is not an option" --frobnicate true
+  refuses "--dry is not an option" --dry true
+  refuses "--transport cannot be 'udp'; it takes auto|verbs|tcp" --transport udp true
+  refuses "cannot write absent/report.json" --report absent/report.json true
+  MINIMPI_MTU=1500 refuses "MINIMPI_MTU cannot be '1500'" true
+}
+
+test_arguments_reach_the_program_untouched() {
+  run minirun printf '<%s>' -np '' 'a b' '$HOME' '*' A=1 --help
+  expect_equal "$(<out)" '<-np><><a b><$HOME><*><A=1><--help>'
+}
+
+test_environment() {
+  INHERITED=i NAMED=n run minirun -x NAMED -x 'X=a b' -genv G g -genv H=h K=k -env E first \
+    sh -c 'echo $MINIMPI_RANK/$MINIMPI_SIZE $INHERITED $NAMED $X $G $H $K $E' : \
+    L=l sh -c 'echo $PMI_RANK/$PMI_SIZE $G $K $L ${E-unset}'
+  expect_lines "0/2 i n a b g h k first" "1/2 g k l unset"
+}
+
+test_working_directory() {
+  mkdir "sub dir"
+  cp "${programs:?}/hello" "sub dir/only-here"
+  run minirun pwd : -wdir "sub dir" pwd
+  expect_lines "$PWD" "$PWD/sub dir"
+  run minirun -wdir "sub dir" only-here
+  expect_out "rank 0 of 1"
+}
+
+test_programs_share_one_world() {
+  run minirun -n 1 hello : -n 2 -l hello
+  expect_lines "[0] rank 0 of 3 on $HOSTNAME" "[1] rank 1 of 3 on $HOSTNAME" "[2] rank 2 of 3 on $HOSTNAME"
+}
+
+test_binding() {
+  local show='sed -n "s/^Cpus_allowed_list:\s*//p" /proc/self/status' all
+  all=$(sh -c "$show")
+  run minirun -np 2 --bind-to none sh -c "$show"
+  expect_lines "$all" "$all"
+  run minirun -np $(($(nproc) + 1)) sh -c "$show"
+  expect_equal "$(sort -u out)" "$all"
+  run minirun -np "$(nproc)" --bind-to hwthread sh -c "$show"
+  expect_equal "$(sort -u out | grep -c '^[0-9]*$')" "$(nproc)"
+
+  local cores
+  cores=$(lscpu --parse=core,socket | grep -v '^#' | sort -u | wc -l)
+  run minirun -np "$cores" sh -c "$show"
+  expect_equal "$(sort -u out | wc -l)" "$cores"
+  run taskset -c "${all##*[-,]}" minirun -np 2 --bind-to core sh -c "$show"
+  expect_lines "${all##*[-,]}" "${all##*[-,]}"
+}
+
+test_the_manual_lists_every_option() {
+  run minirun --help
+  has_lines 30 '^  -' || fail "--help is too short"
+  while read -r option; do
+    grep -qF -- "\`$option" "${tests:?}/../docs/command-line.md" || fail "$option is not in the manual"
+  done < <(grep -oE '^  -[-a-z]+' out)
+}

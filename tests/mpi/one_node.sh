@@ -1,0 +1,56 @@
+# shellcheck shell=bash
+# on: machine
+
+passes() {
+  run minirun --timeout 200 "${@:2}"
+  expect_status 0
+  expect_lines "$1 passed"
+  expect_silence
+}
+
+test_messages() { for ranks in 1 2 3 8; do passes 11 -np "$ranks" messages; done; }
+
+test_collectives() { for ranks in 1 2 3 4 5 7 13; do passes 6 -np "$ranks" collectives; done; }
+
+test_errors() { for ranks in 1 3; do passes 3 -np "$ranks" errors; done; }
+
+test_many_ranks() {
+  passes 1 -np 150 messages all_pairs
+  passes 1 -np 150 collectives every_operation
+}
+
+test_without_a_launcher() {
+  run messages
+  expect_lines "11 passed"
+}
+
+test_without_single_copy() { passes 11 -np 3 --single-copy off messages; }
+
+test_single_copy_denied() {
+  passes 11 -np 3 --report report.json deny_ptrace messages
+  expect_report '[.snapshot.ranks[].state.detours[0].operation] | unique' '["process_vm_readv"]'
+}
+
+test_flood_is_held_back() { passes 1 -np 2 resources flood; }
+
+test_waiting_uses_no_processor() { passes 1 -np 8 resources waiting_is_free; }
+
+test_no_wake_up_is_lost() { passes 1 -np 2 resources wake_ups; }
+
+test_over_two_gibibytes() {
+  passes 1 -np 2 resources over_two_gibibytes
+  passes 1 -np 2 --single-copy off resources over_two_gibibytes
+}
+
+test_a_bad_argument_is_fatal_by_default() {
+  job -np 3 misbehave 1 during send 9
+  expect_status 6
+  expect_finding mpi-error localhost 1
+  expect_err "MPI_Send on rank 1: dest is 9, but the communicator's ranks are 0 to 2 (MPI_ERR_RANK)"
+
+  run misbehave 0 before send 0
+  expect_status 15
+  expect_err "MPI_Send: called before MPI_Init"
+  run misbehave 0 after send 0
+  expect_err "MPI_Send: called after MPI_Finalize"
+}
