@@ -41,10 +41,10 @@ def perftest(kind: str, size: int) -> Times:
     tool = "ib_send_lat" if kind == "latency" else "ib_send_bw"
     count = 200 if size < 100_000 else 8
     command = [tool, "-d", "rxe0", "-x", "1", "-F", "-e", "-s", str(size), "-n", str(count)]
-    with subprocess.Popen(["ssh", "-n", "node2", "timeout", "120", *command], stdout=subprocess.DEVNULL):
+    with subprocess.Popen(["ssh", "-n", "node2", "timeout", "30", *command], stdout=subprocess.DEVNULL):
         while not run(["ssh", "node2", "ss", "-Hltn", "sport", "18515"], 30).output:
             time.sleep(0.2)
-        output = run([*command, "node2"], 120).output
+        output = run([*command, "node2"], 30).output
     fields = re.findall(rf"^ *{size} +\d+ +(.*)$", output, re.MULTILINE)
     if not fields:
         print(f"no result from {tool}:\n{output[-500:]}", file=sys.stderr)

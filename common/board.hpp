@@ -53,6 +53,20 @@ struct CallRecord {
   int64_t communicator = kNone;
 };
 
+// Written once, by a signal handler.
+struct CrashRecord {
+  static constexpr size_t kMostFrames = 32;
+  struct Frame {
+    uint64_t offset;
+    uint64_t module;
+  };
+
+  uint64_t address;
+  uint64_t frame_count;
+  std::array<Frame, kMostFrames> frames;
+  std::array<std::array<char, 384>, 8> modules;  // paths; an empty one is the program
+};
+
 struct alignas(128) BoardSlot {
   SequenceLocked<CallRecord> call;  // the latest that can wait
   std::atomic<bool> waiting;        // inside that call, and serving its links
@@ -60,8 +74,10 @@ struct alignas(128) BoardSlot {
   std::atomic<uint32_t> attention;  // counts the times that it has looked for new connections
   std::array<std::atomic<Seconds>, kPhases.size()> entered;  // by the node's monotonic clock
 
+  std::atomic<bool> links_minimpi;  // noted just before exec, from the program's file
+
   std::atomic<int> crash_signal;
-  std::atomic<uint64_t> crash_address;
+  CrashRecord crash;
 
   void enter(Phase next);
 };

@@ -19,8 +19,13 @@ class Channel {
   explicit Channel(Fd socket);
 
   template <class Message>
+  static std::string frame(const Message& message) {
+    return encode(encode(message));
+  }
+
+  template <class Message>
   void send(const Message& message) {
-    unsent_ += encode(encode(message));
+    unsent_ += frame(message);
     flush();
   }
 
@@ -33,8 +38,8 @@ class Channel {
   // The next whole message among those that fill() has read.
   template <class Message>
   std::optional<Message> next(size_t longest = kLongestFrame) {
-    const auto frame = next_frame(longest);
-    return frame ? std::optional(decode<Message>(*frame)) : std::nullopt;
+    const auto bytes = next_frame(longest);
+    return bytes ? std::optional(decode<Message>(*bytes)) : std::nullopt;
   }
 
   // Reads what has arrived. False once the other end is gone.

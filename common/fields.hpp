@@ -26,6 +26,11 @@ concept Record = requires(T record) { record.fields(); };
 template <class T>
 concept NamedEnum = requires(T value) { enum_names(value); };
 
+template <class T, template <class...> class Template>
+inline constexpr bool is_a = false;
+template <template <class...> class Template, class... Arguments>
+inline constexpr bool is_a<Template<Arguments...>, Template> = true;
+
 // Item `index` of "a, b, c"; empty past the end.
 constexpr std::string_view nth_name(std::string_view names, size_t index) {
   for (; index > 0; --index) {

@@ -45,6 +45,12 @@ pid_t peer_process(int socket) {
   return peer.pid;
 }
 
+FdPair make_socket_pair() {
+  std::array<int, 2> ends{};
+  checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "socketpair");
+  return {Fd(ends[0]), Fd(ends[1])};
+}
+
 bool send_descriptors(int socket, const FdPair& descriptors) {
   const Parcel::Numbers numbers{descriptors[0].get(), descriptors[1].get()};
   Parcel parcel;

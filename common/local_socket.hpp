@@ -32,8 +32,10 @@ std::string bind_to_any_name(const Fd& socket);
 // The other end's process, as numbered in our PID namespace; 0 if it has no number there.
 pid_t peer_process(int socket);
 
-// Descriptors travel with one byte of the stream.
 using FdPair = std::array<Fd, 2>;
+FdPair make_socket_pair();
+
+// Descriptors travel with one byte of the stream.
 bool send_descriptors(int socket, const FdPair& descriptors);
 std::optional<FdPair> receive_descriptors(int socket);
 

@@ -3,6 +3,7 @@
 
 #include <variant>
 
+#include "common/limits.hpp"
 #include "common/link_report.hpp"
 #include "common/protocol.hpp"
 #include "common/settings.hpp"
@@ -23,6 +24,22 @@ struct Hello {
   std::string version;
   std::string library;
   MINIMPI_FIELDS(magic, protocol, secret, rank, version, library)
+};
+
+struct Interposer {
+  std::string library;
+  std::vector<std::string> calls;  // of libc's or libibverbs's, that it replaces
+  MINIMPI_FIELDS(library, calls)
+};
+
+// Sent with the Hello.
+struct Software {
+  std::string program;
+  std::string program_build;
+  std::string library_build;
+  std::vector<Interposer> interposers;
+  Limit memlock;
+  MINIMPI_FIELDS(program, program_build, library_build, interposers, memlock)
 };
 
 struct Roster {
@@ -70,7 +87,7 @@ struct Detour {
   MINIMPI_FIELDS(failure)
 };
 
-using FromRank = std::variant<Contribution, Relay, LinkReport, Abort, Detour>;
+using FromRank = std::variant<Contribution, Relay, LinkReport, Abort, Detour, Software>;
 using ToRank = std::variant<Release, Relay>;
 
 }  // namespace minimpi

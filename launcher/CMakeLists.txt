@@ -2,7 +2,14 @@ file(GLOB sources CONFIGURE_DEPENDS */*.cpp diagnosis/rules/*.cpp)
 add_library(minimpi_launcher STATIC ${sources})
 target_link_libraries(minimpi_launcher
   PUBLIC minimpi_transport
-  PRIVATE nlohmann_json::nlohmann_json PkgConfig::hwloc)
+  PRIVATE nlohmann_json::nlohmann_json PkgConfig::hwloc PkgConfig::elfutils)
+
+# `minirun explain CODE` prints from the manual, so there is only one text to keep.
+set(manual "${PROJECT_SOURCE_DIR}/docs/findings.md")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${manual}")
+file(READ "${manual}" manual_text)
+file(CONFIGURE OUTPUT findings_manual.inc CONTENT "R\"manual(@manual_text@)manual\"" @ONLY)
+target_include_directories(minimpi_launcher PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 
 add_executable(minirun main.cpp)
 target_link_libraries(minirun PRIVATE minimpi_launcher)

@@ -1,12 +1,11 @@
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "common/text.hpp"
 #include "launcher/agent/agent.hpp"
-#include "launcher/cli/job_request.hpp"
-#include "launcher/head/job.hpp"
-#include "launcher/report/files.hpp"
-#include "launcher/report/json.hpp"
+#include "launcher/cli/commands.hpp"
+#include "launcher/control/messages.hpp"
 
 namespace minimpi {
 namespace {
@@ -19,28 +18,16 @@ void fill_closed_streams() {
   close(null);
 }
 
-int run_job(const Options& options) {
-  const JobSpec spec = plan_job(options);
-  if (options.dry_run) {
-    for (size_t rank = 0; rank < spec.node_of_rank.size(); ++rank) {
-      fmt::print("{} {}\n", rank, spec.nodes[spec.node_of_rank[rank]].name);
-    }
-    return 0;
-  }
-  for (const std::string& path : options.reports) check_writable(path);
-  const Snapshot snapshot = Job(spec).run();
-  const Verdict verdict = judge(snapshot);
-  for (const std::string& path : options.reports) save_file(path, report_as_json(snapshot, verdict));
-  return verdict.exit_status;
-}
-
 int run(std::span<char*> arguments) {
   fill_closed_streams();
   if (arguments.size() == 1 && std::string_view(arguments[0]) == kAgentOption) return run_agent();
   const Options options = parse_options(arguments);
-  if (!options.help && !options.version) return run_job(options);
-  fmt::print("{}", options.help ? help_text() : fmt::format("minirun (minimpi) {}\n", kVersion));
-  return 0;
+  if (options.help || options.version) {
+    fmt::print("{}", options.help ? help_text() : fmt::format("minirun (minimpi) {}\n", kVersion));
+    return 0;
+  }
+  if (options.subcommand == Subcommand::doctor) return run_doctor(options);
+  return options.subcommand == Subcommand::explain ? run_explain(options) : run_job(options);
 }
 
 }  // namespace

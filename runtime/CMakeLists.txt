@@ -4,7 +4,7 @@ add_library(minimpi SHARED
   messaging/engine.cpp messaging/matcher.cpp messaging/outbox.cpp messaging/peer.cpp
   messaging/progress.cpp
   startup/agent_link.cpp startup/crash.cpp startup/load.cpp startup/phases.cpp
-  startup/standalone.cpp
+  startup/software.cpp startup/standalone.cpp
   collectives.cpp datatype.cpp error.cpp reduction.cpp world.cpp)
 set_target_properties(minimpi PROPERTIES SOVERSION 1)
 target_include_directories(minimpi PUBLIC include)

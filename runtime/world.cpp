@@ -48,6 +48,7 @@ World::World(Bootstrap& bootstrap)
 
 void World::initialize() {
   if (initialized_) reject(MPI_ERR_OTHER, "MPI_Init has been called already");
+  bootstrap().slot().enter(Phase::open_devices);
   // Left in place if start-up throws, so that the cause is reported before any link closes.
   instance_ = new World(bootstrap());
   start_up(bootstrap(), instance_->engine);

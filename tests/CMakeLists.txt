@@ -8,7 +8,7 @@ target_link_libraries(catch_main PUBLIC Catch2::Catch2)
 
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.cpp)
 add_executable(unit ${unit_tests})
-target_link_libraries(unit PRIVATE catch_main minimpi_launcher)
+target_link_libraries(unit PRIVATE catch_main minimpi_launcher nlohmann_json::nlohmann_json)
 target_compile_definitions(unit PRIVATE SOURCE_DIRECTORY="${PROJECT_SOURCE_DIR}")
 
 add_executable(contract unit/transport_contract.cpp)

@@ -91,7 +91,19 @@ expect_finding() {
   (($(grep -cE '^(error|warning|note)\[|^  ' err) <= 50)) || fail "the report is over 50 lines"
 }
 
+# A job that something inside MPI_Init harms: sabotaged HARM RANKS ARGUMENT...
+sabotaged() {
+  cp "$programs/libsaboteur.so" "/run/testbed/libsaboteur.so" # LD_PRELOAD cannot hold spaces
+  job -x LD_PRELOAD=/run/testbed/libsaboteur.so -x "SABOTAGE=$1" -x "SABOTAGE_RANKS=$2" "${@:3}"
+}
+
 # A warning or note in the report, with exactly these hosts.
 expect_remark() {
   expect_report "[.findings[] | select(.code == \"$1\" and .severity != \"error\") | .hosts | join(\",\")]" "[\"$2\"]"
+}
+
+# Runs doctor with a report, and its text where the expect_* functions look for a job's.
+doctor() {
+  run minirun doctor --report report.json "$@"
+  cat out >>err
 }

@@ -157,18 +157,10 @@ std::pair<int, std::vector<int>> choose_partition(const Team& team, const Settin
   return best;
 }
 
-Agreement agree_on_verbs(const std::vector<Party>& parties, const Settings& settings) {
-  std::vector<std::vector<Candidate>> nodes;
-  std::vector<int> lacking;
-  for (const Party& party : parties) {
-    nodes.push_back(candidates_of(party, settings));
-    if (nodes.back().empty()) lacking.push_back(static_cast<int>(nodes.size()) - 1);
-  }
-  if (!lacking.empty()) return {{}, Obstacle::no_port, lacking};
-
-  const Team team = best_team(nodes);
+Agreement settle_on(const Team& team, const Settings& settings) {
   if (!team.left_out.empty()) return {{}, Obstacle::no_common_fabric, team.left_out};
 
+  std::vector<int> lacking;
   int mtu = settings.mtu.value_or(4096);
   int read_depth = 16;
   for (int node = 0; node < std::ssize(team.members); ++node) {
@@ -198,6 +190,18 @@ Agreement agree_on_verbs(const std::vector<Party>& parties, const Settings& sett
   return agreement;
 }
 
+Agreement agree_on_verbs(const std::vector<Party>& parties, const Settings& settings) {
+  std::vector<std::vector<Candidate>> nodes;
+  std::vector<int> lacking;
+  for (const Party& party : parties) {
+    nodes.push_back(candidates_of(party, settings));
+    if (nodes.back().empty()) lacking.push_back(static_cast<int>(nodes.size()) - 1);
+  }
+  if (!lacking.empty()) return {{}, Obstacle::no_port, lacking};
+
+  return settle_on(best_team(nodes), settings);
+}
+
 Agreement agree_on_tcp(const std::vector<Party>& parties, const Settings& settings) {
   Agreement agreement;
   for (int node = 0; node < std::ssize(parties); ++node) {
@@ -215,12 +219,15 @@ Agreement agree_on_tcp(const std::vector<Party>& parties, const Settings& settin
 
 }  // namespace
 
-std::vector<PortChoice> port_choices(const Party& party, const Settings& settings) {
-  std::vector<PortChoice> choices;
-  for (const Candidate& candidate : candidates_of(party, settings)) {
-    choices.push_back(candidate.choice);
+std::vector<std::pair<Route, Route>> alternative_routes(const Inventory& one, const Inventory& other) {
+  const std::vector nodes{candidates_of({&one}, {}), candidates_of({&other}, {})};
+  std::vector<std::pair<Route, Route>> pairs;
+  if (nodes[1].empty()) return pairs;
+  for (const Candidate& lead : nodes[0]) {
+    const Agreement agreement = settle_on(Team(nodes, 0, lead), {});
+    if (!agreement.routes.empty()) pairs.emplace_back(agreement.routes[0], agreement.routes[1]);
   }
-  return choices;
+  return pairs;
 }
 
 Agreement agree(const std::vector<Party>& parties, const Settings& settings) {

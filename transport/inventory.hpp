@@ -48,9 +48,10 @@ struct RdmaPort {
 struct Inventory {
   std::vector<InterfaceAddress> interfaces;
   std::vector<RdmaPort> ports;
+  std::vector<std::string> idle_adapters;  // on the PCI bus, when the kernel has no port at all
   std::optional<Failure> cm_failure;
   Limit memlock;  // as it was before the rank raised it
-  MINIMPI_FIELDS(interfaces, ports, cm_failure, memlock)
+  MINIMPI_FIELDS(interfaces, ports, idle_adapters, cm_failure, memlock)
 };
 
 }  // namespace minimpi

@@ -63,11 +63,24 @@ std::vector<RdmaPort> kernel_ports(const fs::path& sysfs) {
   return ports;
 }
 
+std::vector<std::string> pci_adapters(const fs::path& sysfs) {
+  std::vector<std::string> adapters;
+  for (const fs::path& device : entries(sysfs / "bus/pci/devices")) {
+    // InfiniBand as a network controller, and as a serial bus.
+    const int kind = hex_attribute(device / "class") >> 8;
+    if (kind == 0x0207 || kind == 0x0c06) adapters.push_back(device.filename());
+  }
+  return adapters;
+}
+
 Inventory survey(const Settings& settings, const fs::path& libraries) {
   Inventory inventory{.interfaces = interface_addresses(), .memlock = raise_limit(RLIMIT_MEMLOCK)};
   if (settings.transport == TransportChoice::tcp) return inventory;
   inventory.ports = kernel_ports();
-  if (inventory.ports.empty()) return inventory;
+  if (inventory.ports.empty()) {
+ inventory.idle_adapters = pci_adapters();
+ return inventory;
+}
   try {
     load_verbs(libraries).query(inventory);
   } catch (const FailureError& error) {

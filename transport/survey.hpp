@@ -11,6 +11,9 @@ namespace minimpi {
 // The ports that the kernel knows, with what sysfs says of them.
 std::vector<RdmaPort> kernel_ports(const std::filesystem::path& sysfs = "/sys");
 
+// The PCI addresses of InfiniBand adapters.
+std::vector<std::string> pci_adapters(const std::filesystem::path& sysfs = "/sys");
+
 // `libraries` is the directory that holds the verbs module.
 Inventory survey(const Settings& settings, const std::filesystem::path& libraries);
 

@@ -7,6 +7,7 @@
 
 #include "common/text.hpp"
 #include "launcher/agent/local_ranks.hpp"
+#include "launcher/experiments/laboratory.hpp"
 
 namespace minimpi {
 namespace {
@@ -53,11 +54,13 @@ class Agent {
   void read_head() {
     head_alive_ = head_.fill();
     while (auto message = head_.next<ToAgent>()) {
+      if (!std::exchange(acknowledged_, true)) head_.send<FromAgent>(Acknowledged{});
       std::visit([this](auto& request) { this->handle(request); }, *message);
     }
   }
 
   void handle(Launch& launch) { ranks_ = std::make_unique<LocalRanks>(std::move(launch), head_, loop_, errands_); }
+  void handle(const TakeStack& request) { ranks().take_stack(request.rank); }
   void handle(const Release& release) { ranks().release(release); }
   void handle(const Relay& relay) { ranks().relay(relay); }
   void handle(const StreamData& input) { ranks().streams().on_input(input); }
@@ -71,6 +74,10 @@ class Agent {
     head_.send<FromAgent>(Inspected{});
   }
 
+  template <class Experiment>
+  requires requires(Laboratory laboratory, Experiment order) { laboratory.handle(order); }
+  void handle(const Experiment& order) { laboratory_.handle(order); }
+
   LocalRanks& ranks() {
     if (!ranks_) throw ProtocolError("a message for ranks came before the launch");
     return *ranks_;
@@ -78,8 +85,10 @@ class Agent {
 
   Channel head_{Fd(STDIN_FILENO), Fd(STDOUT_FILENO)};
   bool head_alive_ = true;
+  bool acknowledged_ = false;
   EventLoop loop_{{SIGTERM, SIGHUP, SIGINT}, [](int signal) { fail("agent", 0, "was sent " + signal_name(signal)); }};
   Errands errands_{loop_};
+  Laboratory laboratory_{head_, errands_};
   std::unique_ptr<LocalRanks> ranks_;
   Seconds next_sweep_ = kStartUpSweep;
   Seconds end_at_ = kForever;

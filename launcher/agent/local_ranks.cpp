@@ -26,9 +26,10 @@ LocalRanks::LocalRanks(Launch launch, Channel& head, EventLoop& loop, Errands& e
       reception_(launch_.secret, numbers_.size(),
                  [this](const Hello& hello, Channel caller) { welcome(hello, std::move(caller)); }),
       streams_(head),
+      stacks_(head, errands),
       published_(numbers_.size()) {
-  // Two pipes and a socket each. Better to refuse now than to fail with half of them started.
-  const size_t needed = 3 * numbers_.size() + 20;
+  // Two pipes and two sockets each, and more while it starts. Better to refuse now than to fail with half of them started.
+  const size_t needed = (launch_.trace ? 6 : 4) * numbers_.size() + 20;
   if (needed > descriptors_.hard) {
     fail("launch", EMFILE, fmt::format("{} ranks need {} descriptors, and the hard limit is {}",
                                        numbers_.size(), needed, descriptors_.hard));
@@ -41,7 +42,7 @@ LocalRanks::LocalRanks(Launch launch, Channel& head, EventLoop& loop, Errands& e
   }
 
   const BindingNeed need{launch_.roster.settings.bind_to, static_cast<int>(numbers_.size()), launch_.ranks_on_machine};
-  if (!need.worth_asking(describe_node().processors)) {
+  if (!need.worth_asking(usable_processors())) {
     start({});
     return;
   }
@@ -55,10 +56,14 @@ LocalRanks::LocalRanks(Launch launch, Channel& head, EventLoop& loop, Errands& e
 void LocalRanks::start(const std::vector<Processors>& processors) {
   const int count = static_cast<int>(ranks_.size());
   for (int index = 0; index < count; ++index) {
+    auto [our_pmi, their_pmi] = make_socket_pair();
+    Pipe gate = launch_.trace ? make_pipe() : Pipe{};
     const RankSeat seat{numbers_[index], index, count, reception_.socket_name(),
-                        processors.empty() ? Processors{} : processors[index], descriptors_};
+                        processors.empty() ? Processors{} : processors[index], descriptors_,
+                        &board_.slot(index), their_pmi.get(), gate.read.get()};
     const auto streams = streams_.open(seat.rank);
-    ranks_[index].start(rank_command(launch_, seat, streams), loop_);
+    ranks_[index].start(rank_command(launch_, seat, streams), std::move(our_pmi), loop_);
+    if (launch_.trace) stacks_.trace(seat.rank, ranks_[index].state().process.pid, std::move(gate.write));
   }
 }
 
@@ -102,6 +107,10 @@ void LocalRanks::release(const Release& release) {
 
 void LocalRanks::relay(const Relay& relay) {
   if (RankProcess* rank = find(relay.to)) rank->send(relay);
+}
+
+void LocalRanks::take_stack(int rank) {
+  if (const RankProcess* process = find(rank)) stacks_.take(process->state());
 }
 
 void LocalRanks::signal(int number) {

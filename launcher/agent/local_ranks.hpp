@@ -6,6 +6,7 @@
 #include "common/local_socket.hpp"
 #include "launcher/agent/rank_command.hpp"
 #include "launcher/agent/rank_process.hpp"
+#include "launcher/agent/rank_stacks.hpp"
 #include "launcher/agent/rank_streams.hpp"
 #include "launcher/agent/reception.hpp"
 #include "launcher/spawn/errand.hpp"
@@ -25,6 +26,7 @@ class LocalRanks {
   void release(const Release& release);
   void relay(const Relay& relay);
   void signal(int number);
+  void take_stack(int rank);
   RankStreams& streams() { return streams_; }
 
  private:
@@ -43,6 +45,7 @@ class LocalRanks {
   Board board_;
   Reception reception_;
   RankStreams streams_;
+  RankStacks stacks_;
   std::deque<RankProcess> ranks_;
   std::vector<std::string> published_;  // each rank's state as the head has it, encoded
   Gathered round_;

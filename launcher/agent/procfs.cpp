@@ -7,6 +7,7 @@
 #include <csignal>
 #include <filesystem>
 
+#include "common/build_id.hpp"
 #include "common/fd.hpp"
 #include "common/text.hpp"
 
@@ -38,6 +39,23 @@ std::optional<Stat> read_stat(pid_t pid) {
   const auto ticks = static_cast<double>(number(14) + number(15) + number(16) + number(17));
   return Stat{text.substr(open + 1, close - open - 1), std::string(fields.at(0)),
               static_cast<pid_t>(number(4)), ticks / static_cast<double>(sysconf(_SC_CLK_TCK))};
+}
+
+// The nearest ancestor that is not merely passing its limits on.
+std::string starting_daemon() {
+  constexpr std::array<std::string_view, 8> kBetween{"minirun", "sh", "bash", "dash", "zsh", "tcsh", "env", "timeout"};
+  auto ancestor = read_stat(getppid());
+  while (ancestor && std::ranges::count(kBetween, ancestor->name) > 0) ancestor = read_stat(ancestor->parent);
+  return ancestor ? ancestor->name : "";
+}
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+std::string kernel_setting(const std::string& name) {
+  return std::string(trim(read_file("/proc/sys/kernel/" + name).value_or("")));
 }
 
 // True if any child is still alive.
@@ -96,15 +114,36 @@ std::vector<ProcessState> kill_descendants() {
   return {};
 }
 
+std::optional<std::string> mapped_library(pid_t pid, std::string_view prefix) {
+  const std::string maps = proc_file(pid, "maps");
+  for (const std::string_view line : split(maps, "\n")) {
+    const size_t name = line.rfind('/') + 1;
+    if (name > 0 && line.substr(name).starts_with(prefix)) return std::string(line.substr(line.find('/')));
+  }
+  return std::nullopt;
+}
+
+int usable_processors() {
+  std::array<cpu_set_t, 8> allowed{};
+  sched_getaffinity(0, sizeof allowed, allowed.data());
+  return CPU_COUNT_S(sizeof allowed, allowed.data());
+}
+
 NodeFacts describe_node() {
   utsname system{};
   uname(&system);
-  std::array<cpu_set_t, 8> allowed{};
-  sched_getaffinity(0, sizeof allowed, allowed.data());
+  const std::string boot_id = kernel_setting("random/boot_id");
+  std::error_code unknown;
   return {.hostname = system.nodename,
           .kernel = system.release,
-          .boot_id = std::string(trim(read_file("/proc/sys/kernel/random/boot_id").value_or(""))),
-          .processors = CPU_COUNT_S(sizeof allowed, allowed.data())};
+          .boot_id = boot_id,
+          .network_id = boot_id + " " + std::filesystem::read_symlink("/proc/self/ns/net", unknown).native(),
+          .processors = usable_processors(),
+          .user = variable("USER"),
+          .agent_build = build_id_at(nullptr),
+          .started_by = starting_daemon(),
+          .ssh_client = std::string(split_once(variable("SSH_CONNECTION"), ' ').first),
+          .ptrace_scope = parse_number<int>(kernel_setting("yama/ptrace_scope")).value_or(0)};
 }
 
 }  // namespace minimpi

@@ -9,6 +9,9 @@ namespace minimpi {
 
 std::optional<ProcessState> describe_process(pid_t pid);
 
+// The path of a library that it has loaded, whose name starts with `prefix`.
+std::optional<std::string> mapped_library(pid_t pid, std::string_view prefix);
+
 // Who started whom, as of one scan.
 class ProcessTree {
  public:
@@ -23,6 +26,7 @@ class ProcessTree {
 // For a subreaper: kills everything below this process, and returns what would not die.
 std::vector<ProcessState> kill_descendants();
 
+int usable_processors();
 NodeFacts describe_node();
 
 }  // namespace minimpi

@@ -1,7 +1,11 @@
 #include "launcher/agent/rank_command.hpp"
 
+#include <fcntl.h>
+#include <sys/prctl.h>
+
 #include "common/codec.hpp"
 #include "common/text.hpp"
+#include "launcher/stacks/elf_file.hpp"
 
 namespace minimpi {
 namespace {
@@ -49,6 +53,31 @@ void set_environment(const Launch& launch, const Program& program, const RankSea
   set_number("MINIMPI_SIZE", "PMI_SIZE", launch.roster.node_of_rank.size());
   set_number("MINIMPI_LOCAL_RANK", "MPI_LOCALRANKID", seat.local_rank);
   set_number("MINIMPI_LOCAL_SIZE", "MPI_LOCALNRANKS", seat.local_ranks);
+  set_variable("PMI_FD", std::to_string(checked(fcntl(seat.pmi_socket, F_DUPFD, 3), "fcntl")));
+}
+
+// The file that exec will run.
+std::string locate(const std::string& program) {
+  const char* path = std::getenv("PATH");
+  for (const std::string_view directory : split(path == nullptr || contains(program, "/") ? "" : path, ":")) {
+    std::string candidate = std::string(directory) + "/" + program;
+    if (access(candidate.c_str(), X_OK) == 0) return candidate;
+  }
+  return program;
+}
+
+// A program that dies or hangs in the loader cannot say for itself that it is an MPI program.
+void look_at_program(const std::string& program, BoardSlot& slot) {
+  for (const std::string& library : ElfFile(locate(program)).needed_libraries()) {
+    if (library.starts_with("libminimpi.so")) slot.links_minimpi = true;
+    if (library == kOpenMpiLibrary || library.starts_with("libmpi_abi.so")) fail("link", 0, library);
+  }
+}
+
+void await_tracer(int gate) {
+  prctl(PR_SET_PTRACER, getppid());
+  std::string ignored;
+  read_some(gate, ignored);
 }
 
 }  // namespace
@@ -60,8 +89,10 @@ Command rank_command(const Launch& launch, const RankSeat& seat, const std::arra
           .prepare = [&launch, &program, seat] {
             checked(chdir(program.directory.c_str()), "chdir", program.directory);
             set_environment(launch, program, seat);
+            look_at_program(program.arguments.at(0), *seat.slot);
             set_limit(RLIMIT_NOFILE, seat.descriptors);
             bind_to(seat.processors);
+            if (launch.trace) await_tracer(seat.tracer_gate);
           },
           .search_working_directory = true};
 }

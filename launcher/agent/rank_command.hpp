@@ -1,11 +1,15 @@
 // What a rank is started with: its program, directory, environment, limits and processors.
 #pragma once
 
+#include "common/board.hpp"
 #include "launcher/agent/binding.hpp"
 #include "launcher/control/messages.hpp"
 #include "launcher/spawn/process.hpp"
 
 namespace minimpi {
+
+// It has an ABI of its own, and no way to talk to us.
+inline constexpr std::string_view kOpenMpiLibrary = "libmpi.so.40";
 
 struct RankSeat {
   int rank;
@@ -14,6 +18,9 @@ struct RankSeat {
   std::string agent_socket;
   Processors processors;
   Limit descriptors;  // as they were before the agent raised its own
+  BoardSlot* slot;
+  int pmi_socket;
+  int tracer_gate;  // with --trace, readable once the tracer is in place
 };
 
 // The command refers to `launch` and `streams`.

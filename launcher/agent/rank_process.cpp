@@ -1,11 +1,10 @@
 #include "launcher/agent/rank_process.hpp"
 
-#include <fmt/core.h>
-
 #include <csignal>
+#include <span>
 
 #include "common/local_socket.hpp"
-#include "common/text.hpp"
+#include "launcher/agent/rank_command.hpp"
 
 namespace minimpi {
 namespace {
@@ -16,8 +15,16 @@ std::optional<int> unless_none(int32_t value) {
   return value == CallRecord::kNone ? std::nullopt : std::optional(value);
 }
 
-bool has_loaded_minimpi(pid_t pid) {
-  return contains(read_file(fmt::format("/proc/{}/maps", pid)).value_or(""), "/libminimpi.so");
+std::string text_in(std::span<const char> field) { return {field.data(), strnlen(field.data(), field.size())}; }
+
+Crash read_crash(const BoardSlot& slot, const std::string& program) {
+  const CrashRecord& record = slot.crash;
+  Crash crash{slot.crash_signal, record.address};
+  for (const auto& frame : std::span(record.frames).first(std::min(record.frame_count, record.frames.size()))) {
+    const std::string path = text_in(record.modules[frame.module % record.modules.size()]);
+    crash.frames.push_back({path.empty() ? program : path, frame.offset});
+  }
+  return crash;
 }
 
 }  // namespace
@@ -27,7 +34,8 @@ RankProcess::RankProcess(int rank, BoardSlot& slot, Listener listener)
   slot_.enter(Phase::agent);
 }
 
-void RankProcess::start(const Command& command, EventLoop& loop) {
+void RankProcess::start(const Command& command, Fd pmi_socket, EventLoop& loop) {
+  pmi_socket_ = std::move(pmi_socket);
   slot_.enter(Phase::exec);
   Child child = spawn(command);
   pid_ = state_.process.pid = child.pid;
@@ -45,11 +53,12 @@ bool RankProcess::introduce(const Hello& hello) {
 
 void RankProcess::attach(Channel connection) {
   const pid_t pid = peer_process(connection.input());
-  connections_.push_back({std::move(connection), pid});
+  read_from(connections_.emplace_back(Connection{std::move(connection), pid}));
 }
 
 void RankProcess::watch(EventLoop& loop) {
   loop.when_readable(exec_result_.get(), [this] { read_exec_result(); });
+  loop.when_readable(pmi_socket_.get(), [this] { read_pmi(); });
   std::erase_if(connections_, [](const Connection& connection) { return !connection.open; });
   for (Connection& connection : connections_) {
     loop.when_readable(connection.channel, [this, &connection] { read_from(connection); });
@@ -74,10 +83,24 @@ void RankProcess::read_exec_result() {
   }
 }
 
+// MPICH and its relatives speak first here, whatever wrapper they are under.
+void RankProcess::read_pmi() {
+  std::string request;
+  if (!read_some(pmi_socket_.get(), request)) pmi_socket_.reset();
+  if (!request.starts_with("cmd=")) return;
+  std::vector<pid_t> family = ProcessTree().descendants(pid_);
+  family.push_back(pid_);
+  state_.foreign_mpi = "a library that asks for a PMI server";
+  for (const pid_t pid : family) {
+    if (auto library = mapped_library(pid, "libmpi")) state_.foreign_mpi = std::move(library);
+  }
+  urgent_ = true;
+}
+
 void RankProcess::read_from(Connection& connection) {
   connection.open = connection.channel.fill();
   while (auto message = connection.channel.next<FromRank>()) {
-    speaker_ = &connection;
+    if (!std::holds_alternative<Software>(*message)) speaker_ = &connection;
     std::visit(Overloaded{
                    [&](Contribution& contribution) { listener_.on_contribution(std::move(contribution)); },
                    [&](Relay& relay) { listener_.on_relay(relay); },
@@ -87,6 +110,7 @@ void RankProcess::read_from(Connection& connection) {
                      urgent_ = true;
                      listener_.on_end();
                    },
+                   [&](Software& software) { state_.software = std::move(software); },
                    [&](Detour& detour) {
                      if (state_.detours.size() < kMostDetours) state_.detours.push_back(detour.failure);
                    },
@@ -133,10 +157,10 @@ void RankProcess::read_board() {
     if (entered > 0) state_.timeline.push_back({static_cast<Phase>(phase), entered - launched_at_});
   }
   if (const auto call = slot_.call.load(); call && call->name[0] != '\0') {
-    const std::string name(call->name.data(), strnlen(call->name.data(), call->name.size()));
-    state_.call = {"MPI_" + name, unless_none(call->peer), unless_none(call->tag)};
+    state_.call = {"MPI_" + text_in(call->name), unless_none(call->peer), unless_none(call->tag)};
   }
-  if (const int signal = slot_.crash_signal) state_.crash = {signal, slot_.crash_address};
+  state_.is_mpi |= slot_.links_minimpi;
+  if (slot_.crash_signal != 0) state_.crash = read_crash(slot_, state_.software.program);
 }
 
 // Describes the process that matters: the MPI one or, before there is one, the wrapper's youngest.
@@ -158,7 +182,9 @@ void RankProcess::read_processes(std::optional<ProcessTree>& tree) {
     state_.process.cpu_seconds = cpu_seconds += process->cpu_seconds;
     state_.process.bytes_read = bytes_read += process->bytes_read;
     // Reading maps can wait for a process that is stuck in the kernel.
-    if (!state_.is_mpi && process->state != "D") state_.is_mpi = has_loaded_minimpi(pid);
+    if (state_.is_mpi || process->state == "D") continue;
+    state_.is_mpi = mapped_library(pid, "libminimpi.so").has_value();
+    if (auto library = mapped_library(pid, kOpenMpiLibrary)) state_.foreign_mpi = std::move(library);
   }
 }
 

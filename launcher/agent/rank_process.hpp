@@ -21,7 +21,7 @@ class RankProcess {
 
   RankProcess(int rank, BoardSlot& slot, Listener listener);
 
-  void start(const Command& command, EventLoop& loop);
+  void start(const Command& command, Fd pmi_socket, EventLoop& loop);
   // Records who is calling. False if it cannot be this rank.
   bool introduce(const Hello& hello);
   void attach(Channel connection);
@@ -44,6 +44,7 @@ class RankProcess {
   };
 
   void read_exec_result();
+  void read_pmi();
   void read_from(Connection& connection);
   void note(LinkReport report);
   void on_exit(Exit exit);
@@ -57,6 +58,7 @@ class RankProcess {
   pid_t pid_ = 0;
   Fd exec_result_;
   std::string exec_said_;
+  Fd pmi_socket_;
   // Until MPI_Init, any process under a wrapper that loads the library may turn out to be the rank.
   std::list<Connection> connections_;
   Connection* speaker_ = nullptr;

@@ -44,14 +44,15 @@ std::vector<HostEntry> hosts_of(const Section& section) {
 }  // namespace
 
 JobSpec plan_job(const Options& options) {
-  JobSpec job{.settings = options.settings, .label_output = options.label_output};
+  JobSpec job{.settings = options.settings, .label_output = options.label_output, .trace = options.trace};
   if (options.forward_environment) job.inherited_environment = own_environment();
   job.environment = options.environment;
 
   Placement placement;
   const Section& first = options.sections.front();
   for (const Section& section : options.sections) {
-    if (section.arguments.empty() && !(options.dry_run && options.sections.size() == 1)) {
+    const bool needs_program = options.subcommand == Subcommand::run && !(options.dry_run && options.sections.size() == 1);
+    if (section.arguments.empty() && needs_program) {
       throw UsageError("no program is given; see minirun --help");
     }
     const bool names_hosts = section.hostfile || section.hosts;

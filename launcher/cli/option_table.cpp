@@ -42,7 +42,8 @@ void set_hostfile(Given& given) {
 }
 
 void add_report(Given& given) {
-  if (!lower_case(given.value).ends_with(".json")) refuse(given, "a file name that ends in .json");
+  const std::string name = lower_case(given.value);
+  if (!name.ends_with(".json") && !name.ends_with(".html")) refuse(given, "a file name that ends in .json or .html");
   given.options.reports.push_back(given.value);
 }
 
@@ -71,7 +72,11 @@ constexpr Option kOptions[] = {
     {"genvnone", "", "pass on none of them", set<&Options::forward_environment, false>},
     {"l prepend-rank tag-output", "", "start each line of output with its rank", set<&Options::label_output>},
     {"dry-run", "", "print RANK HOST for each rank, and start nothing", set<&Options::dry_run>},
-    {"report", "FILE", "save the findings and their evidence, as .json", add_report},
+    {"report", "FILE", "save the findings and their evidence, as .json or .html", add_report},
+    {"anonymize", "", "replace hosts, users, paths and addresses in saved reports", set<&Options::anonymize>},
+    {"trace", "", "follow ranks with ptrace, for the stack of any crash", set<&Options::trace>},
+    {"repeat", "N", "run N times, keep the first failure, and give the rate", [](Given& given) { given.options.repeat = count(given); }},
+    {"good-hosts", "FILE", "doctor: write a hostfile of the nodes that passed", [](Given& given) { given.options.good_hosts = given.value; }},
     {"help h", "", "print this", set<&Options::help>},
     {"version V", "", "print the version", set<&Options::version>},
     {"v", "", "", [](Given& given) { given.options.settings.verbose = true; }},
@@ -103,6 +108,8 @@ void export_to_all(Options& options, const std::string& assignment) {
 std::string help_text() {
   std::string text =
       "usage: minirun [OPTION...] [NAME=VALUE...] PROGRAM [ARGUMENT...] [: OPTION... PROGRAM...]\n"
+      "       minirun doctor -hostfile FILE [OPTION...]   check nodes and paths, with no program\n"
+      "       minirun explain CODE | FILE.json            describe a finding, or judge a report again\n"
       "\nOptions take one dash or two.\n";
   for (const Option& option : kOptions) {
     if (option.help.empty()) continue;

@@ -35,14 +35,19 @@ class Parser {
     for (;;) {
       while (parse_option(options, section)) {
       }
-      if (optind >= std::ssize(argv_) || !is_assignment(argv_[optind])) break;
-      if (options.sections.size() == 1) {
+      if (optind >= std::ssize(argv_)) break;
+      // Only a program has arguments of its own, so explain's options may follow its subject.
+      if (options.subcommand == Subcommand::explain) {
+        section.arguments.emplace_back(argv_[optind++]);
+      } else if (!is_assignment(argv_[optind])) {
+        break;
+      } else if (options.sections.size() == 1) {
         export_to_all(options, argv_[optind++]);
       } else {
         section.environment.emplace_back(argv_[optind++]);
       }
     }
-    section.arguments.assign(argv_.begin() + optind, argv_.end());
+    section.arguments.insert(section.arguments.end(), argv_.begin() + optind, argv_.end());
   }
 
  private:
@@ -79,7 +84,12 @@ class Parser {
 }  // namespace
 
 Options parse_options(std::span<char*> arguments) {
-  Options options{settings_from_environment()};
+  Options options{.settings = settings_from_environment()};
+  const std::string_view first = arguments.empty() ? "" : arguments.front();
+  if (first == "doctor" || first == "explain") {
+    options.subcommand = first == "doctor" ? Subcommand::doctor : Subcommand::explain;
+    arguments = arguments.subspan(1);
+  }
   Parser parser;
   for (auto start = arguments.begin();;) {
     const auto end = std::find(start, arguments.end(), std::string_view(":"));

@@ -18,7 +18,10 @@ struct Section {
   std::vector<std::string> environment;
 };
 
+enum class Subcommand { run, doctor, explain };
+
 struct Options {
+  Subcommand subcommand = Subcommand::run;
   Settings settings;
   std::vector<Section> sections;
   std::optional<int> per_node;
@@ -28,6 +31,10 @@ struct Options {
   bool dry_run = false;
   bool help = false;
   bool version = false;
+  bool trace = false;
+  bool anonymize = false;
+  std::optional<int> repeat;
+  std::optional<std::string> good_hosts;
   std::vector<std::string> reports;
 };
 

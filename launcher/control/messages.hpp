@@ -1,6 +1,7 @@
 // What the head and an agent say to each other, over ssh's standard input and output.
 #pragma once
 
+#include "launcher/control/experiments.hpp"
 #include "launcher/control/observations.hpp"
 
 namespace minimpi {
@@ -33,7 +34,8 @@ struct Launch {
   std::vector<std::string> environment;
   int node = 0;
   int ranks_on_machine = 0;  // those that other agents of the job have already started there
-  MINIMPI_FIELDS(secret, roster, programs, environment, node, ranks_on_machine)
+  bool trace = false;
+  MINIMPI_FIELDS(secret, roster, programs, environment, node, ranks_on_machine, trace)
 };
 
 // Empty bytes end the stream.
@@ -59,6 +61,22 @@ struct SignalRanks {
 struct Inspect {};
 struct Inspected {};
 
+// The answer to the head's first message, which shows that the pipe carries more than greetings.
+struct Acknowledged {};
+
+inline constexpr Seconds kTimeForStack = 4;
+
+struct TakeStack {
+  int rank = 0;
+  MINIMPI_FIELDS(rank)
+};
+
+struct StackTaken {
+  int rank = 0;
+  Stack stack;
+  MINIMPI_FIELDS(rank, stack)
+};
+
 // Asks the agent to kill all that it started. It answers with the last output, and a Farewell.
 struct Stop {
   bool ranks_have_ended = false;
@@ -83,9 +101,9 @@ struct Gathered {
   MINIMPI_FIELDS(round, contributions)
 };
 
-using ToAgent = std::variant<Launch, Release, Relay, StreamData, StreamCredit, SignalRanks, Inspect, Stop>;
+using ToAgent = std::variant<Launch, Release, Relay, StreamData, StreamCredit, SignalRanks, Inspect, Stop, TakeStack, ProbeOrder, ProbeNote, SurveyOrder, LookUpOrder>;
 // A Failure is the agent's own, and final.
 using FromAgent = std::variant<NodeFacts, Status, Gathered, Relay, StreamData, StreamCredit, Inspected,
-                               Detour, Failure, Farewell>;
+                               Detour, Failure, Farewell, Acknowledged, StackTaken, ProbeNote, ProbeResult, SurveyResult, LookUpResult>;
 
 }  // namespace minimpi

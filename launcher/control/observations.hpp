@@ -12,8 +12,14 @@ struct NodeFacts {
   std::string hostname;
   std::string kernel;
   std::string boot_id;  // the same for containers that share a machine's processors
+  std::string network_id;  // the same only for one network stack
   int processors = 0;
-  MINIMPI_FIELDS(hostname, kernel, boot_id, processors)
+  std::string user;
+  std::string agent_build;
+  std::string started_by;  // the daemon from which the agent has its limits
+  std::string ssh_client;  // the head's address, as this node sees it
+  int ptrace_scope = 0;
+  MINIMPI_FIELDS(hostname, kernel, boot_id, network_id, processors, user, agent_build, started_by, ssh_client, ptrace_scope)
 };
 
 struct CallState {
@@ -40,10 +46,29 @@ struct LibraryIdentity {
   MINIMPI_FIELDS(path, version, protocol)
 };
 
+struct Frame {
+  std::string module;
+  uint64_t offset = 0;
+  std::string function;
+  std::string file;
+  int line = 0;
+  MINIMPI_FIELDS(module, offset, function, file, line)
+};
+
+struct Stack {
+  std::vector<Frame> frames;      // innermost first
+  std::string innermost_module;  // but for the C library
+  std::string compiler;          // that built it
+  int signal = 0;                // if --trace caught one here
+  std::optional<Failure> failure;
+  MINIMPI_FIELDS(frames, innermost_module, compiler, signal, failure)
+};
+
 struct Crash {
   int signal = 0;
   uint64_t address = 0;
-  MINIMPI_FIELDS(signal, address)
+  std::vector<Frame> frames;  // with no names yet
+  MINIMPI_FIELDS(signal, address, frames)
 };
 
 struct PhaseEntry {
@@ -58,6 +83,8 @@ struct RankState {
   std::vector<PhaseEntry> timeline;
   bool is_mpi = false;
   std::optional<LibraryIdentity> library;
+  Software software;
+  std::optional<std::string> foreign_mpi;  // the other MPI's library that it has loaded
   ProcessState process;
 
   std::optional<CallState> call;  // the latest
@@ -71,10 +98,10 @@ struct RankState {
   std::optional<Crash> crash;
   bool departed = false;  // its MPI process is gone, though a wrapper may live on
   std::optional<Exit> exit;
-  MINIMPI_FIELDS(rank, phase, timeline, is_mpi, library, process, call, waiting, attention, links,
+  MINIMPI_FIELDS(rank, phase, timeline, is_mpi, library, software, foreign_mpi, process, call, waiting, attention, links,
                  detours, exec_failure, abort, crash, departed, exit)
 
-  [[nodiscard]] bool ended() const { return exit || departed || abort || exec_failure; }
+  [[nodiscard]] bool ended() const { return exit || departed || abort || exec_failure || foreign_mpi; }
   [[nodiscard]] bool stopped() const { return !ended() && (process.state == "T" || process.state == "t"); }
 };
 

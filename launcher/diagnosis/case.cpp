@@ -1,5 +1,8 @@
 #include "launcher/diagnosis/case.hpp"
 
+#include <utility>
+
+#include "launcher/diagnosis/accord.hpp"
 #include "launcher/diagnosis/describe.hpp"
 
 namespace minimpi {
@@ -18,22 +21,38 @@ void sort_unique(std::vector<int>& numbers) {
 // Whether a rank's end is a failure of the job, rather than the program's own affair.
 bool is_casualty(const RankRecord& rank, bool mpi_has_begun, bool all_exited) {
   const RankState& state = rank.state;
-  if (state.abort || state.exec_failure) return true;
+  if (state.abort || state.exec_failure || state.foreign_mpi) return true;
   if (!state.exit) return state.departed && rank.ended_for >= kNewsDelay;
-  const bool died = state.exit->signal != 0 || state.crash;
+  const bool died = fatal_signal(rank) != 0;
   if (state.phase == Phase::finished) return died && all_exited;
   // 127 is how a loader or a wrapper says that it never got as far as the program.
-  const bool never_ran = state.exit->code == 127 || (state.is_mpi && !state.library);
+  const bool never_ran = state.exit->code == 127 || (state.is_mpi && state.phase <= Phase::load);
   return mpi_has_begun || ((died || never_ran) && (state.is_mpi || all_exited));
+}
+
+// A job's paths are judged only when every experiment is in, and only if the job is still held up.
+std::vector<Fault> faults_that_matter(const Snapshot& job, const Paths& paths) {
+  if (job.mode == Mode::doctor) return faults_among(paths);
+  if (paths.empty() || !std::ranges::all_of(job.probes, &Probe::finished)) return {};
+  std::vector<Fault> faults = faults_among(paths);
+  const std::set<NodePair> suspects = suspect_pairs(job);
+  std::erase_if(faults, [&](const Fault& fault) {
+    return std::ranges::none_of(fault.pairs, [&](const NodePair& pair) { return suspects.contains(pair); });
+  });
+  return faults;
 }
 
 }  // namespace
 
-Case::Case(const Snapshot& snapshot) : job(snapshot) {
+Case::Case(const Snapshot& snapshot) : job(snapshot), paths_(paths_of(job)), faults_(faults_that_matter(job, paths_)) {
+  const bool agreed = job.agreement && job.agreement->obstacle == Obstacle::none;
+  if (job.mode == Mode::doctor || (job.agreement ? !agreed : job.failed)) obstacles_ = reach_accord(job).obstacles;
+
   const bool mpi_has_begun = std::ranges::any_of(
       job.ranks, [](const RankRecord& rank) { return rank.state.phase > Phase::reach_init; });
   const bool all_exited = job.all_exited();
   for (const RankRecord& rank : job.ranks) {
+    if (!started_on && rank.state.library) started_on = rank.node;
     if (is_casualty(rank, mpi_has_begun, all_exited)) casualties_.push_back(rank.state.rank);
   }
   std::ranges::stable_sort(casualties_, std::greater(), [&](int rank) { return job.ranks[rank].ended_for; });
@@ -41,10 +60,33 @@ Case::Case(const Snapshot& snapshot) : job(snapshot) {
 
 void Case::claim(Claim claim) {
   if (claim.severity == Severity::error) {
-    has_error_ = true;
     explained_ranks_.insert(claim.ranks.begin(), claim.ranks.end());
     if (claim.ranks.empty()) explained_nodes_.insert(claim.nodes.begin(), claim.nodes.end());
   }
+  add(std::move(claim));
+}
+
+void Case::claim_fault(const Fault& fault, Claim claim) {
+  explained_faults_.insert(&fault);
+  add(std::move(claim));
+}
+
+void Case::claim_path_to(int node, Claim claim) {
+  explained_nodes_.insert(node);
+  add(std::move(claim));
+}
+
+std::vector<const Fault*> Case::open_faults() const {
+  std::vector<const Fault*> open;
+  for (const Fault& fault : faults_) {
+    const auto has_other_cause = [&](int node) { return explained(node); };
+    if (!explained_faults_.contains(&fault) && std::ranges::none_of(fault.accused(), has_other_cause)) open.push_back(&fault);
+  }
+  return open;
+}
+
+void Case::add(Claim claim) {
+  has_error_ |= claim.severity == Severity::error;
   for (const int rank : claim.ranks) claim.nodes.push_back(job.ranks[rank].node);
   const auto [place, is_new] = claim_by_summary_.try_emplace({code_, claim.severity, claim.summary}, claims_.size());
   if (is_new) {
@@ -124,7 +166,8 @@ Finding Case::render(std::string_view code, const Claim& claim) const {
     // The summary has already said who it is, unless this line is about only some of them.
     const bool obvious = line.ranks.empty() ? line.nodes.empty() || line.nodes == nodes : line.ranks == finding.ranks;
     const std::string who = line.ranks.empty() ? name_nodes(job, line.nodes) : name_ranks_and_hosts(job, line.ranks);
-    finding.evidence.push_back((obvious ? "" : who + ": ") + std::string(line.text));
+    std::string label = obvious ? "" : who + ": ";
+    for (const std::string_view part : split(line.text, "\n")) finding.evidence.push_back(std::exchange(label, "") + std::string(part));
   }
   return finding;
 }

@@ -8,12 +8,13 @@
 
 #include "common/finding.hpp"
 #include "common/text.hpp"
+#include "launcher/diagnosis/paths.hpp"
 #include "launcher/diagnosis/policy.hpp"
-#include "launcher/diagnosis/snapshot.hpp"
 
 namespace minimpi {
 
 // A line of evidence. Equal lines about different subjects are folded into one.
+// A text of several lines, such as a stack, folds as a whole.
 struct Seen {
   std::string text;
   int node = -1;
@@ -36,6 +37,7 @@ class Case {
   explicit Case(const Snapshot& snapshot);
 
   const Snapshot& job;
+  std::optional<int> started_on;  // some node on which the program has loaded
 
   void begin_rule(std::string_view code) { code_ = code; }
   // An error explains its nodes or ranks, so that later and vaguer rules pass over them.
@@ -43,12 +45,19 @@ class Case {
   // The same, for one subject that all the evidence is about.
   void claim_node(int node, Claim claim);
   void claim_rank(int rank, Claim claim);
+  // These accuse the ends of a path, who may have other faults besides.
+  void claim_fault(const Fault& fault, Claim claim);
+  void claim_path_to(int node, Claim claim);
 
   [[nodiscard]] bool has_error() const { return has_error_; }
   [[nodiscard]] bool explained(int node) const { return explained_nodes_.contains(node); }
   [[nodiscard]] std::vector<int> open_nodes() const;
   // The unexplained ranks whose end is the job's business, earliest first.
   [[nodiscard]] std::vector<int> open_casualties() const;
+  // The failed paths that hold the job up, and that nothing has explained.
+  [[nodiscard]] std::vector<const Fault*> open_faults() const;
+  [[nodiscard]] const Paths& paths() const { return paths_; }
+  [[nodiscard]] Obstacle obstacle(int node) const { return obstacles_.empty() ? Obstacle::none : obstacles_[node]; }
   // Time has run out, by --init-timeout, for something that has lasted `seconds`.
   [[nodiscard]] bool overdue(Seconds seconds) const;
 
@@ -59,6 +68,7 @@ class Case {
   [[nodiscard]] std::vector<Finding> findings() const;
 
  private:
+  void add(Claim claim);
   [[nodiscard]] Finding render(std::string_view code, const Claim& claim) const;
   [[nodiscard]] std::string who_is_stuck(const Finding& finding) const;
 
@@ -66,6 +76,10 @@ class Case {
   std::vector<std::pair<std::string_view, Claim>> claims_;
   std::map<std::tuple<std::string_view, Severity, std::string>, size_t> claim_by_summary_;
   std::vector<int> casualties_;
+  std::vector<Obstacle> obstacles_;
+  Paths paths_;
+  std::vector<Fault> faults_;
+  std::set<const Fault*> explained_faults_;
   std::set<int> explained_nodes_;
   std::set<int> explained_ranks_;
   bool has_error_ = false;

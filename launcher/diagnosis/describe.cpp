@@ -1,6 +1,38 @@
 #include "launcher/diagnosis/describe.hpp"
 
 namespace minimpi {
+namespace {
+
+constexpr size_t kFramesShown = 8;
+
+std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+std::string describe_stack(const Stack& stack) {
+  if (stack.failure) return "no stack could be taken, so the above is from /proc: " + stack.failure->text();
+  std::string text = "stack:";
+  const size_t count = stack.frames.size();
+  for (size_t i = 0; i < count; ++i) {
+    const Frame& frame = stack.frames[i];
+    // The ends matter most: what it was doing, and where the program asked for it.
+    if (count > kFramesShown && i >= kFramesShown - 3 && i + 2 < count) {
+      if (i == kFramesShown - 3) text += "\n  ...";
+      continue;
+    }
+    text += "\n  " + (frame.function.empty() ? fmt::format("{:#x}", frame.offset) : frame.function);
+    text += frame.file.empty() ? fmt::format(" in {}", base_name(frame.module)) : fmt::format(" at {}:{}", base_name(frame.file), frame.line);
+  }
+  return text;
+}
+
+}  // namespace
+
+int fatal_signal(const RankRecord& rank) {
+  const RankState& state = rank.state;
+  if (state.crash) return state.crash->signal;
+  if (!state.exit) return 0;
+  const bool traced = rank.stack && state.exit->code == 128 + rank.stack->signal;
+  return traced ? rank.stack->signal : state.exit->signal;
+}
 
 std::string name_nodes(const Snapshot& job, const std::vector<int>& nodes) {
   std::vector<std::string> names;
@@ -45,6 +77,14 @@ std::vector<Seen> quote_last_lines(std::string_view label, std::string_view text
 }
 
 std::vector<Seen> with_background(const RankRecord& rank, std::vector<Seen> seen) {
+  if (rank.stack) seen.push_back({describe_stack(*rank.stack)});
+  if (rank.stack && fatal_signal(rank) != 0 && !rank.stack->compiler.empty()) {
+    seen.push_back({fmt::format("{} was built by {}", rank.stack->innermost_module, printable(rank.stack->compiler, 120))});
+  }
+  for (const Interposer& interposer : rank.state.software.interposers) {
+    if (rank.state.phase >= Phase::ready) break;
+    seen.push_back({fmt::format("a lead: {} replaces {}", interposer.library, join(interposer.calls, ", "))});
+  }
   std::ranges::move(quote_last_lines("last said", rank.last_output), std::back_inserter(seen));
   return seen;
 }

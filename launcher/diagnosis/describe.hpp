@@ -14,9 +14,12 @@ std::string whereabouts(const RankState& rank);
 // "stopped by a signal", "computing", "asleep in pipe_read".
 std::string activity(const RankRecord& rank);
 
+// 0 if it did not die of one. A wrapper may have turned it into an exit status.
+int fatal_signal(const RankRecord& rank);
+
 // The last few lines of a text, each as `label "LINE"`.
 std::vector<Seen> quote_last_lines(std::string_view label, std::string_view text, size_t most = 3);
-// All else that is known of a rank that is accused: its last words, and its stack.
+// All else that is known of a rank that is accused: its stack, its last words, and any leads.
 std::vector<Seen> with_background(const RankRecord& rank, std::vector<Seen> seen);
 
 // "verbs on rxe0 port 1 (roce), GID 1, MTU 1024"

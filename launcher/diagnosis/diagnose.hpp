@@ -11,7 +11,10 @@ std::vector<Finding> diagnose(const Snapshot& snapshot);
 
 std::vector<std::string_view> finding_codes();
 
-MINIMPI_ENUM(Outcome, success, failed, interrupted)
+MINIMPI_ENUM(Outcome, success, failed, interrupted, incomplete)
+
+// doctor found no fault, but could not look everywhere.
+inline constexpr int kIncompleteStatus = 75;
 
 struct Verdict {
   Outcome outcome = Outcome::success;

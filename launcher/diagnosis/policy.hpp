@@ -8,6 +8,10 @@ namespace minimpi {
 // Once the job has failed, what a login still gets, so that one run names every bad node.
 inline constexpr Seconds kStragglerTime = 10;
 
+// Experiments are cheap and accuse nobody by themselves, so they start well before any warning.
+inline constexpr Seconds kSuspectLinkAfter = 2;
+inline constexpr Seconds kSuspectPipeAfter = 3;
+
 // A silent node may only be swapping or suspended.
 inline constexpr Seconds kSilenceWarning = 10;
 inline constexpr Seconds kSilenceLimit = 600;

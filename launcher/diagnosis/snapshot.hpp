@@ -14,12 +14,17 @@ struct LoginState {
   std::vector<std::string> command;
   bool local = false;
   LoginStage stage = LoginStage::queued;
+  std::string address;  // where ssh went, and by which of our interfaces
+  uint16_t port = 22;
+  std::string interface;
+  Seconds started_at = 0;
   Seconds seconds = 0;  // that it took, or has taken so far
   std::string noise;    // standard output before the marker
   std::string said;     // standard error
   std::optional<Failure> exec_failure;
   std::optional<Exit> exit;
-  MINIMPI_FIELDS(command, local, stage, seconds, noise, said, exec_failure, exit)
+  std::optional<Knock> knock;  // tried if the pipe seemed stuck
+  MINIMPI_FIELDS(command, local, stage, address, port, interface, started_at, seconds, noise, said, exec_failure, exit, knock)
 };
 
 struct NodeRecord {
@@ -31,22 +36,32 @@ struct NodeRecord {
   std::optional<Inventory> inventory;
   std::optional<Failure> failure;  // the agent's own
   std::vector<Failure> detours;
+  bool survey_hung = false;
+  std::vector<LookUp> look_ups;
+  std::vector<std::string> provider_warnings;
   Seconds silent_for = 0;
+  Seconds unacknowledged_for = 0;  // since its first orders were sent
   std::vector<ProcessState> survivors;  // of the attempt to kill everything
-  MINIMPI_FIELDS(name, device, login, agent, facts, inventory, failure, detours, silent_for, survivors)
+  MINIMPI_FIELDS(name, device, login, agent, facts, inventory, failure, detours, survey_hung, look_ups, provider_warnings, silent_for, unacknowledged_for, survivors)
 
   [[nodiscard]] bool joined() const { return login.stage == LoginStage::joined; }
   [[nodiscard]] bool lost() const { return login.exit || failure; }
+  [[nodiscard]] bool answering() const { return joined() && !lost() && silent_for < kWarnAfter; }
+  [[nodiscard]] const std::vector<RdmaPort>& ports() const {
+    static const std::vector<RdmaPort> none;
+    return inventory ? inventory->ports : none;
+  }
 };
 
 struct RankRecord {
   int node = 0;
   RankState state;
   std::string last_output;
+  std::optional<Stack> stack;
   Seconds idle_for = 0;     // since it last used the processor or read anything
   Seconds stopped_for = 0;  // by a signal or a debugger
   Seconds ended_for = 0;
-  MINIMPI_FIELDS(node, state, last_output, idle_for, stopped_for, ended_for)
+  MINIMPI_FIELDS(node, state, last_output, stack, idle_for, stopped_for, ended_for)
 };
 
 // A link that is not up, and for how long both ends have been inside MPI without getting it up.
@@ -54,25 +69,62 @@ struct PendingLink {
   int lower = 0;
   int higher = 0;
   Seconds attended_for = 0;
-  MINIMPI_FIELDS(lower, higher, attended_for)
+  Seconds failed_for = 0;  // since either end gave up on it
+  MINIMPI_FIELDS(lower, higher, attended_for, failed_for)
 };
 
+using NodePair = std::pair<int, int>;  // the lower first
+
+MINIMPI_ENUM(ProbePurpose, as_job, tcp_instead, small_mtu, alternative, speed)
+
+struct Probe {
+  ProbePurpose purpose = ProbePurpose::as_job;
+  int caller = 0;
+  int answerer = 0;
+  Route caller_route;
+  Route answerer_route;
+  ProbeEnd at_caller;
+  ProbeEnd at_answerer;
+  MINIMPI_FIELDS(purpose, caller, answerer, caller_route, answerer_route, at_caller, at_answerer)
+
+  [[nodiscard]] NodePair pair() const { return std::minmax(caller, answerer); }
+  [[nodiscard]] bool finished() const { return at_caller.finished && at_answerer.finished; }
+};
+
+struct Repeats {
+  int runs = 0;
+  int failures = 0;
+  int first_failure = 0;  // counted from 1; it is the run that the snapshot is of
+  MINIMPI_FIELDS(runs, failures, first_failure)
+};
+
+MINIMPI_ENUM(Mode, run, doctor)
+
 struct Snapshot {
+  Mode mode = Mode::run;
   LibraryIdentity launcher;
+  std::string launcher_build;
+  std::string own_hostname;  // of the head's machine
+  std::vector<std::string> own_addresses;
+  std::vector<std::string> variables;  // only PATH, LD_LIBRARY_PATH and LD_PRELOAD
   Settings settings;
   std::vector<Program> programs;  // without their environments
   std::vector<NodeRecord> nodes;
   std::vector<RankRecord> ranks;
   std::optional<Agreement> agreement;
   std::vector<PendingLink> pending_links;
+  std::vector<Probe> probes;
 
   Seconds elapsed = 0;
   Seconds stalled_for = 0;  // since any node or rank last moved on a phase
+  bool initialized = false;  // every rank has been released from MPI_Init
   bool finalized = false;   // every rank has reached MPI_Finalize
   bool failed = false;      // an error has been found, so stragglers get less time
   int signal = 0;           // that told minirun to end the job
-  MINIMPI_FIELDS(launcher, settings, programs, nodes, ranks, agreement, pending_links, elapsed,
-                 stalled_for, finalized, failed, signal)
+  std::string unchecked;    // what doctor was doing when it had to stop
+  std::optional<Repeats> repeats;
+  MINIMPI_FIELDS(mode, launcher, launcher_build, own_hostname, own_addresses, variables, settings, programs, nodes, ranks, agreement, pending_links, probes, elapsed,
+                 stalled_for, initialized, finalized, failed, signal, unchecked, repeats)
 
   [[nodiscard]] const NodeRecord& node_of(int rank) const { return nodes.at(ranks.at(rank).node); }
   [[nodiscard]] std::vector<Party> parties() const {
@@ -80,6 +132,12 @@ struct Snapshot {
     std::vector<Party> all;
     for (const NodeRecord& node : nodes) all.push_back({node.inventory ? &*node.inventory : &nothing, node.device});
     return all;
+  }
+  // A program that is not MPI has started as soon as it runs.
+  [[nodiscard]] bool starting_up() const {
+    return !initialized && std::ranges::any_of(ranks, [](const RankRecord& rank) {
+             return rank.state.is_mpi || rank.state.phase < Phase::load;
+           });
   }
   [[nodiscard]] bool all_exited() const {
     return std::ranges::all_of(ranks, [](const RankRecord& rank) { return rank.state.exit.has_value(); });

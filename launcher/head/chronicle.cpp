@@ -10,6 +10,18 @@ namespace {
 
 constexpr size_t kLastOutput = 1024;
 
+void extract_provider_warnings(std::string& text, std::vector<std::string>& warnings) {
+  constexpr std::string_view kPrefix = "libibverbs: Warning: ";
+  constexpr size_t kMostWarnings = 64;
+  for (size_t start = 0; (start = text.find(kPrefix, start)) != std::string::npos;) {
+    const size_t end = text.find('\n', start);
+    if (end == std::string::npos || warnings.size() == kMostWarnings) return;
+    const std::string warning = text.substr(start + kPrefix.size(), end - start - kPrefix.size());
+    if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
+    text.erase(start, end + 1 - start);
+  }
+}
+
 }  // namespace
 
 Chronicle::Chronicle(Snapshot& snapshot, const std::vector<int>& node_of_rank)
@@ -29,12 +41,6 @@ RankRecord& Chronicle::record_of(int node, int rank) {
 void Chronicle::on_status(int node, Status& status) {
   for (RankState& state : status.ranks) {
     RankRecord& record = record_of(node, state.rank);
-    if (state.exit) {
-      running_.erase(state.rank);
-    } else {
-      running_.insert(state.rank);
-    }
-    if (frozen_) continue;
     const RankState& before = record.state;
     if (state.phase != before.phase) on_progress();
     if (state.attention != before.attention) attended_at_[state.rank] = snapshot_.elapsed;
@@ -49,15 +55,14 @@ void Chronicle::on_status(int node, Status& status) {
   }
 }
 
-void Chronicle::on_output(int node, const StreamData& output) {
+void Chronicle::on_output(int node, StreamData& output) {
   std::string& kept = record_of(node, output.rank).last_output;
-  if (frozen_) return;
+  if (output.stream == Stream::err) extract_provider_warnings(output.bytes, snapshot_.nodes[node].provider_warnings);
   kept.append(output.bytes, output.bytes.size() - std::min(output.bytes.size(), kLastOutput));
   kept.erase(0, kept.size() - std::min(kept.size(), kLastOutput));
 }
 
 void Chronicle::advance_to(Seconds time) {
-  if (frozen_) return;
   const Seconds step = time - std::exchange(snapshot_.elapsed, time);
   snapshot_.stalled_for += step;
   for (RankRecord& rank : snapshot_.ranks) {
@@ -75,17 +80,18 @@ bool Chronicle::attentive(int rank) const {
 }
 
 void Chronicle::time_links(Seconds step) {
-  std::map<std::pair<int, int>, Seconds> pending;
+  std::map<std::pair<int, int>, PendingLink> before;
+  for (const PendingLink& link : snapshot_.pending_links) before[{link.lower, link.higher}] = link;
+  std::map<std::pair<int, int>, bool> given_up;
   for (const RankRecord& rank : snapshot_.ranks) {
-    for (const LinkReport& link : rank.state.links) pending[std::minmax(rank.state.rank, link.peer)] = 0;
-  }
-  for (const PendingLink& old : snapshot_.pending_links) {
-    const auto still = pending.find({old.lower, old.higher});
-    if (still == pending.end()) continue;
-    still->second = attentive(old.lower) && attentive(old.higher) ? old.attended_for + step : 0;
+    for (const LinkReport& link : rank.state.links) given_up[std::minmax(rank.state.rank, link.peer)] |= link.state >= LinkState::closed;
   }
   snapshot_.pending_links.clear();
-  for (const auto& [ends, seconds] : pending) snapshot_.pending_links.push_back({ends.first, ends.second, seconds});
+  for (const auto& [ends, failed] : given_up) {
+    const PendingLink& old = before[ends];
+    const bool attended = attentive(ends.first) && attentive(ends.second);
+    snapshot_.pending_links.push_back({ends.first, ends.second, attended ? old.attended_for + step : 0, failed ? old.failed_for + step : 0});
+  }
 }
 
 }  // namespace minimpi

@@ -1,5 +1,7 @@
 #include "launcher/head/cluster.hpp"
 
+#include "common/build_id.hpp"
+#include "launcher/diagnosis/paths.hpp"
 #include "launcher/diagnosis/policy.hpp"
 #include "launcher/head/ssh.hpp"
 #include "launcher/spawn/process.hpp"
@@ -10,7 +12,9 @@ namespace {
 constexpr int kLoginsAtOnce = 64;
 
 bool under_way(const NodeRecord& node, Seconds patience) {
-  return node.login.stage < LoginStage::greeted && !node.lost() && node.login.seconds <= patience;
+  const bool hopeless = node.lost() || (node.agent && node.agent->protocol != kProtocol) ||
+                        (node.login.knock && node.login.knock->lost > 0);
+  return !node.joined() && !hopeless && node.login.seconds <= patience;
 }
 
 }  // namespace
@@ -18,8 +22,11 @@ bool under_way(const NodeRecord& node, Seconds patience) {
 Cluster::Cluster(const std::vector<Host>& hosts, Snapshot& snapshot, EventLoop& loop, OnMessage on_message)
     : snapshot_(snapshot), loop_(loop), on_message_(std::move(on_message)) {
   snapshot.launcher = {own_executable(), std::string(kVersion), kProtocol};
+  snapshot.launcher_build = build_id_at(nullptr);
+  snapshot.own_hostname = own_hostname();
+  for (const InterfaceAddress& own : interface_addresses()) snapshot.own_addresses.push_back(own.address);
   for (const Host& host : hosts) {
-    const bool local = is_this_machine(host);
+    const bool local = is_this_machine(host, snapshot);
     snapshot.nodes.push_back(
         {.name = host.name,
          .device = host.device,
@@ -62,8 +69,8 @@ void Cluster::broadcast(const ToAgent& message) {
   for (int node = 0; node < std::ssize(sessions_); ++node) send(node, message);
 }
 
-bool Cluster::logging_in(Seconds patience) const {
-  return std::ranges::any_of(snapshot_.nodes, [&](const NodeRecord& node) { return under_way(node, patience); });
+size_t Cluster::logging_in(Seconds patience) const {
+  return std::ranges::count_if(snapshot_.nodes, [&](const NodeRecord& node) { return under_way(node, patience); });
 }
 
 void Cluster::stop(const Stop& stop) {
@@ -75,7 +82,8 @@ void Cluster::stop(const Stop& stop) {
 
 bool Cluster::clearing() const {
   for (size_t node = 0; node < sessions_.size(); ++node) {
-    const bool answers = snapshot_.nodes[node].joined() && snapshot_.nodes[node].silent_for < kWarnAfter;
+    const NodeRecord& record = snapshot_.nodes[node];
+    const bool answers = record.joined() && control_stalled_for(record) < kSuspectPipeAfter;
     if (answers && sessions_[node]->running() && !sessions_[node]->said_farewell()) return true;
   }
   return false;

@@ -20,8 +20,8 @@ class Cluster {
   void send(int node, const ToAgent& message);
   void broadcast(const ToAgent& message);
 
-  // Some login has neither succeeded nor failed, nor had `patience` to do it in.
-  [[nodiscard]] bool logging_in(Seconds patience) const;
+  // How many logins have neither succeeded nor failed, nor had `patience` to do it in.
+  [[nodiscard]] size_t logging_in(Seconds patience) const;
 
   void stop(const Stop& stop);
   // Some agent that was asked to stop has yet to confirm it; or, its session has yet to close.

@@ -12,6 +12,8 @@ constexpr Seconds kJudgeEvery = 0.1;
 // After the first error, for others that are about to show, so that all are reported together.
 constexpr Seconds kSettleTime = 0.7;
 constexpr Seconds kInspectionTime = 1;
+constexpr size_t kMostStacks = 256;
+constexpr int kMostStacksPerNode = 8;
 constexpr Seconds kTimeToClear = 8;
 constexpr Seconds kTimeToLogOut = 1;
 
@@ -26,15 +28,45 @@ std::vector<int> signals_to_handle() {
 Snapshot snapshot_of(const JobSpec& spec) {
   Snapshot snapshot{.settings = spec.settings, .programs = spec.programs};
   for (Program& program : snapshot.programs) program.environment.clear();
+  for (const std::string_view name : {"PATH=", "LD_LIBRARY_PATH=", "LD_PRELOAD="}) {
+    std::string latest;
+    for (const auto* list : {&spec.inherited_environment, &spec.environment}) {
+      for (const std::string& variable : *list) {
+        if (variable.starts_with(name)) latest = variable;
+      }
+    }
+    if (!latest.empty()) snapshot.variables.push_back(latest);
+  }
   return snapshot;
 }
 
-// Some rank on a node that was reached has yet to show whether it can load the program.
-bool still_loading(const Snapshot& job) {
+// Some node that was reached has yet to show whether it can load the program and open its devices.
+bool still_settling(const Snapshot& job) {
   return std::ranges::any_of(job.ranks, [&](const RankRecord& rank) {
-    const NodeRecord& node = job.nodes[rank.node];
-    return node.joined() && !node.lost() && !rank.state.ended() && rank.state.phase < Phase::reach_init;
+    return job.nodes[rank.node].answering() && !rank.state.ended() && rank.state.phase < Phase::exchange;
   });
+}
+
+bool has_definite_failure(const Snapshot& job) {
+  return std::ranges::any_of(job.nodes, &NodeRecord::lost) || std::ranges::any_of(job.ranks, &RankState::ended, &RankRecord::state);
+}
+
+// The accused that have crashed or are alive; or, if the cause is unknown, everyone who is stuck.
+std::vector<int> ranks_worth_a_stack(const Snapshot& job, const std::vector<Finding>& findings) {
+  std::vector<int> ranks;
+  for (const Finding& finding : findings) {
+    if (finding.severity != Severity::error) continue;
+    ranks.insert(ranks.end(), finding.ranks.begin(), finding.ranks.end());
+    if (finding.code != "start-up-stalled" || !finding.ranks.empty()) continue;
+    for (const RankRecord& rank : job.ranks) ranks.push_back(rank.state.rank);
+  }
+  std::erase_if(ranks, [&](int rank) {
+    const RankRecord& record = job.ranks[rank];
+    const bool has_one = record.stack && !record.stack->frames.empty();
+    if (record.state.crash) return has_one;
+    return record.state.ended() || record.state.process.pid == 0;
+  });
+  return ranks;
 }
 
 }  // namespace
@@ -48,22 +80,29 @@ Job::Job(const JobSpec& spec)
       chronicle_(snapshot_, spec.node_of_rank),
       rounds_(cluster_, snapshot_),
       streams_(cluster_, console_, loop_),
+      investigation_(cluster_, snapshot_, loop_),
       announcer_(spec.settings.verbose) {}
 
 Snapshot Job::run() {
+  if (!spec_.reads_input) streams_.close_input();
   supervise();
+  record_ = snapshot_;
   if (snapshot_.failed) {
     gather_evidence();
     wait_for_stragglers();
   } else if (snapshot_.signal != 0) {
     obey_signal();
+  } else if (spec_.settings.verbose) {
+    run_until([&] { return investigation_.unfinished() == 0 || ending_signals_ > 0; });
+    record_ = snapshot_;
   }
   stop();
-  return std::move(snapshot_);
+  return std::move(record_);
 }
 
 void Job::supervise() {
   bool agreement_shown = !spec_.settings.verbose;
+  bool detours_sought = !spec_.settings.verbose;
   const auto over = [&] { return snapshot_.signal != 0 || snapshot_.all_exited(); };
   do {
     run_until(over, kJudgeEvery);
@@ -71,40 +110,68 @@ void Job::supervise() {
       inspect();
       console_.say(format_whereabouts(snapshot_));
     }
+    if (snapshot_.agreement && !std::exchange(agreement_shown, true)) console_.say(format_agreement(snapshot_));
+    if (snapshot_.initialized && !std::exchange(detours_sought, true)) investigation_.look_for_detours();
+    investigation_.follow_suspicions();
     const std::vector<Finding> findings = diagnose(snapshot_);
     snapshot_.failed = has_error(findings);
-    if (snapshot_.agreement && !std::exchange(agreement_shown, true)) console_.say(format_agreement(snapshot_));
-    if (!snapshot_.failed) console_.say(announcer_.interim(findings));
+    // Remarks wait until start-up is over or overdue, so that a root cause would come first.
+    const bool may_remark = !snapshot_.starting_up() || snapshot_.elapsed >= kWarnAfter;
+    if (!snapshot_.failed && may_remark && spec_.reports_findings) console_.say(announcer_.interim(findings));
   } while (!over() && !snapshot_.failed);
 }
 
 void Job::gather_evidence() {
-  run_until([&] { return !cluster_.logging_in(kStragglerTime) && !still_loading(snapshot_); }, kSettleTime);
+  run_until([&] { return cluster_.logging_in(kStragglerTime) == 0 && !still_settling(snapshot_); }, kSettleTime);
   inspect();
-  console_.say(announcer_.closing(diagnose(snapshot_)));
+  // A latecomer that turns up now must not change the reason why the job was stopped.
+  const std::string reason = diagnose(record_).front().code;
+  const std::vector<Finding> findings = diagnose(snapshot_);
+  const bool still_holds = std::ranges::any_of(findings, [&](const Finding& finding) {
+    return finding.severity == Severity::error && finding.code == reason;
+  });
+  if (still_holds || (has_error(findings) && has_definite_failure(record_))) record_ = snapshot_;
+  take_stacks(diagnose(record_));
+  announce_closing();
+}
+
+void Job::take_stacks(const std::vector<Finding>& findings) {
+  std::map<int, int> taken_on_node;
+  for (const int rank : ranks_worth_a_stack(record_, findings)) {
+    const int node = record_.ranks[rank].node;
+    if (!snapshot_.nodes[node].answering() || awaiting_stacks_.size() == kMostStacks || ++taken_on_node[node] > kMostStacksPerNode) continue;
+    awaiting_stacks_.insert(rank);
+    cluster_.send(node, TakeStack{rank});
+  }
+  run_until([&] { return awaiting_stacks_.empty() || ending_signals_ > 0; }, kTimeForStack + kInspectionTime);
+  awaiting_stacks_.clear();
+  for (size_t rank = 0; rank < record_.ranks.size(); ++rank) record_.ranks[rank].stack = snapshot_.ranks[rank].stack;
+}
+
+void Job::announce_closing() {
+  if (spec_.reports_findings) console_.say(announcer_.closing(diagnose(record_)));
 }
 
 void Job::wait_for_stragglers() {
-  if (!cluster_.logging_in(kStragglerTime) || spec_.settings.interactive_login) return;
-  run_until([&] { return !cluster_.logging_in(kStragglerTime) || ending_signals_ > 0; });
+  if (cluster_.logging_in(kStragglerTime) == 0 || spec_.settings.interactive_login) return;
+  run_until([&] { return cluster_.logging_in(kStragglerTime) == 0 || ending_signals_ > 0; });
   gather_evidence();
 }
 
 void Job::obey_signal() {
   inspect();
-  const bool starting = std::ranges::any_of(snapshot_.ranks, [](const RankRecord& rank) {
-    return rank.state.phase < (rank.state.is_mpi ? Phase::ready : Phase::load);
-  });
+  record_ = snapshot_;
   // Someone who gives up on a start-up wants to know where it was.
-  if (starting && snapshot_.signal != SIGPIPE) console_.say(format_whereabouts(snapshot_));
-  chronicle_.freeze();
+  if (snapshot_.starting_up() && snapshot_.signal != SIGPIPE) console_.say(format_whereabouts(snapshot_));
   cluster_.broadcast(SignalRanks{snapshot_.signal});
   cluster_.broadcast(SignalRanks{SIGCONT});
-  run_until([&] { return ending_signals_ > 1 || chronicle_.none_running(); }, spec_.settings.kill_delay);
+  const auto runs = [&](const RankRecord& rank) {
+    return !rank.state.exit && rank.state.process.pid != 0 && snapshot_.nodes[rank.node].answering();
+  };
+  run_until([&] { return ending_signals_ > 1 || std::ranges::none_of(snapshot_.ranks, runs); }, spec_.settings.kill_delay);
 }
 
 void Job::stop() {
-  chronicle_.freeze();
   streams_.close_input();
   cluster_.stop({snapshot_.all_exited()});
   // The time limit is for silence: a node may have much output still to send.
@@ -112,11 +179,13 @@ void Job::stop() {
   run_until([&] { return !cluster_.clearing() || loop_.time() - heard_at_ > kTimeToClear; });
   run_until([&] { return !cluster_.closing(); }, kTimeToLogOut);
 
-  console_.say(announcer_.closing(diagnose(snapshot_)));
+  for (size_t node = 0; node < record_.nodes.size(); ++node) record_.nodes[node].survivors = snapshot_.nodes[node].survivors;
+  announce_closing();
   console_.flush();
   // The reader may take as long as it likes, unless someone has asked us to go.
   run_until([&] { return console_.drained() || ending_signals_ > 0; });
   run_until([&] { return console_.drained(); }, kTimeToLogOut);
+  if (output_lost_ && record_.signal == 0) record_.signal = SIGPIPE;
 }
 
 void Job::run_until(const std::function<bool()>& done, Seconds limit) {
@@ -124,6 +193,7 @@ void Job::run_until(const std::function<bool()>& done, Seconds limit) {
   while (!done() && loop_.time() < deadline) {
     cluster_.watch();
     streams_.watch();
+    investigation_.watch();
     console_.watch();
     loop_.turn(std::min(deadline - loop_.time(), kJudgeEvery));
     chronicle_.advance_to(loop_.time());
@@ -134,7 +204,7 @@ void Job::run_until(const std::function<bool()>& done, Seconds limit) {
 void Job::inspect() {
   for (int node = 0; node < std::ssize(snapshot_.nodes); ++node) {
     const NodeRecord& record = snapshot_.nodes[node];
-    if (record.joined() && !record.lost() && record.silent_for < kWarnAfter) awaiting_inspection_.insert(node);
+    if (record.answering() && record.unacknowledged_for < kSuspectPipeAfter) awaiting_inspection_.insert(node);
   }
   cluster_.broadcast(Inspect{});
   run_until([&] { return awaiting_inspection_.empty(); }, kInspectionTime);
@@ -148,19 +218,23 @@ void Job::on_message(int node, FromAgent& message) {
                  [&](Status& status) { chronicle_.on_status(node, status); },
                  [&](Gathered& gathered) {
                    chronicle_.on_progress();
-                   // A job that has failed must not get as far as the program's own code.
-                   if (!snapshot_.failed || gathered.round == Round::finalize) rounds_.on_gathered(node, gathered);
+                   rounds_.on_gathered(node, gathered);
                  },
                  [&](Relay& relay) {
                    if (relay.to >= 0 && relay.to < std::ssize(snapshot_.ranks)) cluster_.send(snapshot_.ranks[relay.to].node, relay);
                  },
                  [&](StreamData& output) {
+                   const size_t size = output.bytes.size();
                    chronicle_.on_output(node, output);
-                   streams_.on_output(node, output);
+                   streams_.on_output(node, output, size);
                  },
                  [&](StreamCredit& credit) { streams_.allow_input(credit.bytes); },
                  [&](Inspected& /*done*/) { awaiting_inspection_.erase(node); },
-                 [](auto& /*noted_by_the_session*/) {},
+                 [&](StackTaken& taken) {
+                   chronicle_.on_stack(node, taken);
+                   awaiting_stacks_.erase(taken.rank);
+                 },
+                 [&](auto& /*other*/) { investigation_.on_message(node, message); },
              },
              message);
 }
@@ -169,7 +243,7 @@ void Job::launch_on(int node) {
   if (snapshot_.signal != 0) return;
   chronicle_.on_progress();
   int& on_machine = ranks_on_machine_[snapshot_.nodes[node].facts.boot_id];
-  Launch launch{secret_, {spec_.settings, spec_.node_of_rank}, spec_.programs, spec_.inherited_environment, node, on_machine};
+  Launch launch{secret_, {spec_.settings, spec_.node_of_rank}, spec_.programs, spec_.inherited_environment, node, on_machine, spec_.trace};
   on_machine += static_cast<int>(std::ranges::count(spec_.node_of_rank, node));
   if (!spec_.nodes[node].user.empty()) {
     std::erase_if(launch.environment, [](const std::string& variable) {
@@ -178,7 +252,9 @@ void Job::launch_on(int node) {
   }
   launch.environment.insert(launch.environment.end(), spec_.environment.begin(), spec_.environment.end());
   cluster_.send(node, launch);
-  if (node == 0) streams_.allow_input(kStreamWindow);
+  if (node != 0) return;
+  streams_.allow_input(kStreamWindow);
+  if (!spec_.reads_input) cluster_.send(0, StreamData{Stream::in});
 }
 
 void Job::on_signal(int signal) {
@@ -193,7 +269,7 @@ void Job::on_signal(int signal) {
 
 // Output that cannot be written ends the job, as it would end any filter.
 void Job::on_write_error(int error) {
-  if (snapshot_.signal != 0) return;
+  if (std::exchange(output_lost_, true)) return;
   if (error != EPIPE) console_.say("minirun: cannot write the job's output: " + error_text(error) + "\n");
   on_signal(SIGPIPE);
 }

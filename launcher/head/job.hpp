@@ -3,6 +3,7 @@
 #pragma once
 
 #include "launcher/head/chronicle.hpp"
+#include "launcher/head/investigation.hpp"
 #include "launcher/head/job_spec.hpp"
 #include "launcher/head/job_streams.hpp"
 #include "launcher/head/rounds.hpp"
@@ -27,6 +28,8 @@ class Job {
   // Keeps everything moving until `done`, or for `limit`.
   void run_until(const std::function<bool()>& done, Seconds limit = kForever);
   void inspect();
+  void take_stacks(const std::vector<Finding>& findings);
+  void announce_closing();
   void on_message(int node, FromAgent& message);
   void launch_on(int node);
   void on_signal(int signal);
@@ -36,17 +39,22 @@ class Job {
   const JobSpec& spec_;
   Secret secret_ = make_secret();
   Snapshot snapshot_;
+  // What the job is judged by. Whatever happens to ranks after it is taken is our own doing.
+  Snapshot record_;
   EventLoop loop_;
   Console console_;
   Cluster cluster_;
   Chronicle chronicle_;
   Rounds rounds_;
   JobStreams streams_;
+  Investigation investigation_;
   Announcer announcer_;
 
   std::map<std::string, int> ranks_on_machine_;  // by boot id
   std::set<int> awaiting_inspection_;
+  std::set<int> awaiting_stacks_;
   bool status_wanted_ = false;
+  bool output_lost_ = false;
   int ending_signals_ = 0;
   Seconds heard_at_ = 0;
 };

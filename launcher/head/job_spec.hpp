@@ -14,6 +14,9 @@ struct JobSpec {
   std::vector<std::string> inherited_environment;
   std::vector<std::string> environment;  // set on the command line
   bool label_output = false;
+  bool trace = false;
+  bool reports_findings = true;
+  bool reads_input = true;
 };
 
 }  // namespace minimpi

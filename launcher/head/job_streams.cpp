@@ -23,9 +23,9 @@ void JobStreams::watch() {
   }
 }
 
-void JobStreams::on_output(int node, const StreamData& output) {
-  console_.print(output);
-  credit_owed_[{node, output.stream}] += output.bytes.size();
+void JobStreams::on_output(int node, const StreamData& output, size_t size) {
+  if (size == 0 || !output.bytes.empty()) console_.print(output);
+  credit_owed_[{node, output.stream}] += size;
 }
 
 void JobStreams::read_input() {

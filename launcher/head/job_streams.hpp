@@ -13,7 +13,8 @@ class JobStreams {
 
   // Call before each turn.
   void watch();
-  void on_output(int node, const StreamData& output);
+  // `size` is what the node sent, of which some may have been taken out.
+  void on_output(int node, const StreamData& output, size_t size);
   // Also how input begins, once rank 0's node has been launched.
   void allow_input(uint64_t bytes) { input_credit_ += bytes; }
   void close_input() { input_open_ = false; }

@@ -19,6 +19,9 @@ void Rounds::on_gathered(int node, const Gathered& gathered) {
   }
   if (++arrived_ < snapshot_.nodes.size()) return;
   arrived_ = 0;
+  // A job that has failed must not get as far as the program's own code.
+  if (snapshot_.failed && gathered.round != Round::finalize) return;
+  if (gathered.round == Round::verified || snapshot_.nodes.size() == 1) snapshot_.initialized = true;
 
   switch (gathered.round) {
     case Round::survey: return agree_on_network();

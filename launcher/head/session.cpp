@@ -31,6 +31,7 @@ Session::Session(NodeRecord& record, bool interactive, EventLoop& loop, OnMessag
   errors_ = std::move(errors.read);
   set_nonblocking(errors_.get());
   record.login.stage = LoginStage::started;
+  record.login.started_at = started_at_;
   loop.when_exited(pid_, [this](Exit exit) { on_exit(exit); });
 }
 
@@ -45,12 +46,15 @@ void Session::watch() {
   if (!running()) return;
   if (!record_.joined()) record_.login.seconds = loop_.time() - started_at_;
   if (record_.joined() && !stopping_) record_.silent_for = loop_.time() - heard_at_;
+  record_.unacknowledged_for = first_sent_at_ && !acknowledged_ ? loop_.time() - *first_sent_at_ : 0;
   loop_.when_readable(errors_.get(), [this] { read_errors(); });
   if (channel_open_) loop_.when_readable(*channel_, [this] { read_frames(); });
 }
 
 void Session::send(const ToAgent& message) {
-  if (running() && record_.joined()) channel_->send(message);
+  if (!running() || !record_.joined()) return;
+  if (!first_sent_at_) first_sent_at_ = loop_.time();
+  channel_->send(message);
 }
 
 void Session::stop(const Stop& stop) {
@@ -105,6 +109,7 @@ void Session::dispatch(FromAgent& message) {
                         [&](Failure& failure) {
                           if (!stopping_) record_.failure = failure;
                         },
+                        [&](Acknowledged& /*ack*/) { acknowledged_ = true; },
                         [&](Detour& detour) { record_.detours.push_back(detour.failure); },
                         [&](Farewell& farewell) {
                           record_.survivors = farewell.survivors;

@@ -45,6 +45,8 @@ class Session {
   std::string partial_error_;
   Seconds started_at_;
   Seconds heard_at_;
+  std::optional<Seconds> first_sent_at_;
+  bool acknowledged_ = false;
   bool stopping_ = false;
   bool said_farewell_ = false;
 };

@@ -24,16 +24,16 @@ std::vector<std::string> words_of(const std::string& command) {
 
 }  // namespace
 
-bool is_this_machine(const Host& host) {
-  static const std::vector<std::string> own_names = [] {
-    utsname system{};
-    uname(&system);
-    const std::string full = lower_case(system.nodename);
-    std::vector<std::string> names{"localhost", "127.0.0.1", "::1", full, std::string(split_once(full, '.').first)};
-    for (const InterfaceAddress& own : interface_addresses()) names.push_back(own.address);
-    return names;
-  }();
-  return host.user.empty() && std::ranges::count(own_names, host.name) > 0;
+std::string own_hostname() {
+  utsname system{};
+  uname(&system);
+  return system.nodename;
+}
+
+bool is_this_machine(const Host& host, const Snapshot& snapshot) {
+  const std::string full = lower_case(snapshot.own_hostname);
+  const std::array<std::string_view, 5> names{"localhost", "127.0.0.1", "::1", full, split_once(full, '.').first};
+  return host.user.empty() && (std::ranges::count(names, host.name) > 0 || std::ranges::count(snapshot.own_addresses, host.name) > 0);
 }
 
 std::vector<std::string> local_agent_command() { return {own_executable(), kAgentOption}; }
@@ -51,6 +51,11 @@ std::vector<std::string> remote_agent_command(const Host& host, const Settings& 
 
 void note_login_line(LoginState& login, std::string_view line) {
   const auto reach = [&](LoginStage stage) { login.stage = std::max(login.stage, stage); };
+  // debug1: Connecting to node2 [192.0.2.2] port 22.
+  if (const auto words = split(line, " []"); line.starts_with("debug1: Connecting to ") && words.size() == 7) {
+    login.address = words[4];
+    login.port = parse_number<uint16_t>(split_once(words[6], '.').first).value_or(login.port);
+  }
   if (line.starts_with("debug1: Connection established")) reach(LoginStage::connected);
   // The second is how a login through an existing master connection begins.
   if (line.starts_with("Authenticated to ") || contains(line, "mux_client_request_session: master")) {

@@ -7,7 +7,8 @@
 namespace minimpi {
 
 // Decided without looking up any name. When in doubt it is not, since ssh works either way.
-bool is_this_machine(const Host& host);
+bool is_this_machine(const Host& host, const Snapshot& snapshot);
+std::string own_hostname();
 
 std::vector<std::string> local_agent_command();
 std::vector<std::string> remote_agent_command(const Host& host, const Settings& settings);

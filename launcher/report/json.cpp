@@ -13,11 +13,6 @@ using Json = nlohmann::ordered_json;
 
 constexpr int kDeepest = 32;
 
-template <class T, template <class...> class Template>
-constexpr bool is_a = false;
-template <template <class...> class Template, class... Arguments>
-constexpr bool is_a<Template<Arguments...>, Template> = true;
-
 template <class T>
 Json save(const T& value) {
   if constexpr (Record<T>) {
@@ -57,6 +52,17 @@ void load(const Json& json, T& value) {
   }
 }
 
+// The rules index by these without looking.
+bool is_consistent(const Snapshot& job) {
+  const auto is_node = [&](int node) { return node >= 0 && node < std::ssize(job.nodes); };
+  const auto is_rank = [&](int rank) { return rank >= 0 && rank < std::ssize(job.ranks); };
+  int next_rank = 0;
+  return std::ranges::all_of(job.ranks, [&](const RankRecord& rank) { return is_node(rank.node) && rank.state.rank == next_rank++; }) &&
+         std::ranges::all_of(job.pending_links, [&](const PendingLink& link) { return is_rank(link.lower) && is_rank(link.higher); }) &&
+         std::ranges::all_of(job.probes, [&](const Probe& probe) { return is_node(probe.caller) && is_node(probe.answerer); }) &&
+         (!job.agreement || job.agreement->routes.size() <= job.nodes.size());
+}
+
 bool within_depth(int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
   if (depth > kDeepest) throw UsageError(fmt::format("it is nested more than {} deep", kDeepest));
   return true;
@@ -67,8 +73,9 @@ bool within_depth(int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
 std::vector<std::string> transports_of(const Snapshot& snapshot) {
   std::vector<std::string> names;
   if (!snapshot.agreement || snapshot.agreement->routes.empty()) return names;
-  const NetworkKind network = snapshot.agreement->routes[0].network;
-  if (snapshot.ranks.size() > snapshot.nodes.size() || network == NetworkKind::none) names.emplace_back("shm");
+  const NetworkKind network = std::ranges::max(snapshot.agreement->routes, {}, &Route::network).network;
+  const bool alone = snapshot.nodes.size() == 1 && snapshot.mode == Mode::run;
+  if (snapshot.ranks.size() > snapshot.nodes.size() || alone) names.emplace_back("shm");
   if (network != NetworkKind::none) names.emplace_back(name_of(network));
   return names;
 }
@@ -91,6 +98,7 @@ Snapshot snapshot_from_report(std::string_view json) {
     }
     Snapshot snapshot;
     load(report.at("snapshot"), snapshot);
+    if (!is_consistent(snapshot)) throw UsageError("its snapshot refers to nodes or ranks that it does not have");
     return snapshot;
   } catch (const Json::exception& error) {
     throw UsageError("it is not a report of minirun's: " + printable(error.what()));

@@ -10,9 +10,14 @@ constexpr size_t kSmallestFinding = 5;
 
 size_t count_lines(std::string_view text) { return std::ranges::count(text, '\n'); }
 
-// Slowness is the one thing gone round that is always mentioned.
+// Slowness is never silent, and what was taken out of the ranks' output is never lost.
 bool always_shown(const Finding& finding) {
-  return finding.severity != Severity::note || finding.code == "no-rdma";
+  return finding.severity != Severity::note || finding.code == "no-rdma" || finding.code == "provider-warnings";
+}
+
+// A warning's list of hosts shrinks as they arrive, which is not news.
+const std::string& key_of(const Finding& finding) {
+  return finding.severity == Severity::error ? finding.summary : finding.code;
 }
 
 }  // namespace
@@ -35,10 +40,9 @@ std::vector<Finding> Announcer::take_new(const std::vector<Finding>& findings, b
   std::vector<Finding> fresh;
   for (const Finding& finding : findings) {
     if (finding.severity == Severity::error ? !with_errors : !verbose_ && !always_shown(finding)) continue;
-    // A warning's list of hosts shrinks as they arrive, which is not news.
-    const std::string key = finding.severity == Severity::error ? finding.summary : finding.code;
-    if (said_.insert(key).second) fresh.push_back(finding);
+    if (!said_.contains(key_of(finding))) fresh.push_back(finding);
   }
+  for (const Finding& finding : fresh) said_.insert(key_of(finding));
   return fresh;
 }
 

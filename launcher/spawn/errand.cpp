@@ -1,11 +1,11 @@
 #include "launcher/spawn/errand.hpp"
 
 #include <fcntl.h>
-#include <sys/socket.h>
 
 #include <csignal>
 
 #include "common/failure.hpp"
+#include "common/local_socket.hpp"
 #include "launcher/spawn/process.hpp"
 
 namespace minimpi {
@@ -30,10 +30,7 @@ namespace {
 }  // namespace
 
 Channel& Errands::start(Errand errand) {
-  std::array<int, 2> ends{};
-  checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "socketpair");
-  Fd ours(ends[0]);
-  const Fd theirs(ends[1]);
+  auto [ours, theirs] = make_socket_pair();
   const pid_t pid = fork_child(SIGKILL);
   if (pid == 0) run_in_child(errand, theirs.get());
 
@@ -41,6 +38,10 @@ Channel& Errands::start(Errand errand) {
   Running& running = running_.emplace_back(Running{std::move(errand), Channel(std::move(ours)), pid, deadline});
   loop_.when_exited(pid, [&running](Exit /*exit*/) { running.reaped = true; });
   return running.channel;
+}
+
+void Errands::cancel(const Channel& channel) {
+  for (Running& running : running_) running.ended |= &running.channel == &channel;
 }
 
 void Errands::watch() {
@@ -58,7 +59,7 @@ void Errands::watch() {
 }
 
 void Errands::read_from(Running& running) {
-  running.ended = !running.channel.fill();
+  running.ended |= !running.channel.fill();
   while (const auto message = running.channel.next<std::string>()) running.errand.on_message(*message);
 }
 

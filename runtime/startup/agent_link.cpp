@@ -1,11 +1,13 @@
 #include <fmt/core.h>
 #include <poll.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #include "common/channel.hpp"
 #include "common/local_socket.hpp"
 #include "common/text.hpp"
 #include "runtime/startup/bootstrap.hpp"
+#include "runtime/startup/software.hpp"
 
 namespace minimpi {
 namespace {
@@ -19,25 +21,33 @@ std::string_view variable(const char* name) {
   return value;
 }
 
-Fd dial(std::string_view socket_name) {
-  Fd socket = make_local_socket(SOCK_STREAM);
+// By bare system calls. Should another library have replaced libc's, and exit in them, the agent
+// has at least been told who we are and who that library is.
+Fd dial(std::string_view socket_name, const Hello& hello) {
+  Fd socket(static_cast<int>(checked(syscall(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket")));
   const timeval limit{kAnswerWithin, 0};
-  setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+  syscall(SYS_setsockopt, socket.get(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
   const LocalAddress address(socket_name);
-  checked(TEMP_FAILURE_RETRY(connect(socket.get(), address.data(), address.size())), "connect",
+  checked(TEMP_FAILURE_RETRY(syscall(SYS_connect, socket.get(), address.data(), address.size())), "connect",
           "minirun's agent, from the network namespace of this process");
+  const std::string frames = Channel::frame(hello) + Channel::frame<FromRank>(describe_software());
+  checked(syscall(SYS_sendto, socket.get(), frames.data(), frames.size(), MSG_NOSIGNAL, nullptr, 0), "send");
   return socket;
+}
+
+Hello introduction() {
+  Hello hello{.rank = parse_number<int>(variable(kRankVariable)).value_or(-1),
+              .version = std::string(kVersion),
+              .library = library_path()};
+  variable(kSecretVariable).copy(hello.secret.data(), hello.secret.size());
+  return hello;
 }
 
 class AgentLink final : public Bootstrap {
  public:
-  explicit AgentLink(std::string_view socket_name) : channel_(dial(socket_name)) {
-    job_.rank = parse_number<int>(variable(kRankVariable)).value_or(-1);
-    variable(kSecretVariable).copy(job_.secret.data(), job_.secret.size());
-    channel_.send(Hello{.secret = job_.secret,
-                        .rank = job_.rank,
-                        .version = std::string(kVersion),
-                        .library = library_path()});
+  AgentLink(std::string_view socket_name, const Hello& hello) : channel_(dial(socket_name, hello)) {
+    job_.rank = hello.rank;
+    job_.secret = hello.secret;
     await_answer();
     auto files = receive_descriptors(channel_.input());
     if (!files) {
@@ -96,7 +106,7 @@ class AgentLink final : public Bootstrap {
 }  // namespace
 
 std::unique_ptr<Bootstrap> connect_to_agent(std::string_view socket_name) {
-  return std::make_unique<AgentLink>(socket_name);
+  return std::make_unique<AgentLink>(socket_name, introduction());
 }
 
 }  // namespace minimpi

@@ -43,7 +43,7 @@ class Bootstrap {
 };
 
 std::unique_ptr<Bootstrap> connect_to_agent(std::string_view socket_name);
-// Rank 0 of 1. Throws if some other launcher meant us to be one of several.
+// Rank 0 of 1. Exits, saying so, if some other launcher meant us to be one of several.
 std::unique_ptr<Bootstrap> stand_alone();
 
 // Ours. Throws if there can be none.

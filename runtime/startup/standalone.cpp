@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "common/codec.hpp"
+#include "common/finding.hpp"
 #include "common/text.hpp"
 #include "runtime/startup/bootstrap.hpp"
 #include "transport/network.hpp"
@@ -47,10 +48,14 @@ std::unique_ptr<Bootstrap> stand_alone() {
   for (const ForeignLauncher& launcher : kForeignLaunchers) {
     const char* value = std::getenv(launcher.variable);
     if (value == nullptr || parse_number<int>(value).value_or(0) < launcher.least) continue;
-    fail("MPI_Init", 0,
-         fmt::format("this program uses minimpi ({}), but was started by {} ({}={}), under which "
-                     "each process would be rank 0 of 1; start it with minirun",
-                     library_path().native(), launcher.name, launcher.variable, value));
+    const Finding finding{
+        .code = "wrong-launcher",
+        .summary = fmt::format("this program uses minimpi, but was started by {}", launcher.name),
+        .evidence = {fmt::format("{}={}, but no minirun agent is named: each process would be rank 0 of 1", launcher.variable, value),
+                     "the library is " + library_path().native()},
+        .fix = fmt::format("start it with {} -np N PROGRAM", shell_quote((library_path().parent_path().parent_path() / "bin/minirun").native()))};
+    write_all(STDERR_FILENO, format_finding(finding));
+    _exit(kFaultStatus);
   }
   return std::make_unique<Standalone>();
 }

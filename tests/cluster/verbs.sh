@@ -78,6 +78,7 @@ test_the_smallest_mtu_is_agreed() {
 
 test_an_ordinary_user_with_8_mib_of_locked_memory() {
   for device in rxe0 siw0; do
+    rm -f report.json
     run as_tester minirun -hosts node1:2,node2:2 --device "$device" --report report.json prlimit --memlock=8388608 ring 16777216
     expect_out intact
     # Yama is on, and single copy still works.

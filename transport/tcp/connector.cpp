@@ -1,6 +1,7 @@
 #include "transport/tcp/connector.hpp"
 
 #include <fmt/core.h>
+#include <poll.h>
 
 #include <algorithm>
 #include <cstring>
@@ -209,10 +210,18 @@ void TcpConnector::settle(Handshake& handshake) {
   handshakes_.erase(fd);
   for (auto next = handshakes_.begin(); next != handshakes_.end();) {
     Handshake& other = (next++)->second;
-    if (other.peer == peer) drop(other);
+    if (other.peer != peer) continue;
+    const bool unanswered = !other.called.empty() && now() - other.since > kHeadStart && !wait_for(other.socket.get(), POLLOUT, 0);
+    if (unanswered) owner_.went_round({"connect", EINPROGRESS, other.called});
+    drop(other);
   }
   connected_.insert(peer);
-  if (searches_.erase(peer) > 0) owner_.report({peer, LinkState::up});
+  if (const auto search = searches_.extract(peer)) {
+    for (const Failure& failure : search.mapped().failures) {
+      if (failure.operation == "connect") owner_.went_round(failure);
+    }
+    owner_.report({peer, LinkState::up});
+  }
   on_connected_(peer, std::move(chosen));
 }
 

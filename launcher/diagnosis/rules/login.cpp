@@ -145,17 +145,16 @@ void agent_lost(Case& c) {
 }
 
 void node_silent(Case& c) {
+  const bool in_start_up = c.job.starting_up();
   for (const int node : c.open_nodes()) {
-    const Seconds silence = c.job.nodes[node].silent_for;
-    const bool starting = std::ranges::any_of(c.job.ranks, [&](const RankRecord& rank) {
-      return silence >= kWarnAfter && rank.node == node && rank.state.phase < Phase::ready &&
-             (rank.state.is_mpi || rank.state.phase < Phase::load);
-    });
+    const NodeRecord& record = c.job.nodes[node];
+    const Seconds silence = record.joined() ? control_stalled_for(record) : 0;
+    const bool starting = c.job.mode == Mode::doctor || in_start_up;
     const bool overdue = starting ? c.overdue(silence) : silence >= kSilenceLimit;
     if (!overdue && silence < (starting ? kWarnAfter : kSilenceWarning)) continue;
     c.claim_node(node, {.severity = overdue ? Severity::error : Severity::warning,
                         .summary = "<hosts> has stopped answering",
-                        .seen = {{fmt::format("its agent, which reports every second, has been silent for {:.0f} s", silence)}},
+                        .seen = {{fmt::format("for {:.0f} s its agent has {}", silence, record.silent_for < kSuspectPipeAfter ? "sent heartbeats, but not received its orders" : "been silent")}},
                         .fix = "check that it is up, and not short of memory: ssh <host> uptime"});
   }
 }

@@ -7,9 +7,14 @@
 namespace minimpi::rules {
 namespace {
 
-int fatal_signal(const RankState& rank) {
-  if (rank.crash) return rank.crash->signal;
-  return rank.exit ? rank.exit->signal : 0;
+std::string crash_fix(const Snapshot& job, int rank, int signal) {
+  const RankRecord& record = job.ranks[rank];
+  if (signal == SIGKILL) return "if nobody killed it, look for the out-of-memory killer: " + on_node(job.node_of(rank), "dmesg");
+  if (signal == SIGILL) return "build for the oldest processor among the nodes, without -march=native";
+  const bool faulted = signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGABRT;
+  if (!faulted) return "find what sent the signal";
+  if (!record.stack && !record.state.crash) return "to get the stack of a crash that minimpi did not see, run again with --trace";
+  return "start from the top of the stack; -g gives files and lines, and another compiler is worth a try";
 }
 
 void claim_abort(Case& c, AbortCause cause, const std::string& summary, const std::string& fix) {
@@ -27,7 +32,7 @@ void claim_abort(Case& c, AbortCause cause, const std::string& summary, const st
 void rank_crashed(Case& c) {
   for (const int rank : c.open_casualties()) {
     const RankState& state = c.state(rank);
-    const int signal = fatal_signal(state);
+    const int signal = fatal_signal(c.job.ranks[rank]);
     if (signal == 0 || state.abort) continue;
     std::vector<Seen> seen{{"it was " + whereabouts(state)}};
     if (state.crash && (signal == SIGSEGV || signal == SIGBUS)) {
@@ -35,9 +40,7 @@ void rank_crashed(Case& c) {
     }
     c.claim_rank(rank, {.summary = "<ranks> on <hosts> died of " + signal_name(signal),
                         .seen = with_background(c.job.ranks[rank], seen),
-                        .fix = signal == SIGKILL ? "if nobody killed it, look for the out-of-memory killer: " +
-                                                       on_node(c.job.node_of(rank), "dmesg")
-                                                 : "debug the program"});
+                        .fix = crash_fix(c.job, rank, signal)});
   }
 }
 
@@ -63,8 +66,8 @@ void rank_left_early(Case& c) {
     const char* when = !began ? "before MPI_Init" : inside_init(state.phase) ? "inside MPI_Init" : "without MPI_Finalize";
     const std::string fate = state.exit ? state.exit->text() : "ended, though its wrapper lives on";
     c.claim_rank(rank, {.summary = fmt::format("<ranks> on <hosts> left {}", when),
-                        .seen = with_background(c.job.ranks[rank], {{fmt::format("it {}, {}", fate, whereabouts(state))}}),
-                        .fix = inside_init(state.phase)
+                        .seen = with_background(c.job.ranks[rank], {{fmt::format("it {} while {}", fate, whereabouts(state))}}),
+                        .fix = inside_init(state.phase) || (state.is_mpi && state.phase == Phase::load)
                                    ? "minimpi never exits there, so look for another library that does"
                                    : "every rank must call MPI_Init and MPI_Finalize, or else MPI_Abort"});
   }

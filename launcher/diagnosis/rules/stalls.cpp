@@ -2,19 +2,20 @@
 #include <functional>
 
 #include "launcher/diagnosis/describe.hpp"
+#include "launcher/diagnosis/describe_probes.hpp"
 #include "launcher/diagnosis/rules/rules.hpp"
 
 namespace minimpi::rules {
 namespace {
 
+// A node that is logging in, silent or not getting its orders has rules of its own.
+bool has_news(const NodeRecord& node) { return node.answering() && node.unacknowledged_for < kSuspectPipeAfter; }
+
 template <class Predicate>
 std::vector<int> ranks_where(const Case& c, Predicate wanted) {
   std::vector<int> found;
   for (const RankRecord& rank : c.job.ranks) {
-    // A node that is silent or still logging in has rules of its own, and no fresh news of ranks.
-    const NodeRecord& node = c.job.nodes[rank.node];
-    const bool current = node.joined() && node.silent_for < kWarnAfter;
-    if (current && !rank.state.ended() && wanted(rank.state)) found.push_back(rank.state.rank);
+    if (has_news(c.job.nodes[rank.node]) && !rank.state.ended() && wanted(rank.state)) found.push_back(rank.state.rank);
   }
   return found;
 }
@@ -78,9 +79,7 @@ void rank_late(Case& c) {
 void start_up_stalled(Case& c) {
   if (!stalled(c)) return;
   std::vector<int> suspects = laggards(c);
-  const bool nobody_behind = suspects.empty() && std::ranges::all_of(c.job.nodes, [](const NodeRecord& node) {
-    return node.joined() && node.silent_for < kWarnAfter;
-  });
+  const bool nobody_behind = suspects.empty() && std::ranges::all_of(c.job.nodes, has_news);
   std::erase_if(suspects, [&](int rank) { return !inside_init(c.state(rank).phase) || c.state(rank).stopped(); });
   const Severity severity = c.overdue(c.job.stalled_for) ? Severity::error : Severity::warning;
   const std::string fix = "check the nodes and the paths between them with minirun doctor";
@@ -90,13 +89,17 @@ void start_up_stalled(Case& c) {
   if (!nobody_behind) return;
 
   // Everyone is waiting for someone else, so nobody is accused.
-  Claim claim{severity, "MPI_Init is not getting anywhere; cause unknown", {}, {}, {}, fix};
+  const bool experimenting = !std::ranges::all_of(c.job.probes, &Probe::finished);
+  Claim claim{severity, experimenting ? "MPI_Init is not getting anywhere; experiments are under way" : "MPI_Init is not getting anywhere; cause unknown", {}, {}, {}, fix};
   for (const int rank : ranks_where(c, [](const RankState& state) { return inside_init(state.phase); })) {
     const RankState& state = c.state(rank);
     std::string text = whereabouts(state);
     if (state.call && state.call->peer) text += fmt::format(", waiting for rank {}", *state.call->peer);
     claim.seen.push_back({.text = text, .rank = rank});
+    if (!c.job.ranks[rank].stack) continue;
+    for (Seen& seen : with_background(c.job.ranks[rank], {})) claim.seen.push_back({.text = seen.text, .rank = rank});
   }
+  for (const PendingLink& link : c.job.pending_links) std::ranges::move(link_evidence(c.job, link), std::back_inserter(claim.seen));
   if (!claim.seen.empty()) c.claim(claim);
 }
 

@@ -1,0 +1,132 @@
+#include "launcher/cli/commands.hpp"
+
+#include <fmt/core.h>
+
+#include "common/text.hpp"
+#include "launcher/cli/job_request.hpp"
+#include "launcher/head/doctor.hpp"
+#include "launcher/head/job.hpp"
+#include "launcher/report/anonymize.hpp"
+#include "launcher/report/files.hpp"
+#include "launcher/report/html.hpp"
+#include "launcher/report/json.hpp"
+#include "launcher/report/manual.hpp"
+#include "launcher/report/summary.hpp"
+
+namespace minimpi {
+namespace {
+
+constexpr size_t kLargestReport = 1 << 30;
+
+void check_outputs(const Options& options) {
+  if (options.good_hosts && options.subcommand != Subcommand::doctor) throw UsageError("--good-hosts is for minirun doctor");
+  if (options.subcommand != Subcommand::run && (options.repeat || options.trace)) throw UsageError("--repeat and --trace are for running a program");
+  if (options.anonymize && options.reports.empty() && options.subcommand != Subcommand::explain) {
+    throw UsageError("--anonymize applies to saved reports; add --report FILE");
+  }
+  for (const std::string& path : options.reports) check_writable(path);
+  if (options.good_hosts) check_writable(*options.good_hosts);
+}
+
+void save_reports(const std::vector<std::string>& paths, const Snapshot& snapshot) {
+  for (const std::string& path : paths) {
+    const auto render = lower_case(path).ends_with(".html") ? report_as_html : report_as_json;
+    save_file(path, render(snapshot, judge(snapshot)));
+  }
+}
+
+int print_placement(const JobSpec& spec) {
+  for (size_t rank = 0; rank < spec.node_of_rank.size(); ++rank) {
+    fmt::print("{} {}\n", rank, spec.nodes[spec.node_of_rank[rank]].name);
+  }
+  return 0;
+}
+
+// Returns the first run that failed, or else the last.
+Snapshot run_repeatedly(JobSpec spec, int times) {
+  Snapshot kept;
+  Repeats repeats;
+  while (repeats.runs < times) {
+    Snapshot snapshot = Job(spec).run();
+    const Outcome outcome = judge(snapshot).outcome;
+    if (repeats.failures == 0) kept = std::move(snapshot);
+    if (outcome == Outcome::interrupted) break;
+    ++repeats.runs;
+    if (outcome == Outcome::failed && repeats.failures++ == 0) repeats.first_failure = repeats.runs;
+    spec.reads_input = false;
+    spec.reports_findings = repeats.failures == 0;
+  }
+  kept.repeats = repeats;
+  fmt::print(stderr, "minirun: {}\n", format_repeats(repeats));
+  return kept;
+}
+
+std::string hostfile_of(const JobSpec& spec, const std::vector<bool>& passed) {
+  std::vector<int> slots(spec.nodes.size());
+  for (const int node : spec.node_of_rank) ++slots[node];
+  std::string text;
+  for (size_t node = 0; node < spec.nodes.size(); ++node) {
+    const Host& host = spec.nodes[node];
+    if (!passed[node]) continue;
+    std::string suffix = slots[node] > 1 ? fmt::format(":{}", slots[node]) : "";
+    if (!host.device.empty()) suffix += ":" + host.device;
+    const bool bracketed = contains(host.name, ":") && !suffix.empty();
+    text += (bracketed ? "[" + host.spelling + "]" : host.spelling) + suffix + (host.user.empty() ? "" : " user=" + host.user) + "\n";
+  }
+  return text;
+}
+
+Snapshot read_report(const std::string& path) {
+  const auto text = read_file(path, kLargestReport + 1);
+  if (!text) {
+    throw UsageError(fmt::format("{} is not a finding's code, and cannot be read as a report: {}", printable(path), error_text(errno)));
+  }
+  try {
+    if (text->size() > kLargestReport) throw UsageError("it is over " + format_bytes(kLargestReport));
+    return snapshot_from_report(*text);
+  } catch (const UsageError& error) {
+    throw UsageError(fmt::format("cannot explain {}: {}", printable(path), error.what()));
+  }
+}
+
+}  // namespace
+
+int run_job(const Options& options) {
+  const JobSpec spec = plan_job(options);
+  if (options.dry_run) return print_placement(spec);
+  check_outputs(options);
+  const Snapshot snapshot = options.repeat ? run_repeatedly(spec, *options.repeat) : Job(spec).run();
+  save_reports(options.reports, options.anonymize ? anonymize(snapshot) : snapshot);
+  return judge(snapshot).exit_status;
+}
+
+int run_doctor(const Options& options) {
+  if (options.sections.size() > 1 || !options.sections[0].arguments.empty()) throw UsageError("doctor takes no program; see minirun --help");
+  const JobSpec spec = plan_job(options);
+  if (options.dry_run) return print_placement(spec);
+  check_outputs(options);
+  const Snapshot snapshot = Doctor(spec.nodes, spec.settings).run();
+  const Verdict verdict = judge(snapshot);
+  fmt::print("{}", format_report(snapshot, verdict));
+  save_reports(options.reports, options.anonymize ? anonymize(snapshot) : snapshot);
+  if (options.good_hosts) save_file(*options.good_hosts, hostfile_of(spec, passed_nodes(snapshot, verdict)));
+  return verdict.exit_status;
+}
+
+int run_explain(const Options& options) {
+  const std::vector<std::string>& subjects = options.sections[0].arguments;
+  if (subjects.size() != 1 || options.sections.size() > 1) throw UsageError("explain takes one finding's code, or one saved .json report");
+  if (const auto entry = manual_entry(subjects[0])) {
+    fmt::print("{}", *entry);
+    return 0;
+  }
+  check_outputs(options);
+  Snapshot snapshot = read_report(subjects[0]);
+  if (options.anonymize) snapshot = anonymize(std::move(snapshot));
+  const Verdict verdict = judge(snapshot);
+  fmt::print("{}", format_report(snapshot, verdict));
+  save_reports(options.reports, snapshot);
+  return has_error(verdict.findings) ? kFaultStatus : 0;
+}
+
+}  // namespace minimpi

@@ -1,0 +1,15 @@
+// The agreement that is left once the nodes that stand in its way are set aside, and why each was.
+#pragma once
+
+#include "launcher/diagnosis/snapshot.hpp"
+
+namespace minimpi {
+
+struct Accord {
+  std::vector<Route> routes;        // by node; NetworkKind::none for those left out
+  std::vector<Obstacle> obstacles;  // by node
+};
+
+Accord reach_accord(const Snapshot& snapshot);
+
+}  // namespace minimpi

@@ -1,0 +1,113 @@
+#include "launcher/diagnosis/describe_probes.hpp"
+
+#include "launcher/diagnosis/describe.hpp"
+
+namespace minimpi {
+namespace {
+
+std::string describe_attempt(const Failure& attempt) {
+  if (attempt.error == EINPROGRESS) return fmt::format("no answer to {} ({})", attempt.operation, attempt.detail);
+  return attempt.operation == "completion" ? attempt.detail : attempt.text();
+}
+
+std::string describe_way(const Probe& probe) {
+  const Route& route = probe.answerer_route;
+  if (route.network == NetworkKind::tcp) return "TCP to " + join(route.addresses, ",");
+  const PortChoice& port = probe.caller_route.port;
+  const std::string peer = SocketAddress(route.port.address).text();
+  if (port.by_cm) return fmt::format("{} by rdma_cm to {}", port.device, peer);
+  return fmt::format("{} GID {} to {}, MTU {}", port.device, port.gid_index, peer, port.mtu);
+}
+
+std::string describe_outcome(const Probe& probe) {
+  const ProbeEnd& caller = probe.at_caller;
+  const ProbeEnd& answerer = probe.at_answerer;
+  const Health health = health_of(probe);
+  if (health == Health::good) return "works";
+  if (health == Health::unknown) return "could not be tried";
+
+  std::vector<std::string> parts;
+  if (health == Health::small_only) {
+    const uint32_t lost = *std::ranges::upper_bound(kProbeSizes, caller.received);
+    parts.push_back(fmt::format("{} B arrives both ways, but {} B does not {}", caller.received, lost,
+                                answerer.received >= lost ? "come back" : "get there"));
+  }
+  const auto& attempts = caller.attempts.empty() ? answerer.attempts : caller.attempts;
+  if (!attempts.empty()) parts.push_back(describe_attempt(attempts.back()));
+  if (parts.empty()) parts.emplace_back(answerer.received > 0 ? "64 B gets there, but nothing comes back" : "not even 64 B arrives");
+  if (caller.knock) parts.emplace_back(caller.knock->error == 0 ? "ssh's port answers" : "nor does ssh's port answer");
+  return join(parts, "; ");
+}
+
+}  // namespace
+
+const InterfaceAddress* find_interface(const NodeRecord& node, std::string InterfaceAddress::*member, const std::string& value) {
+  if (!node.inventory) return nullptr;
+  const auto found = std::ranges::find(node.inventory->interfaces, value, member);
+  return found == node.inventory->interfaces.end() ? nullptr : &*found;
+}
+
+std::string device_on(const NodeRecord& node, const std::string& interface) {
+  for (const RdmaPort& port : node.ports()) {
+    for (const std::string& address : port.cm_addresses) {
+      const auto* own = find_interface(node, &InterfaceAddress::address, address);
+      if (own != nullptr && own->interface == interface) return " (" + port.device + "'s)";
+    }
+  }
+  return {};
+}
+
+std::string describe_ports(const NodeRecord& node) {
+  std::vector<std::string> ports;
+  for (const RdmaPort& port : node.ports()) {
+    ports.push_back(fmt::format("{} port {} ({}, {})", port.device, port.number, name_of(port.fabric), port.state));
+  }
+  return ports.empty() ? "no RDMA device" : join(ports, ", ");
+}
+
+std::string describe_gids(const NodeRecord& node) {
+  std::vector<std::string> tables;
+  for (const RdmaPort& port : node.ports()) {
+    std::vector<std::string> rows;
+    for (const Gid& gid : port.gids) {
+      rows.push_back(fmt::format("{}={}{}", gid.index, gid.address, gid.roce_version > 0 ? fmt::format(" (v{})", gid.roce_version) : ""));
+    }
+    if (!rows.empty()) tables.push_back(fmt::format("{} has GIDs {}", port.device, join(rows, ", ")));
+  }
+  return tables.empty() ? "no port has a GID" : join(tables, "; ");
+}
+
+std::string describe_probe(const Snapshot& job, const Probe& probe) {
+  return fmt::format("{} to {}, {}: {}", job.nodes[probe.caller].name, job.nodes[probe.answerer].name, describe_way(probe), describe_outcome(probe));
+}
+
+std::vector<Seen> link_evidence(const Snapshot& job, const PendingLink& link) {
+  std::vector<Seen> seen;
+  for (const auto& [rank, peer] : {std::pair(link.lower, link.higher), {link.higher, link.lower}}) {
+    for (const LinkReport& report : job.ranks[rank].state.links) {
+      if (report.peer != peer || report.attempts.empty()) continue;
+      seen.push_back({.text = fmt::format("to rank {}, {}", peer, describe_attempt(report.attempts.back())), .rank = rank});
+    }
+  }
+  return seen;
+}
+
+std::vector<Seen> fault_evidence(const Snapshot& job, const Fault& fault) {
+  std::vector<Seen> seen;
+  std::set<std::tuple<int, int, std::string>> shown;  // doctor tries a failed path twice
+  for (const Probe* probe : fault.probes) {
+    if (health_of(*probe) == Health::unknown || !shown.emplace(probe->caller, probe->answerer, describe_way(*probe)).second) continue;
+    seen.push_back({describe_probe(job, *probe)});
+  }
+
+  const Probe& first = *fault.probes.front();
+  for (const auto& [node, end] : {std::pair(first.caller, &first.at_caller), {first.answerer, &first.at_answerer}}) {
+    std::vector<std::string> rises;
+    for (const CounterChange& counter : end->counters) rises.push_back(fmt::format("{} +{}", counter.name, counter.rise));
+    if (!rises.empty()) seen.push_back({fmt::format("{}'s port counters meanwhile: {}", job.nodes[node].name, join(rises, ", "))});
+  }
+  if (fault.culprit) seen.push_back({"the same works between other nodes"});
+  return seen;
+}
+
+}  // namespace minimpi

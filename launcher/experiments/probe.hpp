@@ -1,0 +1,14 @@
+// One end of a probe. It may block in a driver, so it runs in an errand, and reports as it goes.
+#pragma once
+
+#include "common/channel.hpp"
+#include "launcher/control/experiments.hpp"
+
+namespace minimpi {
+
+// What it sends on `agent`, encoded: a note for the other end, or its result so far.
+using ProbeMessage = std::variant<std::string, ProbeEnd>;
+
+void run_probe(const ProbeOrder& order, Channel& agent);
+
+}  // namespace minimpi

@@ -1,0 +1,62 @@
+#include "launcher/report/anonymize.hpp"
+
+#include "launcher/report/scrubber.hpp"
+
+namespace minimpi {
+namespace {
+
+// Our own words, which the rules match and which a host might happen to be named after.
+bool is_ours(std::string_view field) {
+  return field == "operation" || field == "version" || field == "physical_state" || field == "started_by";
+}
+
+// Calls visit(field, text) for every string, however deep.
+template <class T, class Visit>
+void for_each_string(T& value, std::string_view field, const Visit& visit) {
+  if constexpr (std::is_same_v<T, std::string>) {
+    visit(field, value);
+  } else if constexpr (Record<T>) {
+    for_each_field(value, [&](std::string_view name, auto& member) { for_each_string(member, name, visit); });
+  } else if constexpr (is_a<T, std::vector>) {
+    for (auto& item : value) for_each_string(item, field, visit);
+  } else if constexpr (is_a<T, std::optional>) {
+    if (value) for_each_string(*value, field, visit);
+  }
+}
+
+}  // namespace
+
+Snapshot anonymize(Snapshot snapshot) {
+  Scrubber scrubber;
+  for (const NodeRecord& node : snapshot.nodes) scrubber.add_host(node.name);
+  scrubber.add_host(snapshot.own_hostname);
+  for (NodeRecord& node : snapshot.nodes) {
+    scrubber.add_host(node.facts.hostname);
+    scrubber.add_user(node.facts.user);
+    const auto& command = node.login.command;
+    const auto option = std::ranges::find(command, "-l");
+    if (command.end() - option > 1) scrubber.add_user(option[1]);
+    // A site's own ssh options can name anything.
+    node.login.command = {node.login.local ? "minirun" : "ssh", node.name};
+  }
+  snapshot.settings.ssh = "ssh";
+  for (Program& program : snapshot.programs) {
+    program.arguments.resize(std::min<size_t>(program.arguments.size(), 1));
+    for (const std::string& name : program.arguments) scrubber.add_path(name);
+  }
+  for_each_string(snapshot, "", [&](std::string_view field, const std::string& text) {
+    const bool is_path = field == "path" || field == "directory" || field == "program" || field == "module" || field == "file" || field == "library";
+    if (is_path) scrubber.add_path(text);
+  });
+
+  for_each_string(snapshot, "", [&](std::string_view field, std::string& text) {
+    if (field == "boot_id" || field == "network_id") {
+      text = scrubber.alias("machine", text);
+    } else if (!is_ours(field)) {
+      text = scrubber.scrub(text);
+    }
+  });
+  return snapshot;
+}
+
+}  // namespace minimpi

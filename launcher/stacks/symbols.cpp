@@ -1,0 +1,74 @@
+#include "launcher/stacks/symbols.hpp"
+
+#include <cxxabi.h>
+#include <dwarf.h>
+
+#include <map>
+
+#include "common/text.hpp"
+#include "launcher/stacks/elf_file.hpp"
+
+namespace minimpi {
+namespace {
+
+// Without parameters or template arguments, which can fill a screen.
+std::string function_name(const char* symbol) {
+  if (symbol == nullptr) return {};
+  const std::string bare(split_once(symbol, '@').first);
+  const Owned<char, std::free> demangled(bare.starts_with("_Z") ? abi::__cxa_demangle(bare.c_str(), nullptr, nullptr, nullptr) : nullptr);
+  const std::string name = demangled ? replace_all(demangled.get(), "(anonymous namespace)::", "") : bare;
+  return name.substr(0, name.find_first_of("(<"));
+}
+
+std::string compiler_of(Dwfl_Module* module, Dwarf_Addr address, const std::string& path) {
+  Dwarf_Addr bias = 0;
+  Dwarf_Attribute attribute{};
+  const char* producer = dwarf_formstring(dwarf_attr(dwfl_module_addrdie(module, address, &bias), DW_AT_producer, &attribute));
+  return producer != nullptr ? producer : join(ElfFile(path).comments(), "; ");
+}
+
+}  // namespace
+
+DwflSession begin_dwfl() {
+  unsetenv("DEBUGINFOD_URLS");
+  static const Dwfl_Callbacks callbacks{.find_elf = dwfl_linux_proc_find_elf, .find_debuginfo = dwfl_standard_find_debuginfo};
+  return DwflSession(checked(dwfl_begin(&callbacks), "dwfl_begin"));
+}
+
+void add_frame(Stack& stack, Dwfl_Module* module, Dwarf_Addr address) {
+  if (!stack.frames.empty() && stack.frames.back().function == "main") return;
+  Frame& frame = stack.frames.emplace_back();
+  if (module == nullptr) return;
+  Dwarf_Addr bias = 0;
+  dwfl_module_getelf(module, &bias);
+  frame.module = dwfl_module_info(module, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
+  frame.offset = address - bias;
+  frame.function = function_name(dwfl_module_addrname(module, address));
+  // The C library is where abort() and memcpy() are, but seldom where the fault is; and its debug
+  // information takes longer to load than all the rest.
+  if (contains(frame.module, "/libc.so") || contains(frame.module, "/ld-linux")) return;
+  if (const char* file = dwfl_lineinfo(dwfl_module_getsrc(module, address), nullptr, &frame.line, nullptr, nullptr, nullptr)) {
+    frame.file = file;
+  }
+  if (stack.innermost_module.empty()) {
+    stack.innermost_module = frame.module;
+    stack.compiler = compiler_of(module, address, frame.module);
+  }
+}
+
+Stack name_frames(const std::vector<Frame>& recorded) {
+  std::map<std::string, std::pair<DwflSession, Dwfl_Module*>> files;
+  Stack stack;
+  for (const Frame& frame : recorded) {
+    auto& [session, module] = files[frame.module];
+    if (!session) {
+      session = begin_dwfl();
+      module = dwfl_report_elf(session.get(), frame.module.c_str(), frame.module.c_str(), -1, 0, true);
+      dwfl_report_end(session.get(), nullptr, nullptr);
+    }
+    add_frame(stack, module, frame.offset);
+  }
+  return stack;
+}
+
+}  // namespace minimpi

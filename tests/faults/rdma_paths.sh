@@ -1,0 +1,74 @@
+# shellcheck shell=bash
+# on: guests
+
+test_roce_is_filtered_on_one_node() {
+  filter node2 input 'udp dport 4791 drop'
+  job -hosts node1,node2,node3 hello
+  expect_status 70
+  expect_finding rdma-blocked node2
+  expect_err "retry counter exceeded"
+  expect_err "retry_exceeded_err +"
+  expect_err "--device siw0"
+}
+
+test_roce_is_filtered_between_two() {
+  filter node3 input 'ip saddr 192.0.2.2 udp dport 4791 drop' 'ip6 nexthdr udp drop'
+  job --connect cm -hosts node1,node2,node3 hello
+  expect_finding rdma-blocked node2,node3
+}
+
+test_iwarp_is_filtered() {
+  filter node2 input 'iif eth1 tcp dport != 22 drop'
+  job --device siw0 -hosts node1,node2 hello
+  expect_finding firewall node1,node2
+}
+
+test_a_gid_that_does_not_get_through() {
+  on node2 sysctl -q net.ipv6.conf.eth0.disable_ipv6=1
+  undo on node2 sysctl -q net.ipv6.conf.eth0.disable_ipv6=0
+  job --gid-index 0 --device rxe0 -hosts node1,node2 hello
+  expect_report '.findings[0].code | IN("gid-unreachable", "wrong-gid")' true
+  job -hosts node1,node2 hello
+  expect_success
+}
+
+test_jumbo_frames_are_lost() {
+  for node in node1 node2 node3; do
+    on "$node" ip link set eth0 mtu 9000
+    undo on "$node" ip link set eth0 mtu 1500
+  done
+  filter node3 input 'tcp dport 22 accept' 'meta length gt 1500 drop'
+  job -hosts node1,node2,node3 hello
+  expect_finding large-packets-lost node3
+  expect_err "--mtu 512"
+  job --mtu 512 -hosts node1,node2,node3 hello
+  expect_success
+}
+
+test_the_route_leaves_by_another_device() {
+  on node2 ip route add 192.0.2.3 dev eth1
+  undo on node2 ip route del 192.0.2.3 dev eth1
+  filter node3 input 'iif eth1 ip daddr 192.0.2.3 drop'
+  job --device rxe0 --connect cm -hosts node2,node3 hello
+  expect_finding route-mismatch node2
+  expect_err "rxe0 is on eth0, but 192.0.2.3 is routed through eth1 (siw0's)"
+}
+
+test_five_percent_loss_is_no_fault() {
+  filter node2 input 'udp dport 4791 numgen random mod 100 lt 5 drop'
+  job -hosts node1,node2 ring 16384
+  expect_success
+}
+
+test_doctor_sees_a_slow_link_and_a_dead_one() {
+  on node3 tc qdisc add dev eth0 root netem delay 150ms
+  undo on node3 tc qdisc del dev eth0 root
+  doctor -hosts node1,node2,node3
+  expect_success
+  expect_remark slow-link node3
+  on node3 tc qdisc del dev eth0 root
+
+  filter node1 input 'udp dport 4791 drop'
+  doctor -hosts node1,node2,node3
+  expect_finding rdma-blocked node1
+}

@@ -1,0 +1,210 @@
+// Faults that need hardware, or more nodes than a testbed has, as snapshots.
+#include <catch2/catch.hpp>
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "common/fd.hpp"
+#include "common/text.hpp"
+#include "launcher/experiments/port_counters.hpp"
+#include "launcher/head/doctor.hpp"
+#include "launcher/report/json.hpp"
+#include "launcher/report/manual.hpp"
+#include "launcher/report/scrubber.hpp"
+#include "launcher/report/text.hpp"
+#include "tests/unit/fabrics.hpp"
+#include "transport/survey.hpp"
+
+namespace minimpi {
+namespace {
+
+namespace fs = std::filesystem;
+
+Snapshot job_on(const std::vector<Inventory>& inventories, const Settings& settings = {}) {
+  Snapshot job{.settings = settings};
+  for (int node = 0; node < std::ssize(inventories); ++node) {
+    const std::string name = fmt::format("n{}", node);
+    job.nodes.push_back({.name = name, .login = {.stage = LoginStage::joined}, .facts = {.hostname = name, .network_id = name}, .inventory = inventories[node]});
+    job.ranks.push_back({node, {.rank = node, .phase = Phase::exchange, .is_mpi = true, .waiting = true}});
+  }
+  job.agreement = agree(job.parties(), settings);
+  return job;
+}
+
+// After a trip through the saved form: "code host,host; code host".
+std::string errors_in(const Snapshot& job) {
+  std::vector<std::string> errors;
+  for (const Finding& finding : diagnose(snapshot_from_report(report_as_json(job, {})))) {
+    if (finding.severity == Severity::error) errors.push_back(finding.code + " " + join(finding.hosts, ","));
+  }
+  return join(errors, "; ");
+}
+
+class SysfsTree {
+ public:
+  SysfsTree() : root(fs::temp_directory_path() / fmt::format("minimpi-sysfs-{:x}", random_number())) {}
+  ~SysfsTree() { fs::remove_all(root); }
+  void write(const fs::path& file, std::string_view text) const {
+    fs::create_directories((root / file).parent_path());
+    std::ofstream(root / file) << text << "\n";
+  }
+  fs::path root;
+};
+
+TEST_CASE("an InfiniBand port with no subnet manager, or no cable") {
+  const bool cabled = GENERATE(true, false);
+  const SysfsTree sysfs;
+  const fs::path port = "class/infiniband/mlx5_0/ports/1";
+  sysfs.write("class/infiniband/mlx5_0/node_type", "1: CA");
+  sysfs.write("class/infiniband_verbs/uverbs3/ibdev", "mlx5_0");
+  sysfs.write(port / "state", cabled ? "2: INIT" : "1: DOWN");
+  sysfs.write(port / "phys_state", cabled ? "5: LinkUp" : "2: Polling");
+  sysfs.write(port / "link_layer", "InfiniBand");
+  sysfs.write(port / "rate", "100 Gb/sec (4X EDR)");
+  sysfs.write(port / "lid", "0xffff");
+  sysfs.write(port / "sm_lid", "0x0");
+
+  auto nodes = nodes_with(3, {infiniband_port});
+  nodes[1].ports = kernel_ports(sysfs.root);
+  CHECK(nodes[1].ports.at(0).device_node == "/dev/infiniband/uverbs3");
+  CHECK(nodes[1].ports.at(0).gigabits == 100);
+  CHECK(errors_in(job_on(nodes)) == (cabled ? "no-subnet-manager n1" : "port-down n1"));
+}
+
+TEST_CASE("adapters without a driver, and counters of trouble, are read from sysfs") {
+  const SysfsTree sysfs;
+  sysfs.write("bus/pci/devices/0000:3b:00.0/class", "0x020700");
+  sysfs.write("bus/pci/devices/0000:00:03.0/class", "0x020000");
+  CHECK(pci_adapters(sysfs.root) == std::vector<std::string>{"0000:3b:00.0"});
+
+  const fs::path counters = "class/infiniband/mlx5_0/ports/1/counters";
+  for (const char* name : {"symbol_error", "link_downed", "port_xmit_data"}) sysfs.write(counters / name, "5");
+  const PortCounters before({.device = "mlx5_0", .port = 1}, sysfs.root);
+  for (const char* name : {"symbol_error", "port_xmit_data"}) sysfs.write(counters / name, "12");
+  REQUIRE(before.changes().size() == 1);
+  CHECK(before.changes()[0].name == "symbol_error");
+  CHECK(before.changes()[0].rise == 7);
+}
+
+TEST_CASE("partition keys") {
+  auto nodes = nodes_with(3, {infiniband_port});
+  const int odd = GENERATE(0, 1, 2);
+  nodes[odd].ports[0].pkeys = {0x8001};
+  CHECK(errors_in(job_on(nodes)) == fmt::format("pkey-mismatch n{}", odd));
+}
+
+TEST_CASE("RoCE v1 against v2") {
+  auto nodes = nodes_with(3, {roce_port});
+  std::erase_if(nodes[2].ports[0].gids, [](const Gid& gid) { return gid.roce_version == 2; });
+  CHECK(errors_in(job_on(nodes)).empty());
+  for (const int node : {0, 1}) std::erase_if(nodes[node].ports[0].gids, [](const Gid& gid) { return gid.roce_version == 1; });
+  CHECK(errors_in(job_on(nodes)) == "wrong-gid n2");
+}
+
+TEST_CASE("InfiniBand beside RoCE, and a second fault with it") {
+  auto nodes = nodes_with(5, {infiniband_port});
+  nodes[0].ports = {roce_port(0)};
+  nodes[3].ports.clear();
+  CHECK(errors_in(job_on(nodes)) == "no-rdma-device n3; mixed-fabrics n0");
+  nodes.resize(2);
+  CHECK(errors_in(job_on(nodes)) == "mixed-fabrics n0,n1");
+}
+
+TEST_CASE("a device that will not open, and a driver that hangs") {
+  auto nodes = nodes_with(3, {infiniband_port});
+  nodes[2].ports[0].failure = {"ibv_open_device", EIO};
+  Snapshot job = job_on(nodes);
+  job.nodes[0].survey_hung = true;
+  CHECK(errors_in(job) == "driver-hung n0; device-unusable n2");
+}
+
+TEST_CASE("blame takes two failed partners, and one of them working with another") {
+  const auto blamed = [](int count, const std::set<NodePair>& dead) {
+    Snapshot job = job_on(nodes_with(count, {infiniband_port}));
+    job.mode = Mode::doctor;
+    for (int a = 0; a < count; ++a) {
+      for (int b = a + 1; b < count; ++b) {
+        const ProbeEnd end{.finished = true, .tried = true, .received = dead.contains({a, b}) ? 0 : kProbeSizes.back()};
+        job.probes.push_back({ProbePurpose::as_job, a, b, job.agreement->routes[a], job.agreement->routes[b], end, end});
+      }
+    }
+    return errors_in(job);
+  };
+  CHECK(blamed(2, {{0, 1}}) == "nodes-unreachable n0,n1");
+  CHECK(blamed(3, {{1, 2}}) == "nodes-unreachable n1,n2");
+  CHECK(blamed(3, {{0, 1}, {1, 2}}) == "nodes-unreachable n1");
+  CHECK(blamed(3, {{0, 1}, {1, 2}, {0, 2}}) == "nodes-unreachable n0,n1,n2");
+  CHECK(blamed(4, {{0, 1}, {0, 2}, {0, 3}, {1, 2}, {1, 3}}) == "nodes-unreachable n0,n1");
+}
+
+TEST_CASE("doctor checks all pairs of a few nodes, and a linear number of many") {
+  std::vector<int> nodes(1000);
+  std::iota(nodes.begin(), nodes.end(), 0);
+  CHECK(pairs_to_check(nodes).size() == 2000);
+  nodes.resize(16);
+  CHECK(pairs_to_check(nodes).size() == 120);
+}
+
+TEST_CASE("a report fits in 50 lines, however large and varied the failure") {
+  Snapshot job = job_on(nodes_with(200, {infiniband_port}));
+  for (int rank = 200; rank < 20'000; ++rank) {
+    job.ranks.push_back({rank % 200, {.rank = rank, .phase = Phase::ready, .is_mpi = true, .exit = Exit{rank % 7, rank % 23}},
+                         fmt::format("last words of {}\n", rank)});
+  }
+  const std::string text = format_findings(diagnose(job));
+  CHECK(std::ranges::count(text, '\n') <= 50);
+  CHECK_THAT(text, Catch::StartsWith("error[rank-crashed]") && Catch::Contains("more findings"));
+}
+
+TEST_CASE("every code has an entry in the manual") {
+  for (const std::string_view code : finding_codes()) {
+    CAPTURE(code);
+    CHECK(manual_entry(code).value_or("").size() > code.size() + 40);
+  }
+}
+
+TEST_CASE("the scrubber is consistent, and keeps subnets") {
+  Scrubber scrubber;
+  scrubber.add_host("gpu7.lab.example");
+  scrubber.add_user("ann");
+  scrubber.add_path("/home/ann/my work/app");
+  CHECK(scrubber.scrub("ann@GPU7.lab.example: gpu7, gpu77.") == "user1@host1: host1, gpu77.");
+  CHECK(scrubber.scrub("exec (/home/ann/my work/app): /usr/lib/libfoo.so.1") == "exec (/home/path2/path3/path1): /usr/lib/libfoo.so.1");
+  CHECK(scrubber.scrub("b859:9f03:00d4:52a2 52:54:00:00:00:01") == "guid1 guid2");
+
+  const auto moved = [&](const char* address) { return SocketAddress(scrubber.scrub(address)); };
+  CHECK(moved("198.51.100.1").text() != "198.51.100.1");
+  CHECK(moved("198.51.100.1").text() == moved("::ffff:198.51.100.1").text());
+  CHECK(moved("198.51.100.1").shares_prefix(moved("198.51.100.200"), 24));
+  CHECK_FALSE(moved("198.51.100.1").shares_prefix(moved("198.51.101.1"), 24));
+  CHECK(moved("fe80::b859:9f03:d4:52a2").link_local());
+  CHECK_THAT(scrubber.scrub("to fe80::b859:9f03:d4:52a2: lost"), !Catch::Contains("9f03"));
+}
+
+// Every value that was saved is still there after loading and saving again.
+void check_whole(const nlohmann::json& saved, const nlohmann::json& again) {
+  for (const auto& change : nlohmann::json::diff(saved, again)) {
+    CAPTURE(change.dump());
+    CHECK(change["op"] == "add");
+  }
+}
+
+TEST_CASE("the saved reports of every format open whole, and are judged as they were") {
+  int samples = 0;
+  for (const auto& file : fs::directory_iterator(fs::path(SOURCE_DIRECTORY) / "tests/samples")) {
+    CAPTURE(file.path());
+    const std::string text = read_file(file.path()).value();
+    const Snapshot job = snapshot_from_report(text);
+    const auto saved = nlohmann::json::parse(text);
+    const auto again = nlohmann::json::parse(report_as_json(job, judge(job)));
+    check_whole(saved["snapshot"], again["snapshot"]);
+    for (const char* field : {"/outcome", "/exit_status", "/transports", "/findings/0/code", "/findings/0/hosts", "/findings/0/ranks"}) {
+      CHECK(saved.at(nlohmann::json::json_pointer(field)) == again.at(nlohmann::json::json_pointer(field)));
+    }
+    ++samples;
+  }
+  CHECK(samples >= 3);
+}
+
+}  // namespace
+}  // namespace minimpi
