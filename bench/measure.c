@@ -80,7 +80,8 @@ int main(int argc, char** argv) {
     const int size = (int)strtol(argv[i], NULL, 10);
     out = memset(malloc(size), 1, size);
     in = memset(malloc(size), 2, size);
-    const double time = seconds_per_operation(strcmp(argv[1], "latency") == 0 ? latency : streaming, size, budget);
+    const double time =
+        seconds_per_operation(strcmp(argv[1], "latency") == 0 ? latency : streaming, size, budget);
     if (rank == 0) printf("%d %f\n", size, time * 1e6);
     free(in);
     free(out);

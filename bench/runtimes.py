@@ -26,7 +26,17 @@ def launcher(stage: Path, runtime: str, hosts: dict[str, int], verbs: bool = Fal
         if ranks > len(os.sched_getaffinity(0)):
             command += ["--mca", "mpi_yield_when_idle", "1"]
         if verbs:
-            command += ["--mca", "pml", "ucx", "--mca", "pml_ucx_tls", "any", "--mca", "pml_ucx_devices", "any"]
+            command += [
+                "--mca",
+                "pml",
+                "ucx",
+                "--mca",
+                "pml_ucx_tls",
+                "any",
+                "--mca",
+                "pml_ucx_devices",
+                "any",
+            ]
         return command
     command = [f"{prefix}/bin/mpiexec", "-np", str(ranks), "-hosts", slots]
     if len(hosts) > 1 and not verbs:
@@ -45,8 +55,15 @@ class Outcome:
 def run(command: list[str], limit: float, last_line: str | None = None) -> Outcome:
     """Runs a job for at most `limit` seconds, and not for long after it prints `last_line`."""
     start = time.monotonic()
-    job = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
-                           stderr=subprocess.STDOUT, text=True, errors="replace", start_new_session=True)
+    job = subprocess.Popen(
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+        start_new_session=True,
+    )
     lines: list[str] = []
     expired = threading.Event()
     timers: list[threading.Timer] = []

@@ -41,7 +41,9 @@ def perftest(kind: str, size: int) -> Times:
     tool = "ib_send_lat" if kind == "latency" else "ib_send_bw"
     count = 200 if size < 100_000 else 8
     command = [tool, "-d", "rxe0", "-x", "1", "-F", "-e", "-s", str(size), "-n", str(count)]
-    with subprocess.Popen(["ssh", "-n", "node2", "timeout", "30", *command], stdout=subprocess.DEVNULL):
+    with subprocess.Popen(
+        ["ssh", "-n", "node2", "timeout", "30", *command], stdout=subprocess.DEVNULL
+    ):
         while not run(["ssh", "node2", "ss", "-Hltn", "sport", "18515"], 30).output:
             time.sleep(0.2)
         output = run([*command, "node2"], 30).output
@@ -63,9 +65,19 @@ def trials(stage: Path, section: str) -> list[tuple[str, Callable[[], Times]]]:
     budget = "1" if verbs else "0.1"
     found: list[tuple[str, Callable[[], Times]]] = []
 
-    def add(trial: Callable[[list[str], str], Times], name: str, hosts: dict[str, int], program: str, *arguments: str) -> None:
+    def add(
+        trial: Callable[[list[str], str], Times],
+        name: str,
+        hosts: dict[str, int],
+        program: str,
+        *arguments: str,
+    ) -> None:
         for runtime in runtimes:
-            command = [*launcher(stage, runtime, hosts, verbs), f"{stage}/{program}.{runtime}", *arguments]
+            command = [
+                *launcher(stage, runtime, hosts, verbs),
+                f"{stage}/{program}.{runtime}",
+                *arguments,
+            ]
             found.append((runtime, partial(trial, command, name)))
 
     if section == "shm":
@@ -86,16 +98,26 @@ def figure(value: float) -> str:
 
 
 def print_table(section: str, rounds: list[dict[str, Times]]) -> None:
-    columns = [name for name in [*NAMES, "floor"] if any(name in times for times in rounds[0].values())]
+    columns = [
+        name for name in [*NAMES, "floor"] if any(name in times for times in rounds[0].values())
+    ]
     titles = {**NAMES, "floor": "perftest" if section == "verbs" else "cache line"}
-    print(f"\n| {section}, µs | {' | '.join(titles[name] for name in columns)} | ratio to best peer |")
+    print(
+        f"\n| {section}, µs | {' | '.join(titles[name] for name in columns)} | ratio to best peer |"
+    )
     print("| --- |" + " ---: |" * (len(columns) + 1))
     for name in dict.fromkeys(name for results in rounds for name in results):
         samples = [results.get(name, {}) for results in rounds]
-        values = {column: [times[column] for times in samples if column in times] for column in columns}
+        values = {
+            column: [times[column] for times in samples if column in times] for column in columns
+        }
         peers = [column for column in columns[1:] if column != "floor" and values[column]]
         best = min(peers, key=lambda peer: median(values[peer]), default="")
-        ratios = [times["minimpi"] / times[best] for times in samples if "minimpi" in times and best in times]
+        ratios = [
+            times["minimpi"] / times[best]
+            for times in samples
+            if "minimpi" in times and best in times
+        ]
         cells = [figure(median(values[column])) if values[column] else "" for column in columns]
         print(f"| {name} | {' | '.join(cells)} | {f'{median(ratios):.2f}' if ratios else ''} |")
 

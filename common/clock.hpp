@@ -24,7 +24,8 @@ inline int poll_timeout(Seconds limit) {
 }
 
 // A clock for deadlines, which leaves out the time that this process spent suspended.
-// Its owner reads it at least twice per kLongestStep, so a longer gap means that we were not running.
+// Its owner reads it at least twice per kLongestStep, so a longer gap means that we were not
+// running.
 class AwakeClock {
  public:
   static constexpr Seconds kLongestStep = 0.5;

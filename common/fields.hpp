@@ -21,10 +21,14 @@
 namespace minimpi {
 
 template <class T>
-concept Record = requires(T record) { record.fields(); };
+concept Record = requires(T record) {
+  record.fields();
+};
 
 template <class T>
-concept NamedEnum = requires(T value) { enum_names(value); };
+concept NamedEnum = requires(T value) {
+  enum_names(value);
+};
 
 template <class T, template <class...> class Template>
 inline constexpr bool is_a = false;

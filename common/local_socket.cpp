@@ -27,7 +27,9 @@ struct Parcel {
 LocalAddress::LocalAddress(std::string_view name)
     : size_(kNameOffset + name.copy(address_.sun_path + 1, sizeof address_.sun_path - 1)) {}
 
-Fd make_local_socket(int type) { return Fd(checked(socket(AF_UNIX, type | SOCK_CLOEXEC, 0), "socket")); }
+Fd make_local_socket(int type) {
+  return Fd(checked(socket(AF_UNIX, type | SOCK_CLOEXEC, 0), "socket"));
+}
 
 std::string bind_to_any_name(const Fd& socket) {
   sockaddr_un address{.sun_family = AF_UNIX};

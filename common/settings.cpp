@@ -36,7 +36,8 @@ bool on_or_off(Settings& settings, std::string_view value) {
 template <auto Member, int Least, int Most>
 bool number(Settings& settings, std::string_view value) {
   const bool hexadecimal = lower_case(value).starts_with("0x");
-  const auto parsed = hexadecimal ? parse_number<int>(value.substr(2), 16) : parse_number<int>(value);
+  const auto parsed =
+      hexadecimal ? parse_number<int>(value.substr(2), 16) : parse_number<int>(value);
   settings.*Member = parsed;
   return parsed && *parsed >= Least && *parsed <= Most;
 }
@@ -65,12 +66,14 @@ constexpr Setting kSettings[] = {
      choice<&Settings::transport>},
     {"device", "NAME", "the RDMA device, such as mlx5_0", text<&Settings::device>},
     {"port", "1..255", "the RDMA device's port", number<&Settings::port, 1, 255>},
-    {"gid-index", "0..255", "the row of the port's GID table", number<&Settings::gid_index, 0, 255>},
+    {"gid-index", "0..255", "the row of the port's GID table",
+     number<&Settings::gid_index, 0, 255>},
     {"mtu", "256|512|1024|2048|4096", "the RDMA path MTU; default: the job's smallest", mtu},
     {"pkey", "0x1..0xffff", "the InfiniBand partition key", number<&Settings::pkey, 1, 0xffff>},
     {"connect", "auto|address|cm", "join queue pairs by exchanged address, or by rdma_cm",
      choice<&Settings::connect>},
-    {"interface", "NAME", "the only network interface that TCP may use", text<&Settings::interface>},
+    {"interface", "NAME", "the only network interface that TCP may use",
+     text<&Settings::interface>},
     {"tcp-ports", "FIRST-LAST", "the ports that ranks listen on, one each", port_range},
     {"single-copy", "on|off", "let ranks of a node read large messages from each other",
      on_or_off<&Settings::single_copy>},

@@ -111,7 +111,8 @@ std::string printable(std::string_view text, size_t longest) {
     if (length > 0) {
       shown += text.substr(0, length);
     } else {
-      shown += text[0] == '\t' ? " " : fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
+      shown +=
+          text[0] == '\t' ? " " : fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
     }
     text.remove_prefix(std::max<size_t>(length, 1));
   }

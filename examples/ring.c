@@ -35,7 +35,8 @@ int main(int argc, char** argv) {
     MPI_Wait(&receive, MPI_STATUS_IGNORE);
     for (long i = 0; i < words; ++i) {
       if (in[i] == word(previous, size, i)) continue;
-      fprintf(stderr, "rank %d: byte %ld of %ld from rank %d is wrong\n", rank, i * 8, size, previous);
+      fprintf(stderr, "rank %d: byte %ld of %ld from rank %d is wrong\n", rank, i * 8, size,
+              previous);
       MPI_Abort(MPI_COMM_WORLD, 1);
     }
   }

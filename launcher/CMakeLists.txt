@@ -1,5 +1,13 @@
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp diagnosis/rules/*.cpp)
 add_library(minimpi_launcher STATIC ${sources})
+set_target_properties(minimpi_launcher PROPERTIES UNITY_BUILD_MODE GROUP)
+foreach(source IN LISTS sources)
+  cmake_path(GET source PARENT_PATH directory)
+  cmake_path(GET directory FILENAME group)
+  set_source_files_properties("${source}" PROPERTIES UNITY_GROUP "${group}")
+endforeach()
+# It spends its life waiting, and this halves the time to build it.
+target_compile_options(minimpi_launcher PRIVATE -O1 -g1)
 target_link_libraries(minimpi_launcher
   PUBLIC minimpi_transport
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::hwloc PkgConfig::elfutils)

@@ -32,7 +32,8 @@ void Collective::exchange(Bytes outgoing, int to, MutableBytes incoming, int fro
   Request sending;
   Request receiving;
   if (to != kNobody) engine_.send(sending, outgoing, comm_.in_world(to), {context, comm_.rank, 0});
-  if (from != kNobody) engine_.receive(receiving, incoming, comm_.in_world(from), {context, from, 0});
+  if (from != kNobody)
+    engine_.receive(receiving, incoming, comm_.in_world(from), {context, from, 0});
   engine_.wait_until([&] { return !sending.pending && !receiving.pending; });
   if (receiving.message_size != incoming.size()) {
     reject(receiving.truncated() ? MPI_ERR_TRUNCATE : MPI_ERR_OTHER,
@@ -52,7 +53,8 @@ void Collective::barrier() {
 // A binomial tree: a rank's parent is the rank without its lowest set bit.
 void Collective::broadcast(MutableBytes data, int root) {
   const int place = (comm_.rank - root + comm_.size) % comm_.size;
-  const int span = place == 0 ? static_cast<int>(std::bit_ceil<unsigned>(comm_.size)) : place & -place;
+  const int span =
+      place == 0 ? static_cast<int>(std::bit_ceil<unsigned>(comm_.size)) : place & -place;
   if (place != 0) receive(data, (place - span + root) % comm_.size);
   for (int step = span / 2; step > 0; step /= 2) {
     if (place + step < comm_.size) send(data, (place + step + root) % comm_.size);

@@ -121,7 +121,8 @@ Combine combiner_of(MPI_Op op, const Datatype& datatype) {
   }
   constexpr std::array kNames{"MAX", "MIN", "SUM",  "PROD", "LAND",   "BAND",
                               "LOR", "BOR", "LXOR", "BXOR", "MINLOC", "MAXLOC"};
-  reject(MPI_ERR_OP, "op is MPI_{}, which does not apply to {}", kNames[op - MPI_MAX], datatype.name);
+  reject(MPI_ERR_OP, "op is MPI_{}, which does not apply to {}", kNames[op - MPI_MAX],
+         datatype.name);
 }
 
 }  // namespace minimpi

@@ -41,12 +41,12 @@ build_into() {
 
 # Installs conda-forge's mpich, mvapich or openmpi into $TESTBED_CACHE/peers/NAME.
 install_peer() {
-  local -A version=([mpich]=5 [mvapich]=4.1 [openmpi]=5)
+  local -A versions=([mpich]=5 [mvapich]=4.1 [openmpi]=5)
   local prefix=$TESTBED_CACHE/peers/$1
   [[ -e $prefix/include/mpi.h ]] && return
   echo "Installing $1 from conda-forge"
   micromamba create --quiet --yes --root-prefix "$TESTBED_CACHE/conda" --prefix "$prefix" \
-    --channel conda-forge "$1=${version[$1]}" >/dev/null
+    --channel conda-forge "$1=${versions[$1]}" >/dev/null
 }
 
 # Their own mpicc wants conda's compiler.

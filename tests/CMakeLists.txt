@@ -1,15 +1,12 @@
 find_package(Catch2 2 REQUIRED)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 # Catch2's macros are slow to optimise.
-add_compile_options(-O0)
-
-add_library(catch_main STATIC unit/main.cpp)
-target_link_libraries(catch_main PUBLIC Catch2::Catch2)
+add_compile_options(-O0 -g1)
 
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.cpp)
 add_executable(unit ${unit_tests})
-target_link_libraries(unit PRIVATE catch_main minimpi_launcher nlohmann_json::nlohmann_json)
+target_link_libraries(unit PRIVATE Catch2::Catch2WithMain minimpi_launcher nlohmann_json::nlohmann_json)
 target_compile_definitions(unit PRIVATE SOURCE_DIRECTORY="${PROJECT_SOURCE_DIR}")
 
 add_executable(contract unit/transport_contract.cpp)
-target_link_libraries(contract PRIVATE catch_main minimpi_transport)
+target_link_libraries(contract PRIVATE Catch2::Catch2WithMain minimpi_transport)

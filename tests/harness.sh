@@ -44,7 +44,7 @@ on() { ssh -n "$1" "${@:2}"; }
 as_tester() { setpriv --reuid 4321 --regid 4321 --clear-groups env HOME=/run/node/tester "$@"; }
 
 # Guests are shared between tests, so each test says how to mend what it breaks.
-undo() { echo "$*" >>"$undo_list"; }
+undo() { echo "$*" >>"${undo_list:?}"; }
 
 # Prefixes a rule set to what arrives at a node, or leaves it: filter NODE input|output RULE...
 filter() {

@@ -219,7 +219,8 @@ Agreement agree_on_tcp(const std::vector<Party>& parties, const Settings& settin
 
 }  // namespace
 
-std::vector<std::pair<Route, Route>> alternative_routes(const Inventory& one, const Inventory& other) {
+std::vector<std::pair<Route, Route>> alternative_routes(const Inventory& one,
+                                                        const Inventory& other) {
   const std::vector nodes{candidates_of({&one}, {}), candidates_of({&other}, {})};
   std::vector<std::pair<Route, Route>> pairs;
   if (nodes[1].empty()) return pairs;

@@ -50,6 +50,7 @@ struct Party {
 Agreement agree(const std::vector<Party>& parties, const Settings& settings);
 
 // Every way in which two nodes might talk by verbs, whatever the settings say.
-std::vector<std::pair<Route, Route>> alternative_routes(const Inventory& one, const Inventory& other);
+std::vector<std::pair<Route, Route>> alternative_routes(const Inventory& one,
+                                                        const Inventory& other);
 
 }  // namespace minimpi

@@ -78,9 +78,9 @@ Inventory survey(const Settings& settings, const fs::path& libraries) {
   if (settings.transport == TransportChoice::tcp) return inventory;
   inventory.ports = kernel_ports();
   if (inventory.ports.empty()) {
- inventory.idle_adapters = pci_adapters();
- return inventory;
-}
+    inventory.idle_adapters = pci_adapters();
+    return inventory;
+  }
   try {
     load_verbs(libraries).query(inventory);
   } catch (const FailureError& error) {

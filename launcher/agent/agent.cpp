@@ -59,7 +59,9 @@ class Agent {
     }
   }
 
-  void handle(Launch& launch) { ranks_ = std::make_unique<LocalRanks>(std::move(launch), head_, loop_, errands_); }
+  void handle(Launch& launch) {
+    ranks_ = std::make_unique<LocalRanks>(std::move(launch), head_, loop_, errands_);
+  }
   void handle(const TakeStack& request) { ranks().take_stack(request.rank); }
   void handle(const Release& release) { ranks().release(release); }
   void handle(const Relay& relay) { ranks().relay(relay); }
@@ -68,7 +70,9 @@ class Agent {
   void handle(const SignalRanks& request) {
     if (ranks_) ranks_->signal(request.signal);
   }
-  void handle(const Stop& stop) { end_at_ = loop_.time() + (stop.ranks_have_ended ? kOutputGrace : 0); }
+  void handle(const Stop& stop) {
+    end_at_ = loop_.time() + (stop.ranks_have_ended ? kOutputGrace : 0);
+  }
   void handle(const Inspect& /*request*/) {
     if (ranks_) ranks_->sweep();
     head_.send<FromAgent>(Inspected{});
@@ -86,7 +90,8 @@ class Agent {
   Channel head_{Fd(STDIN_FILENO), Fd(STDOUT_FILENO)};
   bool head_alive_ = true;
   bool acknowledged_ = false;
-  EventLoop loop_{{SIGTERM, SIGHUP, SIGINT}, [](int signal) { fail("agent", 0, "was sent " + signal_name(signal)); }};
+  EventLoop loop_{{SIGTERM, SIGHUP, SIGINT},
+                  [](int signal) { fail("agent", 0, "was sent " + signal_name(signal)); }};
   Errands errands_{loop_};
   Laboratory laboratory_{head_, errands_};
   std::unique_ptr<LocalRanks> ranks_;

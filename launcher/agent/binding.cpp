@@ -22,14 +22,16 @@ Topology load_topology() {
   checked(hwloc_topology_init(&raw), "hwloc_topology_init");
   Topology topology(raw);
   hwloc_topology_set_cache_types_filter(raw, HWLOC_TYPE_FILTER_KEEP_NONE);
-  hwloc_topology_set_flags(raw, HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM | HWLOC_TOPOLOGY_FLAG_RESTRICT_TO_CPUBINDING);
+  hwloc_topology_set_flags(
+      raw, HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM | HWLOC_TOPOLOGY_FLAG_RESTRICT_TO_CPUBINDING);
   checked(hwloc_topology_load(raw), "hwloc_topology_load");
   return topology;
 }
 
 std::vector<Processors> units_of(hwloc_topology_t topology, hwloc_obj_type_t type) {
   std::vector<Processors> units;
-  for (hwloc_obj_t unit = nullptr; (unit = hwloc_get_next_obj_by_type(topology, type, unit)) != nullptr;) {
+  for (hwloc_obj_t unit = nullptr;
+       (unit = hwloc_get_next_obj_by_type(topology, type, unit)) != nullptr;) {
     Processors members;
     for (int id = -1; (id = hwloc_bitmap_next(unit->cpuset, id)) >= 0;) members.push_back(id);
     if (!members.empty()) units.push_back(std::move(members));
@@ -67,7 +69,8 @@ std::vector<Processors> choose_processors(const BindingNeed& need) {
       share.insert(share.end(), units[unit].begin(), units[unit].end());
     }
   } else {
-    for (size_t rank = 0; rank < ranks; ++rank) chosen[rank] = units[(need.taken + rank) % units.size()];
+    for (size_t rank = 0; rank < ranks; ++rank)
+      chosen[rank] = units[(need.taken + rank) % units.size()];
   }
   return chosen;
 }

@@ -28,29 +28,36 @@ LocalRanks::LocalRanks(Launch launch, Channel& head, EventLoop& loop, Errands& e
       streams_(head),
       stacks_(head, errands),
       published_(numbers_.size()) {
-  // Two pipes and two sockets each, and more while it starts. Better to refuse now than to fail with half of them started.
+  // Two pipes and two sockets each, and more while it starts. Better to refuse now than to fail
+  // with half of them started.
   const size_t needed = (launch_.trace ? 6 : 4) * numbers_.size() + 20;
   if (needed > descriptors_.hard) {
-    fail("launch", EMFILE, fmt::format("{} ranks need {} descriptors, and the hard limit is {}",
-                                       numbers_.size(), needed, descriptors_.hard));
+    fail("launch", EMFILE,
+         fmt::format("{} ranks need {} descriptors, and the hard limit is {}", numbers_.size(),
+                     needed, descriptors_.hard));
   }
   for (size_t index = 0; index < numbers_.size(); ++index) {
-    ranks_.emplace_back(numbers_[index], board_.slot(index), RankProcess::Listener{
-        .on_relay = [this](const Relay& relay) { head_.send<FromAgent>(relay); },
-        .on_contribution = [this, index](Contribution part) { gather(index, std::move(part)); },
-        .on_end = [this, index] { streams_.drain(numbers_[index]); }});
+    ranks_.emplace_back(
+        numbers_[index], board_.slot(index),
+        RankProcess::Listener{
+            .on_relay = [this](const Relay& relay) { head_.send<FromAgent>(relay); },
+            .on_contribution = [this, index](Contribution part) { gather(index, std::move(part)); },
+            .on_end = [this, index] { streams_.drain(numbers_[index]); }});
   }
 
-  const BindingNeed need{launch_.roster.settings.bind_to, static_cast<int>(numbers_.size()), launch_.ranks_on_machine};
+  const BindingNeed need{launch_.roster.settings.bind_to, static_cast<int>(numbers_.size()),
+                         launch_.ranks_on_machine};
   if (!need.worth_asking(usable_processors())) {
     start({});
     return;
   }
-  errands.compute(kTimeForTopology, [need] { return choose_processors(need); },
-                  [this](const std::optional<std::vector<Processors>>& chosen) {
-                    if (!chosen) head_.send<FromAgent>(Detour{{"hwloc", 0, "gave no topology, so ranks are not bound"}});
-                    start(chosen.value_or(std::vector<Processors>{}));
-                  });
+  errands.compute(
+      kTimeForTopology, [need] { return choose_processors(need); },
+      [this](const std::optional<std::vector<Processors>>& chosen) {
+        if (!chosen)
+          head_.send<FromAgent>(Detour{{"hwloc", 0, "gave no topology, so ranks are not bound"}});
+        start(chosen.value_or(std::vector<Processors>{}));
+      });
 }
 
 void LocalRanks::start(const std::vector<Processors>& processors) {
@@ -58,12 +65,19 @@ void LocalRanks::start(const std::vector<Processors>& processors) {
   for (int index = 0; index < count; ++index) {
     auto [our_pmi, their_pmi] = make_socket_pair();
     Pipe gate = launch_.trace ? make_pipe() : Pipe{};
-    const RankSeat seat{numbers_[index], index, count, reception_.socket_name(),
-                        processors.empty() ? Processors{} : processors[index], descriptors_,
-                        &board_.slot(index), their_pmi.get(), gate.read.get()};
+    const RankSeat seat{numbers_[index],
+                        index,
+                        count,
+                        reception_.socket_name(),
+                        processors.empty() ? Processors{} : processors[index],
+                        descriptors_,
+                        &board_.slot(index),
+                        their_pmi.get(),
+                        gate.read.get()};
     const auto streams = streams_.open(seat.rank);
     ranks_[index].start(rank_command(launch_, seat, streams), std::move(our_pmi), loop_);
-    if (launch_.trace) stacks_.trace(seat.rank, ranks_[index].state().process.pid, std::move(gate.write));
+    if (launch_.trace)
+      stacks_.trace(seat.rank, ranks_[index].state().process.pid, std::move(gate.write));
   }
 }
 
@@ -76,7 +90,8 @@ void LocalRanks::watch() {
 
 bool LocalRanks::starting_up() const {
   return std::ranges::any_of(ranks_, [](const RankProcess& rank) {
-    return rank.state().phase < Phase::ready && (rank.state().is_mpi || rank.state().phase < Phase::load);
+    return rank.state().phase < Phase::ready &&
+           (rank.state().is_mpi || rank.state().phase < Phase::load);
   });
 }
 
@@ -87,7 +102,9 @@ RankProcess* LocalRanks::find(int rank) {
 
 void LocalRanks::welcome(const Hello& hello, Channel caller) {
   RankProcess* rank = find(hello.rank);
-  if (rank == nullptr || !rank->introduce(hello) || !send_descriptors(caller.output(), shared_files_)) return;
+  if (rank == nullptr || !rank->introduce(hello) ||
+      !send_descriptors(caller.output(), shared_files_))
+    return;
   caller.send(launch_.roster);
   rank->attach(std::move(caller));
 }

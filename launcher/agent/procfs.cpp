@@ -35,7 +35,9 @@ std::optional<Stat> read_stat(pid_t pid) {
   const size_t close = text.rfind(')');
   if (close == std::string::npos) return std::nullopt;
   const auto fields = split(std::string_view(text).substr(close + 1));
-  const auto number = [&](size_t field) { return parse_number<int64_t>(fields.at(field - 3)).value_or(0); };
+  const auto number = [&](size_t field) {
+    return parse_number<int64_t>(fields.at(field - 3)).value_or(0);
+  };
   const auto ticks = static_cast<double>(number(14) + number(15) + number(16) + number(17));
   return Stat{text.substr(open + 1, close - open - 1), std::string(fields.at(0)),
               static_cast<pid_t>(number(4)), ticks / static_cast<double>(sysconf(_SC_CLK_TCK))};
@@ -43,9 +45,11 @@ std::optional<Stat> read_stat(pid_t pid) {
 
 // The nearest ancestor that is not merely passing its limits on.
 std::string starting_daemon() {
-  constexpr std::array<std::string_view, 8> kBetween{"minirun", "sh", "bash", "dash", "zsh", "tcsh", "env", "timeout"};
+  constexpr std::array<std::string_view, 8> kBetween{"minirun", "sh",   "bash", "dash",
+                                                     "zsh",     "tcsh", "env",  "timeout"};
   auto ancestor = read_stat(getppid());
-  while (ancestor && std::ranges::count(kBetween, ancestor->name) > 0) ancestor = read_stat(ancestor->parent);
+  while (ancestor && std::ranges::count(kBetween, ancestor->name) > 0)
+    ancestor = read_stat(ancestor->parent);
   return ancestor ? ancestor->name : "";
 }
 
@@ -74,7 +78,11 @@ std::optional<ProcessState> describe_process(pid_t pid) {
   const std::string channel = proc_file(pid, "wchan");
   const std::string io = proc_file(pid, "io");
   const auto counters = split(io);
-  return ProcessState{pid, stat->name, stat->state, channel == "0" ? "" : channel, stat->cpu_seconds,
+  return ProcessState{pid,
+                      stat->name,
+                      stat->state,
+                      channel == "0" ? "" : channel,
+                      stat->cpu_seconds,
                       counters.size() > 1 ? parse_number<uint64_t>(counters[1]).value_or(0) : 0};
 }
 
@@ -82,7 +90,8 @@ ProcessTree::ProcessTree() {
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator("/proc", ignored)) {
     const auto pid = parse_number<pid_t>(entry.path().filename().native());
-    if (const auto stat = pid ? read_stat(*pid) : std::nullopt) children_.emplace(stat->parent, *pid);
+    if (const auto stat = pid ? read_stat(*pid) : std::nullopt)
+      children_.emplace(stat->parent, *pid);
   }
 }
 
@@ -118,7 +127,8 @@ std::optional<std::string> mapped_library(pid_t pid, std::string_view prefix) {
   const std::string maps = proc_file(pid, "maps");
   for (const std::string_view line : split(maps, "\n")) {
     const size_t name = line.rfind('/') + 1;
-    if (name > 0 && line.substr(name).starts_with(prefix)) return std::string(line.substr(line.find('/')));
+    if (name > 0 && line.substr(name).starts_with(prefix))
+      return std::string(line.substr(line.find('/')));
   }
   return std::nullopt;
 }
@@ -137,7 +147,8 @@ NodeFacts describe_node() {
   return {.hostname = system.nodename,
           .kernel = system.release,
           .boot_id = boot_id,
-          .network_id = boot_id + " " + std::filesystem::read_symlink("/proc/self/ns/net", unknown).native(),
+          .network_id =
+              boot_id + " " + std::filesystem::read_symlink("/proc/self/ns/net", unknown).native(),
           .processors = usable_processors(),
           .user = variable("USER"),
           .agent_build = build_id_at(nullptr),

@@ -59,7 +59,8 @@ void set_environment(const Launch& launch, const Program& program, const RankSea
 // The file that exec will run.
 std::string locate(const std::string& program) {
   const char* path = std::getenv("PATH");
-  for (const std::string_view directory : split(path == nullptr || contains(program, "/") ? "" : path, ":")) {
+  for (const std::string_view directory :
+       split(path == nullptr || contains(program, "/") ? "" : path, ":")) {
     std::string candidate = std::string(directory) + "/" + program;
     if (access(candidate.c_str(), X_OK) == 0) return candidate;
   }
@@ -70,7 +71,8 @@ std::string locate(const std::string& program) {
 void look_at_program(const std::string& program, BoardSlot& slot) {
   for (const std::string& library : ElfFile(locate(program)).needed_libraries()) {
     if (library.starts_with("libminimpi.so")) slot.links_minimpi = true;
-    if (library == kOpenMpiLibrary || library.starts_with("libmpi_abi.so")) fail("link", 0, library);
+    if (library == kOpenMpiLibrary || library.starts_with("libmpi_abi.so"))
+      fail("link", 0, library);
   }
 }
 
@@ -86,14 +88,15 @@ Command rank_command(const Launch& launch, const RankSeat& seat, const std::arra
   const Program& program = program_of(launch, seat.rank);
   return {.arguments = program.arguments,
           .standard_streams = {streams[0].get(), streams[1].get(), streams[2].get()},
-          .prepare = [&launch, &program, seat] {
-            checked(chdir(program.directory.c_str()), "chdir", program.directory);
-            set_environment(launch, program, seat);
-            look_at_program(program.arguments.at(0), *seat.slot);
-            set_limit(RLIMIT_NOFILE, seat.descriptors);
-            bind_to(seat.processors);
-            if (launch.trace) await_tracer(seat.tracer_gate);
-          },
+          .prepare =
+              [&launch, &program, seat] {
+                checked(chdir(program.directory.c_str()), "chdir", program.directory);
+                set_environment(launch, program, seat);
+                look_at_program(program.arguments.at(0), *seat.slot);
+                set_limit(RLIMIT_NOFILE, seat.descriptors);
+                bind_to(seat.processors);
+                if (launch.trace) await_tracer(seat.tracer_gate);
+              },
           .search_working_directory = true};
 }
 

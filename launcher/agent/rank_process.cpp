@@ -15,12 +15,15 @@ std::optional<int> unless_none(int32_t value) {
   return value == CallRecord::kNone ? std::nullopt : std::optional(value);
 }
 
-std::string text_in(std::span<const char> field) { return {field.data(), strnlen(field.data(), field.size())}; }
+std::string text_in(std::span<const char> field) {
+  return {field.data(), strnlen(field.data(), field.size())};
+}
 
 Crash read_crash(const BoardSlot& slot, const std::string& program) {
   const CrashRecord& record = slot.crash;
   Crash crash{slot.crash_signal, record.address};
-  for (const auto& frame : std::span(record.frames).first(std::min(record.frame_count, record.frames.size()))) {
+  for (const auto& frame :
+       std::span(record.frames).first(std::min(record.frame_count, record.frames.size()))) {
     const std::string path = text_in(record.modules[frame.module % record.modules.size()]);
     crash.frames.push_back({path.empty() ? program : path, frame.offset});
   }
@@ -101,21 +104,22 @@ void RankProcess::read_from(Connection& connection) {
   connection.open = connection.channel.fill();
   while (auto message = connection.channel.next<FromRank>()) {
     if (!std::holds_alternative<Software>(*message)) speaker_ = &connection;
-    std::visit(Overloaded{
-                   [&](Contribution& contribution) { listener_.on_contribution(std::move(contribution)); },
-                   [&](Relay& relay) { listener_.on_relay(relay); },
-                   [&](LinkReport& report) { note(std::move(report)); },
-                   [&](Abort& abort) {
-                     state_.abort = std::move(abort);
-                     urgent_ = true;
-                     listener_.on_end();
-                   },
-                   [&](Software& software) { state_.software = std::move(software); },
-                   [&](Detour& detour) {
-                     if (state_.detours.size() < kMostDetours) state_.detours.push_back(detour.failure);
-                   },
-               },
-               *message);
+    std::visit(
+        Overloaded{
+            [&](Contribution& contribution) { listener_.on_contribution(std::move(contribution)); },
+            [&](Relay& relay) { listener_.on_relay(relay); },
+            [&](LinkReport& report) { note(std::move(report)); },
+            [&](Abort& abort) {
+              state_.abort = std::move(abort);
+              urgent_ = true;
+              listener_.on_end();
+            },
+            [&](Software& software) { state_.software = std::move(software); },
+            [&](Detour& detour) {
+              if (state_.detours.size() < kMostDetours) state_.detours.push_back(detour.failure);
+            },
+        },
+        *message);
   }
   if (!connection.open && speaker_ == &connection) speaker_ = nullptr;
 }
@@ -130,7 +134,8 @@ void RankProcess::on_exit(Exit exit) {
   read_exec_result();
   read_exec_result();
   for (Connection& connection : connections_) {
-    while (connection.open && wait_for(connection.channel.input(), POLLIN, 0)) read_from(connection);
+    while (connection.open && wait_for(connection.channel.input(), POLLIN, 0))
+      read_from(connection);
   }
   state_.exit = exit;
   urgent_ = true;
@@ -166,7 +171,8 @@ void RankProcess::read_board() {
 // Describes the process that matters: the MPI one or, before there is one, the wrapper's youngest.
 void RankProcess::read_processes(std::optional<ProcessTree>& tree) {
   std::vector<pid_t> family{pid_};
-  const Connection* known = speaker_ != nullptr || connections_.empty() ? speaker_ : &connections_.back();
+  const Connection* known =
+      speaker_ != nullptr || connections_.empty() ? speaker_ : &connections_.back();
   if (known != nullptr && known->pid != 0) {
     family = {known->pid};
   } else if (state_.phase == Phase::load) {
@@ -184,7 +190,8 @@ void RankProcess::read_processes(std::optional<ProcessTree>& tree) {
     // Reading maps can wait for a process that is stuck in the kernel.
     if (state_.is_mpi || process->state == "D") continue;
     state_.is_mpi = mapped_library(pid, "libminimpi.so").has_value();
-    if (auto library = mapped_library(pid, kOpenMpiLibrary)) state_.foreign_mpi = std::move(library);
+    if (auto library = mapped_library(pid, kOpenMpiLibrary))
+      state_.foreign_mpi = std::move(library);
   }
 }
 

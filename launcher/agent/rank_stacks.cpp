@@ -13,7 +13,9 @@ void RankStacks::trace(int rank, pid_t pid, Fd gate) {
   };
   tracers_[rank] = &errands_.start({
       kForever,
-      [pid](Channel& agent) { trace_crashes(pid, [&](const Stack& stack) { agent.send_now(encode(stack)); }); },
+      [pid](Channel& agent) {
+        trace_crashes(pid, [&](const Stack& stack) { agent.send_now(encode(stack)); });
+      },
       [this, rank, open_gate](const std::string& message) {
         open_gate();
         const auto stack = decode<Stack>(message);
@@ -28,11 +30,16 @@ void RankStacks::trace(int rank, pid_t pid, Fd gate) {
 
 void RankStacks::take(const RankState& rank) {
   // A process can have only one tracer.
-  if (const auto tracer = tracers_.find(rank.rank); tracer != tracers_.end()) errands_.cancel(*tracer->second);
+  if (const auto tracer = tracers_.find(rank.rank); tracer != tracers_.end())
+    errands_.cancel(*tracer->second);
   errands_.compute(
-      kTimeForStack, [rank] { return rank.crash ? name_frames(rank.crash->frames) : take_stack(rank.process.pid); },
+      kTimeForStack,
+      [rank] {
+        return rank.crash ? name_frames(rank.crash->frames) : take_stack(rank.process.pid);
+      },
       [this, number = rank.rank](const std::optional<Stack>& stack) {
-        head_.send<FromAgent>(StackTaken{number, stack.value_or(Stack{.failure = Failure{"unwinding", ETIMEDOUT}})});
+        head_.send<FromAgent>(
+            StackTaken{number, stack.value_or(Stack{.failure = Failure{"unwinding", ETIMEDOUT}})});
       });
 }
 

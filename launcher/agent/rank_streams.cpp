@@ -87,7 +87,8 @@ void RankStreams::drain_all() {
 }
 
 bool RankStreams::all_closed() const {
-  return std::ranges::none_of(outputs_, [](const Output& output) { return static_cast<bool>(output.pipe); });
+  return std::ranges::none_of(outputs_,
+                              [](const Output& output) { return static_cast<bool>(output.pipe); });
 }
 
 }  // namespace minimpi

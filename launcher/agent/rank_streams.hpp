@@ -19,7 +19,8 @@ class RankStreams {
   void on_credit(const StreamCredit& credit);
   void on_input(const StreamData& data);
 
-  // Sends what is in the pipes, credit or not, so that last words arrive before the news of a death.
+  // Sends what is in the pipes, credit or not, so that last words arrive before the news of a
+  // death.
   void drain(int rank);
   void drain_all();
   [[nodiscard]] bool all_closed() const;

@@ -14,10 +14,13 @@ namespace {
 
 // These describe this machine or this login, or belong to an enclosing launcher.
 bool stays_here(std::string_view name) {
-  constexpr std::array<std::string_view, 5> kNames{"HOSTNAME", "DISPLAY", "KRB5CCNAME", "SHLVL", "_"};
-  constexpr std::array<std::string_view, 6> kPrefixes{"SSH_", "XDG_RUNTIME_", "XDG_SESSION_", "DBUS_", "PMI_", "PMIX_"};
+  constexpr std::array<std::string_view, 5> kNames{"HOSTNAME", "DISPLAY", "KRB5CCNAME", "SHLVL",
+                                                   "_"};
+  constexpr std::array<std::string_view, 6> kPrefixes{"SSH_",  "XDG_RUNTIME_", "XDG_SESSION_",
+                                                      "DBUS_", "PMI_",         "PMIX_"};
   return std::ranges::count(kNames, name) > 0 ||
-         std::ranges::any_of(kPrefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
+         std::ranges::any_of(kPrefixes,
+                             [&](std::string_view prefix) { return name.starts_with(prefix); });
 }
 
 std::vector<std::string> own_environment() {
@@ -36,7 +39,8 @@ std::filesystem::path working_directory() {
 }
 
 std::vector<HostEntry> hosts_of(const Section& section) {
-  if (section.hostfile && section.hosts) throw UsageError("give either -hostfile or -hosts, not both");
+  if (section.hostfile && section.hosts)
+    throw UsageError("give either -hostfile or -hosts, not both");
   if (section.hostfile) return read_hostfile(*section.hostfile);
   return parse_hosts(section.hosts.value_or("localhost"), "-hosts");
 }
@@ -44,14 +48,16 @@ std::vector<HostEntry> hosts_of(const Section& section) {
 }  // namespace
 
 JobSpec plan_job(const Options& options) {
-  JobSpec job{.settings = options.settings, .label_output = options.label_output, .trace = options.trace};
+  JobSpec job{
+      .settings = options.settings, .label_output = options.label_output, .trace = options.trace};
   if (options.forward_environment) job.inherited_environment = own_environment();
   job.environment = options.environment;
 
   Placement placement;
   const Section& first = options.sections.front();
   for (const Section& section : options.sections) {
-    const bool needs_program = options.subcommand == Subcommand::run && !(options.dry_run && options.sections.size() == 1);
+    const bool needs_program =
+        options.subcommand == Subcommand::run && !(options.dry_run && options.sections.size() == 1);
     if (section.arguments.empty() && needs_program) {
       throw UsageError("no program is given; see minirun --help");
     }
@@ -62,7 +68,8 @@ JobSpec plan_job(const Options& options) {
     const int ranks = placement.add_ranks(section.ranks || fills ? section.ranks : 1);
     const auto directory = section.directory ? section.directory : first.directory;
     job.programs.push_back({section.arguments, section.environment,
-                            directory ? working_directory() / *directory : working_directory(), ranks});
+                            directory ? working_directory() / *directory : working_directory(),
+                            ranks});
   }
   job.nodes = placement.nodes();
   job.node_of_rank = placement.node_of_rank();

@@ -10,12 +10,14 @@ namespace minimpi {
 namespace {
 
 [[noreturn]] void refuse(const Given& given, std::string_view wanted) {
-  throw UsageError(fmt::format("{} cannot be '{}'; it takes {}", given.spelling, printable(given.value), wanted));
+  throw UsageError(fmt::format("{} cannot be '{}'; it takes {}", given.spelling,
+                               printable(given.value), wanted));
 }
 
 int count(const Given& given) {
   const int number = parse_number<int>(given.value).value_or(0);
-  if (number < 1 || number > kMostRanks) refuse(given, fmt::format("a count from 1 to {}", kMostRanks));
+  if (number < 1 || number > kMostRanks)
+    refuse(given, fmt::format("a count from 1 to {}", kMostRanks));
   return number;
 }
 
@@ -28,7 +30,8 @@ std::string assignment(const Given& given) {
 void forward_variable(const Given& given, const std::string& word) {
   if (!is_assignment(word + "=")) refuse(given, "a variable's name");
   if (contains(word, "=")) return export_to_all(given.options, word);
-  if (const char* value = std::getenv(word.c_str())) export_to_all(given.options, word + "=" + value);
+  if (const char* value = std::getenv(word.c_str()))
+    export_to_all(given.options, word + "=" + value);
 }
 
 void add_hosts(Given& given) {
@@ -43,7 +46,8 @@ void set_hostfile(Given& given) {
 
 void add_report(Given& given) {
   const std::string name = lower_case(given.value);
-  if (!name.ends_with(".json") && !name.ends_with(".html")) refuse(given, "a file name that ends in .json or .html");
+  if (!name.ends_with(".json") && !name.ends_with(".html"))
+    refuse(given, "a file name that ends in .json or .html");
   given.options.reports.push_back(given.value);
 }
 
@@ -57,26 +61,38 @@ void as_setting(Given& given, std::string_view variable) {
 }
 
 constexpr Option kOptions[] = {
-    {"np n", "N", "how many ranks; default: one per slot", [](Given& given) { given.section.ranks = count(given); }},
+    {"np n", "N", "how many ranks; default: one per slot",
+     [](Given& given) { given.section.ranks = count(given); }},
     {"hostfile f machinefile", "FILE", "the hosts, in any MPI's dialect", set_hostfile},
     {"hosts host H", "LIST", "the hosts, such as node1:2,node[2-4]:2", add_hosts},
-    {"ppn npernode N", "N", "ranks per node, whatever the hosts' slots", [](Given& given) { given.options.per_node = count(given); }},
-    {"wdir wd", "DIR", "the ranks' working directory; default: this one", [](Given& given) { given.section.directory = given.value; }},
-    {"x", "NAME[=VALUE]", "set a variable for every rank", [](Given& given) { forward_variable(given, given.value); }},
-    {"genv", "NAME VALUE", "the same", [](Given& given) { export_to_all(given.options, assignment(given)); }},
-    {"env", "NAME VALUE", "set a variable for this program's ranks", [](Given& given) { given.section.environment.push_back(assignment(given)); }},
-    {"genvlist", "NAME,...", "pass on only these of minirun's variables", [](Given& given) {
+    {"ppn npernode N", "N", "ranks per node, whatever the hosts' slots",
+     [](Given& given) { given.options.per_node = count(given); }},
+    {"wdir wd", "DIR", "the ranks' working directory; default: this one",
+     [](Given& given) { given.section.directory = given.value; }},
+    {"x", "NAME[=VALUE]", "set a variable for every rank",
+     [](Given& given) { forward_variable(given, given.value); }},
+    {"genv", "NAME VALUE", "the same",
+     [](Given& given) { export_to_all(given.options, assignment(given)); }},
+    {"env", "NAME VALUE", "set a variable for this program's ranks",
+     [](Given& given) { given.section.environment.push_back(assignment(given)); }},
+    {"genvlist", "NAME,...", "pass on only these of minirun's variables",
+     [](Given& given) {
        given.options.forward_environment = false;
-       for (const std::string_view name : split(given.value, ",")) forward_variable(given, std::string(name));
+       for (const std::string_view name : split(given.value, ","))
+         forward_variable(given, std::string(name));
      }},
     {"genvnone", "", "pass on none of them", set<&Options::forward_environment, false>},
-    {"l prepend-rank tag-output", "", "start each line of output with its rank", set<&Options::label_output>},
+    {"l prepend-rank tag-output", "", "start each line of output with its rank",
+     set<&Options::label_output>},
     {"dry-run", "", "print RANK HOST for each rank, and start nothing", set<&Options::dry_run>},
     {"report", "FILE", "save the findings and their evidence, as .json or .html", add_report},
-    {"anonymize", "", "replace hosts, users, paths and addresses in saved reports", set<&Options::anonymize>},
+    {"anonymize", "", "replace hosts, users, paths and addresses in saved reports",
+     set<&Options::anonymize>},
     {"trace", "", "follow ranks with ptrace, for the stack of any crash", set<&Options::trace>},
-    {"repeat", "N", "run N times, keep the first failure, and give the rate", [](Given& given) { given.options.repeat = count(given); }},
-    {"good-hosts", "FILE", "doctor: write a hostfile of the nodes that passed", [](Given& given) { given.options.good_hosts = given.value; }},
+    {"repeat", "N", "run N times, keep the first failure, and give the rate",
+     [](Given& given) { given.options.repeat = count(given); }},
+    {"good-hosts", "FILE", "doctor: write a hostfile of the nodes that passed",
+     [](Given& given) { given.options.good_hosts = given.value; }},
     {"help h", "", "print this", set<&Options::help>},
     {"version V", "", "print the version", set<&Options::version>},
     {"v", "", "", [](Given& given) { given.options.settings.verbose = true; }},
@@ -87,7 +103,8 @@ constexpr Option kOptions[] = {
 };
 
 std::string help_line(std::string_view usage, std::string_view help) {
-  return fmt::format("  {:<28}{}{}\n", usage, usage.size() > 26 ? "\n" + std::string(30, ' ') : "", help);
+  return fmt::format("  {:<28}{}{}\n", usage, usage.size() > 26 ? "\n" + std::string(30, ' ') : "",
+                     help);
 }
 
 }  // namespace
@@ -109,7 +126,8 @@ std::string help_text() {
   std::string text =
       "usage: minirun [OPTION...] [NAME=VALUE...] PROGRAM [ARGUMENT...] [: OPTION... PROGRAM...]\n"
       "       minirun doctor -hostfile FILE [OPTION...]   check nodes and paths, with no program\n"
-      "       minirun explain CODE | FILE.json            describe a finding, or judge a report again\n"
+      "       minirun explain CODE | FILE.json            describe a finding, or judge a report "
+      "again\n"
       "\nOptions take one dash or two.\n";
   for (const Option& option : kOptions) {
     if (option.help.empty()) continue;

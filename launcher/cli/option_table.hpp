@@ -1,4 +1,5 @@
-// minirun's own options, declared once for the parser and for --help. Settings have their own table.
+// minirun's own options, declared once for the parser and for --help. Settings have their own
+// table.
 #pragma once
 
 #include <functional>

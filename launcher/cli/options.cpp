@@ -21,7 +21,8 @@ class Parser {
     }
     for (const Setting& setting : all_settings()) {
       add(setting.option, !setting.values.empty(), [&setting](Given& given) {
-        setting.apply(given.options.settings, setting.values.empty() ? "on" : given.value, given.spelling);
+        setting.apply(given.options.settings, setting.values.empty() ? "on" : given.value,
+                      given.spelling);
       });
     }
     table_.push_back({});
@@ -52,23 +53,27 @@ class Parser {
 
  private:
   void add(std::string_view name, bool takes_value, std::function<void(Given&)> apply) {
-    table_.push_back({names_.emplace_back(name).c_str(), takes_value ? required_argument : no_argument});
+    table_.push_back(
+        {names_.emplace_back(name).c_str(), takes_value ? required_argument : no_argument});
     actions_.push_back(std::move(apply));
   }
 
   bool parse_option(Options& options, Section& section) {
     const int position = std::max(optind, 1);
     int index = 0;
-    const int result = getopt_long_only(static_cast<int>(argv_.size()), argv_.data(), "+:", table_.data(), &index);
+    const int result =
+        getopt_long_only(static_cast<int>(argv_.size()), argv_.data(), "+:", table_.data(), &index);
     if (result == -1) return false;
     const std::string spelling = printable(split_once(argv_[position], '=').first);
     if (result == ':') throw UsageError(spelling + " needs a value");
     // No abbreviations: one that works today would become ambiguous with tomorrow's option.
     if (result != 0 || !spelling.ends_with("-" + names_[index])) {
-      throw UsageError(fmt::format("{} is not an option; see minirun --help", printable(argv_[position])));
+      throw UsageError(
+          fmt::format("{} is not an option; see minirun --help", printable(argv_[position])));
     }
     Given given{options, section, spelling, optarg != nullptr ? optarg : "", [&]() -> std::string {
-                  if (optind >= std::ssize(argv_)) throw UsageError(spelling + " needs a name and a value");
+                  if (optind >= std::ssize(argv_))
+                    throw UsageError(spelling + " needs a name and a value");
                   return argv_[optind++];
                 }};
     actions_[index](given);

@@ -101,9 +101,11 @@ struct Gathered {
   MINIMPI_FIELDS(round, contributions)
 };
 
-using ToAgent = std::variant<Launch, Release, Relay, StreamData, StreamCredit, SignalRanks, Inspect, Stop, TakeStack, ProbeOrder, ProbeNote, SurveyOrder, LookUpOrder>;
+using ToAgent = std::variant<Launch, Release, Relay, StreamData, StreamCredit, SignalRanks, Inspect,
+                             Stop, TakeStack, ProbeOrder, ProbeNote, SurveyOrder, LookUpOrder>;
 // A Failure is the agent's own, and final.
-using FromAgent = std::variant<NodeFacts, Status, Gathered, Relay, StreamData, StreamCredit, Inspected,
-                               Detour, Failure, Farewell, Acknowledged, StackTaken, ProbeNote, ProbeResult, SurveyResult, LookUpResult>;
+using FromAgent = std::variant<NodeFacts, Status, Gathered, Relay, StreamData, StreamCredit,
+                               Inspected, Detour, Failure, Farewell, Acknowledged, StackTaken,
+                               ProbeNote, ProbeResult, SurveyResult, LookUpResult>;
 
 }  // namespace minimpi

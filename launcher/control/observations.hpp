@@ -11,7 +11,7 @@ namespace minimpi {
 struct NodeFacts {
   std::string hostname;
   std::string kernel;
-  std::string boot_id;  // the same for containers that share a machine's processors
+  std::string boot_id;     // the same for containers that share a machine's processors
   std::string network_id;  // the same only for one network stack
   int processors = 0;
   std::string user;
@@ -19,7 +19,8 @@ struct NodeFacts {
   std::string started_by;  // the daemon from which the agent has its limits
   std::string ssh_client;  // the head's address, as this node sees it
   int ptrace_scope = 0;
-  MINIMPI_FIELDS(hostname, kernel, boot_id, network_id, processors, user, agent_build, started_by, ssh_client, ptrace_scope)
+  MINIMPI_FIELDS(hostname, kernel, boot_id, network_id, processors, user, agent_build, started_by,
+                 ssh_client, ptrace_scope)
 };
 
 struct CallState {
@@ -56,7 +57,7 @@ struct Frame {
 };
 
 struct Stack {
-  std::vector<Frame> frames;      // innermost first
+  std::vector<Frame> frames;     // innermost first
   std::string innermost_module;  // but for the C library
   std::string compiler;          // that built it
   int signal = 0;                // if --trace caught one here
@@ -98,11 +99,15 @@ struct RankState {
   std::optional<Crash> crash;
   bool departed = false;  // its MPI process is gone, though a wrapper may live on
   std::optional<Exit> exit;
-  MINIMPI_FIELDS(rank, phase, timeline, is_mpi, library, software, foreign_mpi, process, call, waiting, attention, links,
-                 detours, exec_failure, abort, crash, departed, exit)
+  MINIMPI_FIELDS(rank, phase, timeline, is_mpi, library, software, foreign_mpi, process, call,
+                 waiting, attention, links, detours, exec_failure, abort, crash, departed, exit)
 
-  [[nodiscard]] bool ended() const { return exit || departed || abort || exec_failure || foreign_mpi; }
-  [[nodiscard]] bool stopped() const { return !ended() && (process.state == "T" || process.state == "t"); }
+  [[nodiscard]] bool ended() const {
+    return exit || departed || abort || exec_failure || foreign_mpi;
+  }
+  [[nodiscard]] bool stopped() const {
+    return !ended() && (process.state == "T" || process.state == "t");
+  }
 };
 
 }  // namespace minimpi

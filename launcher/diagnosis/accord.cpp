@@ -25,10 +25,12 @@ Accord reach_accord(const Snapshot& snapshot) {
     }
     if (agreement.obstacle == Obstacle::none) return accord;
     // Of two that disagree, neither is the odd one out.
-    const bool mutual = agreement.obstacle == Obstacle::no_common_fabric || agreement.obstacle == Obstacle::no_common_pkey;
+    const bool mutual = agreement.obstacle == Obstacle::no_common_fabric ||
+                        agreement.obstacle == Obstacle::no_common_pkey;
     const bool no_majority = mutual && 2 * agreement.lacking.size() >= members.size();
     for (int i = 0; i < std::ssize(members); ++i) {
-      if (no_majority || std::ranges::binary_search(agreement.lacking, i)) accord.obstacles[members[i]] = agreement.obstacle;
+      if (no_majority || std::ranges::binary_search(agreement.lacking, i))
+        accord.obstacles[members[i]] = agreement.obstacle;
     }
     if (agreement.obstacle != Obstacle::no_interface) settings.transport = TransportChoice::verbs;
   }

@@ -37,16 +37,19 @@ std::vector<Fault> faults_that_matter(const Snapshot& job, const Paths& paths) {
   std::vector<Fault> faults = faults_among(paths);
   const std::set<NodePair> suspects = suspect_pairs(job);
   std::erase_if(faults, [&](const Fault& fault) {
-    return std::ranges::none_of(fault.pairs, [&](const NodePair& pair) { return suspects.contains(pair); });
+    return std::ranges::none_of(fault.pairs,
+                                [&](const NodePair& pair) { return suspects.contains(pair); });
   });
   return faults;
 }
 
 }  // namespace
 
-Case::Case(const Snapshot& snapshot) : job(snapshot), paths_(paths_of(job)), faults_(faults_that_matter(job, paths_)) {
+Case::Case(const Snapshot& snapshot)
+    : job(snapshot), paths_(paths_of(job)), faults_(faults_that_matter(job, paths_)) {
   const bool agreed = job.agreement && job.agreement->obstacle == Obstacle::none;
-  if (job.mode == Mode::doctor || (job.agreement ? !agreed : job.failed)) obstacles_ = reach_accord(job).obstacles;
+  if (job.mode == Mode::doctor || (job.agreement ? !agreed : job.failed))
+    obstacles_ = reach_accord(job).obstacles;
 
   const bool mpi_has_begun = std::ranges::any_of(
       job.ranks, [](const RankRecord& rank) { return rank.state.phase > Phase::reach_init; });
@@ -55,7 +58,8 @@ Case::Case(const Snapshot& snapshot) : job(snapshot), paths_(paths_of(job)), fau
     if (!started_on && rank.state.library) started_on = rank.node;
     if (is_casualty(rank, mpi_has_begun, all_exited)) casualties_.push_back(rank.state.rank);
   }
-  std::ranges::stable_sort(casualties_, std::greater(), [&](int rank) { return job.ranks[rank].ended_for; });
+  std::ranges::stable_sort(casualties_, std::greater(),
+                           [&](int rank) { return job.ranks[rank].ended_for; });
 }
 
 void Case::claim(Claim claim) {
@@ -80,7 +84,9 @@ std::vector<const Fault*> Case::open_faults() const {
   std::vector<const Fault*> open;
   for (const Fault& fault : faults_) {
     const auto has_other_cause = [&](int node) { return explained(node); };
-    if (!explained_faults_.contains(&fault) && std::ranges::none_of(fault.accused(), has_other_cause)) open.push_back(&fault);
+    if (!explained_faults_.contains(&fault) &&
+        std::ranges::none_of(fault.accused(), has_other_cause))
+      open.push_back(&fault);
   }
   return open;
 }
@@ -88,7 +94,8 @@ std::vector<const Fault*> Case::open_faults() const {
 void Case::add(Claim claim) {
   has_error_ |= claim.severity == Severity::error;
   for (const int rank : claim.ranks) claim.nodes.push_back(job.ranks[rank].node);
-  const auto [place, is_new] = claim_by_summary_.try_emplace({code_, claim.severity, claim.summary}, claims_.size());
+  const auto [place, is_new] =
+      claim_by_summary_.try_emplace({code_, claim.severity, claim.summary}, claims_.size());
   if (is_new) {
     claims_.emplace_back(code_, std::move(claim));
     return;
@@ -125,7 +132,9 @@ std::vector<int> Case::open_nodes() const {
 
 std::vector<int> Case::open_casualties() const {
   std::vector<int> open = casualties_;
-  std::erase_if(open, [&](int rank) { return explained_ranks_.contains(rank) || explained(job.ranks[rank].node); });
+  std::erase_if(open, [&](int rank) {
+    return explained_ranks_.contains(rank) || explained(job.ranks[rank].node);
+  });
   return open;
 }
 
@@ -143,7 +152,8 @@ Finding Case::render(std::string_view code, const Claim& claim) const {
   const auto fill = [&](std::string text) {
     text = replace_all(std::move(text), "<ranks>", name_ranks(finding.ranks));
     text = replace_all(std::move(text), "<hosts>", fold_hosts(finding.hosts));
-    return replace_all(std::move(text), "<host>", claim.nodes.empty() ? "HOST" : name(claim.nodes[0]));
+    return replace_all(std::move(text), "<host>",
+                       claim.nodes.empty() ? "HOST" : name(claim.nodes[0]));
   };
   finding.summary = fill(claim.summary);
   finding.fix = fill(claim.fix);
@@ -164,10 +174,13 @@ Finding Case::render(std::string_view code, const Claim& claim) const {
     sort_unique(line.ranks);
     sort_unique(line.nodes);
     // The summary has already said who it is, unless this line is about only some of them.
-    const bool obvious = line.ranks.empty() ? line.nodes.empty() || line.nodes == nodes : line.ranks == finding.ranks;
-    const std::string who = line.ranks.empty() ? name_nodes(job, line.nodes) : name_ranks_and_hosts(job, line.ranks);
+    const bool obvious = line.ranks.empty() ? line.nodes.empty() || line.nodes == nodes
+                                            : line.ranks == finding.ranks;
+    const std::string who =
+        line.ranks.empty() ? name_nodes(job, line.nodes) : name_ranks_and_hosts(job, line.ranks);
     std::string label = obvious ? "" : who + ": ";
-    for (const std::string_view part : split(line.text, "\n")) finding.evidence.push_back(std::exchange(label, "") + std::string(part));
+    for (const std::string_view part : split(line.text, "\n"))
+      finding.evidence.push_back(std::exchange(label, "") + std::string(part));
   }
   return finding;
 }
@@ -177,13 +190,15 @@ std::string Case::who_is_stuck(const Finding& finding) const {
   const RankState* hindmost = nullptr;
   for (const RankRecord& rank : job.ranks) {
     const RankState& other = rank.state;
-    if (!other.waiting || other.ended() || std::ranges::binary_search(finding.ranks, other.rank)) continue;
+    if (!other.waiting || other.ended() || std::ranges::binary_search(finding.ranks, other.rank))
+      continue;
     waiting.push_back(other.rank);
     if (hindmost == nullptr || other.phase < hindmost->phase) hindmost = &other;
   }
   if (hindmost == nullptr) return {};
   if (!inside_init(hindmost->phase)) return name_ranks(waiting) + ", inside MPI calls";
-  return fmt::format("{}, {}, for {:.1f} s", name_ranks(waiting), info(hindmost->phase).doing, job.stalled_for);
+  return fmt::format("{}, {}, for {:.1f} s", name_ranks(waiting), info(hindmost->phase).doing,
+                     job.stalled_for);
 }
 
 std::vector<Finding> Case::findings() const {
@@ -191,7 +206,8 @@ std::vector<Finding> Case::findings() const {
   for (const auto& [code, claim] : claims_) all.push_back(render(code, claim));
   std::ranges::stable_sort(all, {}, &Finding::severity);
   const bool held_up = has_error_ || job.stalled_for >= kWarnAfter;
-  if (held_up && !all.empty() && all[0].severity != Severity::note) all[0].stuck = who_is_stuck(all[0]);
+  if (held_up && !all.empty() && all[0].severity != Severity::note)
+    all[0].stuck = who_is_stuck(all[0]);
   return all;
 }
 

@@ -57,7 +57,9 @@ class Case {
   // The failed paths that hold the job up, and that nothing has explained.
   [[nodiscard]] std::vector<const Fault*> open_faults() const;
   [[nodiscard]] const Paths& paths() const { return paths_; }
-  [[nodiscard]] Obstacle obstacle(int node) const { return obstacles_.empty() ? Obstacle::none : obstacles_[node]; }
+  [[nodiscard]] Obstacle obstacle(int node) const {
+    return obstacles_.empty() ? Obstacle::none : obstacles_[node];
+  }
   // Time has run out, by --init-timeout, for something that has lasted `seconds`.
   [[nodiscard]] bool overdue(Seconds seconds) const;
 

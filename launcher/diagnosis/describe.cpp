@@ -8,7 +8,8 @@ constexpr size_t kFramesShown = 8;
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 std::string describe_stack(const Stack& stack) {
-  if (stack.failure) return "no stack could be taken, so the above is from /proc: " + stack.failure->text();
+  if (stack.failure)
+    return "no stack could be taken, so the above is from /proc: " + stack.failure->text();
   std::string text = "stack:";
   const size_t count = stack.frames.size();
   for (size_t i = 0; i < count; ++i) {
@@ -19,7 +20,8 @@ std::string describe_stack(const Stack& stack) {
       continue;
     }
     text += "\n  " + (frame.function.empty() ? fmt::format("{:#x}", frame.offset) : frame.function);
-    text += frame.file.empty() ? fmt::format(" in {}", base_name(frame.module)) : fmt::format(" at {}:{}", base_name(frame.file), frame.line);
+    text += frame.file.empty() ? fmt::format(" in {}", base_name(frame.module))
+                               : fmt::format(" at {}:{}", base_name(frame.file), frame.line);
   }
   return text;
 }
@@ -53,17 +55,20 @@ std::string whereabouts(const RankState& rank) {
   const CallState& call = *rank.call;
   std::string text = (rank.waiting ? "in " : "running, after ") + call.name;
   const auto number = [](int value) { return value < 0 ? "any" : std::to_string(value); };
-  if (call.peer && call.tag) text += fmt::format(" (peer {}, tag {})", number(*call.peer), number(*call.tag));
+  if (call.peer && call.tag)
+    text += fmt::format(" (peer {}, tag {})", number(*call.peer), number(*call.tag));
   return text;
 }
 
 std::string activity(const RankRecord& rank) {
   const ProcessState& process = rank.state.process;
   if (rank.state.exit) return rank.state.exit->text();
-  if (rank.state.stopped()) return process.state == "T" ? "stopped by a signal" : "stopped by a debugger";
+  if (rank.state.stopped())
+    return process.state == "T" ? "stopped by a signal" : "stopped by a debugger";
   if (process.pid == 0) return "not started";
   if (process.state == "R" || rank.idle_for < 2 * kHeartbeat) return "computing or reading";
-  return fmt::format("{} is {}{}", process.name, process.state == "D" ? "blocked in the kernel" : "asleep",
+  return fmt::format("{} is {}{}", process.name,
+                     process.state == "D" ? "blocked in the kernel" : "asleep",
                      process.wait_channel.empty() ? "" : " (" + process.wait_channel + ")");
 }
 
@@ -79,11 +84,13 @@ std::vector<Seen> quote_last_lines(std::string_view label, std::string_view text
 std::vector<Seen> with_background(const RankRecord& rank, std::vector<Seen> seen) {
   if (rank.stack) seen.push_back({describe_stack(*rank.stack)});
   if (rank.stack && fatal_signal(rank) != 0 && !rank.stack->compiler.empty()) {
-    seen.push_back({fmt::format("{} was built by {}", rank.stack->innermost_module, printable(rank.stack->compiler, 120))});
+    seen.push_back({fmt::format("{} was built by {}", rank.stack->innermost_module,
+                                printable(rank.stack->compiler, 120))});
   }
   for (const Interposer& interposer : rank.state.software.interposers) {
     if (rank.state.phase >= Phase::ready) break;
-    seen.push_back({fmt::format("a lead: {} replaces {}", interposer.library, join(interposer.calls, ", "))});
+    seen.push_back(
+        {fmt::format("a lead: {} replaces {}", interposer.library, join(interposer.calls, ", "))});
   }
   std::ranges::move(quote_last_lines("last said", rank.last_output), std::back_inserter(seen));
   return seen;
@@ -93,8 +100,10 @@ std::string describe_route(const Route& route) {
   if (route.network == NetworkKind::none) return "shared memory only";
   if (route.network == NetworkKind::tcp) return "TCP at " + join(route.addresses, ", ");
   const PortChoice& port = route.port;
-  return fmt::format("{} port {} ({}), {}, MTU {}", port.device, port.port, name_of(port.fabric),
-                     port.by_cm ? "rdma_cm" : fmt::format("GID {}, pkey {:#06x}", port.gid_index, port.pkey), port.mtu);
+  return fmt::format(
+      "{} port {} ({}), {}, MTU {}", port.device, port.port, name_of(port.fabric),
+      port.by_cm ? "rdma_cm" : fmt::format("GID {}, pkey {:#06x}", port.gid_index, port.pkey),
+      port.mtu);
 }
 
 std::vector<Seen> where_everyone_is(const Snapshot& job) {

@@ -6,7 +6,8 @@ namespace minimpi {
 namespace {
 
 std::string describe_attempt(const Failure& attempt) {
-  if (attempt.error == EINPROGRESS) return fmt::format("no answer to {} ({})", attempt.operation, attempt.detail);
+  if (attempt.error == EINPROGRESS)
+    return fmt::format("no answer to {} ({})", attempt.operation, attempt.detail);
   return attempt.operation == "completion" ? attempt.detail : attempt.text();
 }
 
@@ -29,19 +30,25 @@ std::string describe_outcome(const Probe& probe) {
   std::vector<std::string> parts;
   if (health == Health::small_only) {
     const uint32_t lost = *std::ranges::upper_bound(kProbeSizes, caller.received);
-    parts.push_back(fmt::format("{} B arrives both ways, but {} B does not {}", caller.received, lost,
-                                answerer.received >= lost ? "come back" : "get there"));
+    parts.push_back(fmt::format("{} B arrives both ways, but {} B does not {}", caller.received,
+                                lost, answerer.received >= lost ? "come back" : "get there"));
   }
   const auto& attempts = caller.attempts.empty() ? answerer.attempts : caller.attempts;
   if (!attempts.empty()) parts.push_back(describe_attempt(attempts.back()));
-  if (parts.empty()) parts.emplace_back(answerer.received > 0 ? "64 B gets there, but nothing comes back" : "not even 64 B arrives");
-  if (caller.knock) parts.emplace_back(caller.knock->error == 0 ? "ssh's port answers" : "nor does ssh's port answer");
+  if (parts.empty())
+    parts.emplace_back(answerer.received > 0 ? "64 B gets there, but nothing comes back"
+                                             : "not even 64 B arrives");
+  if (caller.knock)
+    parts.emplace_back(caller.knock->error == 0 ? "ssh's port answers"
+                                                : "nor does ssh's port answer");
   return join(parts, "; ");
 }
 
 }  // namespace
 
-const InterfaceAddress* find_interface(const NodeRecord& node, std::string InterfaceAddress::*member, const std::string& value) {
+const InterfaceAddress* find_interface(const NodeRecord& node,
+                                       std::string InterfaceAddress::*member,
+                                       const std::string& value) {
   if (!node.inventory) return nullptr;
   const auto found = std::ranges::find(node.inventory->interfaces, value, member);
   return found == node.inventory->interfaces.end() ? nullptr : &*found;
@@ -60,7 +67,8 @@ std::string device_on(const NodeRecord& node, const std::string& interface) {
 std::string describe_ports(const NodeRecord& node) {
   std::vector<std::string> ports;
   for (const RdmaPort& port : node.ports()) {
-    ports.push_back(fmt::format("{} port {} ({}, {})", port.device, port.number, name_of(port.fabric), port.state));
+    ports.push_back(fmt::format("{} port {} ({}, {})", port.device, port.number,
+                                name_of(port.fabric), port.state));
   }
   return ports.empty() ? "no RDMA device" : join(ports, ", ");
 }
@@ -70,15 +78,19 @@ std::string describe_gids(const NodeRecord& node) {
   for (const RdmaPort& port : node.ports()) {
     std::vector<std::string> rows;
     for (const Gid& gid : port.gids) {
-      rows.push_back(fmt::format("{}={}{}", gid.index, gid.address, gid.roce_version > 0 ? fmt::format(" (v{})", gid.roce_version) : ""));
+      rows.push_back(
+          fmt::format("{}={}{}", gid.index, gid.address,
+                      gid.roce_version > 0 ? fmt::format(" (v{})", gid.roce_version) : ""));
     }
-    if (!rows.empty()) tables.push_back(fmt::format("{} has GIDs {}", port.device, join(rows, ", ")));
+    if (!rows.empty())
+      tables.push_back(fmt::format("{} has GIDs {}", port.device, join(rows, ", ")));
   }
   return tables.empty() ? "no port has a GID" : join(tables, "; ");
 }
 
 std::string describe_probe(const Snapshot& job, const Probe& probe) {
-  return fmt::format("{} to {}, {}: {}", job.nodes[probe.caller].name, job.nodes[probe.answerer].name, describe_way(probe), describe_outcome(probe));
+  return fmt::format("{} to {}, {}: {}", job.nodes[probe.caller].name,
+                     job.nodes[probe.answerer].name, describe_way(probe), describe_outcome(probe));
 }
 
 std::vector<Seen> link_evidence(const Snapshot& job, const PendingLink& link) {
@@ -86,7 +98,9 @@ std::vector<Seen> link_evidence(const Snapshot& job, const PendingLink& link) {
   for (const auto& [rank, peer] : {std::pair(link.lower, link.higher), {link.higher, link.lower}}) {
     for (const LinkReport& report : job.ranks[rank].state.links) {
       if (report.peer != peer || report.attempts.empty()) continue;
-      seen.push_back({.text = fmt::format("to rank {}, {}", peer, describe_attempt(report.attempts.back())), .rank = rank});
+      seen.push_back(
+          {.text = fmt::format("to rank {}, {}", peer, describe_attempt(report.attempts.back())),
+           .rank = rank});
     }
   }
   return seen;
@@ -96,15 +110,21 @@ std::vector<Seen> fault_evidence(const Snapshot& job, const Fault& fault) {
   std::vector<Seen> seen;
   std::set<std::tuple<int, int, std::string>> shown;  // doctor tries a failed path twice
   for (const Probe* probe : fault.probes) {
-    if (health_of(*probe) == Health::unknown || !shown.emplace(probe->caller, probe->answerer, describe_way(*probe)).second) continue;
+    if (health_of(*probe) == Health::unknown ||
+        !shown.emplace(probe->caller, probe->answerer, describe_way(*probe)).second)
+      continue;
     seen.push_back({describe_probe(job, *probe)});
   }
 
   const Probe& first = *fault.probes.front();
-  for (const auto& [node, end] : {std::pair(first.caller, &first.at_caller), {first.answerer, &first.at_answerer}}) {
+  for (const auto& [node, end] :
+       {std::pair(first.caller, &first.at_caller), {first.answerer, &first.at_answerer}}) {
     std::vector<std::string> rises;
-    for (const CounterChange& counter : end->counters) rises.push_back(fmt::format("{} +{}", counter.name, counter.rise));
-    if (!rises.empty()) seen.push_back({fmt::format("{}'s port counters meanwhile: {}", job.nodes[node].name, join(rises, ", "))});
+    for (const CounterChange& counter : end->counters)
+      rises.push_back(fmt::format("{} +{}", counter.name, counter.rise));
+    if (!rises.empty())
+      seen.push_back({fmt::format("{}'s port counters meanwhile: {}", job.nodes[node].name,
+                                  join(rises, ", "))});
   }
   if (fault.culprit) seen.push_back({"the same works between other nodes"});
   return seen;

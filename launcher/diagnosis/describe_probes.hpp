@@ -6,7 +6,9 @@
 namespace minimpi {
 
 // The node's address whose `member` is `value`; null if there is none.
-const InterfaceAddress* find_interface(const NodeRecord& node, std::string InterfaceAddress::*member, const std::string& value);
+const InterfaceAddress* find_interface(const NodeRecord& node,
+                                       std::string InterfaceAddress::*member,
+                                       const std::string& value);
 // " (rxe1's)", if some RDMA device is on that interface.
 std::string device_on(const NodeRecord& node, const std::string& interface);
 

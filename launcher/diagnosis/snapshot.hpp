@@ -24,7 +24,8 @@ struct LoginState {
   std::optional<Failure> exec_failure;
   std::optional<Exit> exit;
   std::optional<Knock> knock;  // tried if the pipe seemed stuck
-  MINIMPI_FIELDS(command, local, stage, address, port, interface, started_at, seconds, noise, said, exec_failure, exit, knock)
+  MINIMPI_FIELDS(command, local, stage, address, port, interface, started_at, seconds, noise, said,
+                 exec_failure, exit, knock)
 };
 
 struct NodeRecord {
@@ -40,9 +41,10 @@ struct NodeRecord {
   std::vector<LookUp> look_ups;
   std::vector<std::string> provider_warnings;
   Seconds silent_for = 0;
-  Seconds unacknowledged_for = 0;  // since its first orders were sent
+  Seconds unacknowledged_for = 0;       // since its first orders were sent
   std::vector<ProcessState> survivors;  // of the attempt to kill everything
-  MINIMPI_FIELDS(name, device, login, agent, facts, inventory, failure, detours, survey_hung, look_ups, provider_warnings, silent_for, unacknowledged_for, survivors)
+  MINIMPI_FIELDS(name, device, login, agent, facts, inventory, failure, detours, survey_hung,
+                 look_ups, provider_warnings, silent_for, unacknowledged_for, survivors)
 
   [[nodiscard]] bool joined() const { return login.stage == LoginStage::joined; }
   [[nodiscard]] bool lost() const { return login.exit || failure; }
@@ -116,31 +118,34 @@ struct Snapshot {
   std::vector<Probe> probes;
 
   Seconds elapsed = 0;
-  Seconds stalled_for = 0;  // since any node or rank last moved on a phase
+  Seconds stalled_for = 0;   // since any node or rank last moved on a phase
   bool initialized = false;  // every rank has been released from MPI_Init
-  bool finalized = false;   // every rank has reached MPI_Finalize
-  bool failed = false;      // an error has been found, so stragglers get less time
-  int signal = 0;           // that told minirun to end the job
-  std::string unchecked;    // what doctor was doing when it had to stop
+  bool finalized = false;    // every rank has reached MPI_Finalize
+  bool failed = false;       // an error has been found, so stragglers get less time
+  int signal = 0;            // that told minirun to end the job
+  std::string unchecked;     // what doctor was doing when it had to stop
   std::optional<Repeats> repeats;
-  MINIMPI_FIELDS(mode, launcher, launcher_build, own_hostname, own_addresses, variables, settings, programs, nodes, ranks, agreement, pending_links, probes, elapsed,
-                 stalled_for, initialized, finalized, failed, signal, unchecked, repeats)
+  MINIMPI_FIELDS(mode, launcher, launcher_build, own_hostname, own_addresses, variables, settings,
+                 programs, nodes, ranks, agreement, pending_links, probes, elapsed, stalled_for,
+                 initialized, finalized, failed, signal, unchecked, repeats)
 
   [[nodiscard]] const NodeRecord& node_of(int rank) const { return nodes.at(ranks.at(rank).node); }
   [[nodiscard]] std::vector<Party> parties() const {
     static const Inventory nothing;
     std::vector<Party> all;
-    for (const NodeRecord& node : nodes) all.push_back({node.inventory ? &*node.inventory : &nothing, node.device});
+    for (const NodeRecord& node : nodes)
+      all.push_back({node.inventory ? &*node.inventory : &nothing, node.device});
     return all;
   }
   // A program that is not MPI has started as soon as it runs.
   [[nodiscard]] bool starting_up() const {
     return !initialized && std::ranges::any_of(ranks, [](const RankRecord& rank) {
-             return rank.state.is_mpi || rank.state.phase < Phase::load;
-           });
+      return rank.state.is_mpi || rank.state.phase < Phase::load;
+    });
   }
   [[nodiscard]] bool all_exited() const {
-    return std::ranges::all_of(ranks, [](const RankRecord& rank) { return rank.state.exit.has_value(); });
+    return std::ranges::all_of(ranks,
+                               [](const RankRecord& rank) { return rank.state.exit.has_value(); });
   }
 };
 

@@ -9,7 +9,8 @@ int status_of_failure(const Snapshot& job, const Finding& root_cause) {
   const auto ended_for = [&](int rank) { return job.ranks[rank].ended_for; };
   const RankState& first = job.ranks[std::ranges::max(root_cause.ranks, {}, ended_for)].state;
   if (first.abort) return first.abort->status;
-  if (first.exec_failure || first.foreign_mpi || root_cause.code == "version-mismatch") return kFaultStatus;
+  if (first.exec_failure || first.foreign_mpi || root_cause.code == "version-mismatch")
+    return kFaultStatus;
   if (first.exit && first.exit->status() != 0) return first.exit->status();
   return first.crash ? 128 + first.crash->signal : kFaultStatus;
 }
@@ -25,7 +26,9 @@ int status_of_program(const Snapshot& job) {
 
 Verdict judge(const Snapshot& snapshot) {
   Verdict verdict{.findings = diagnose(snapshot)};
-  const auto accuses = [](const Finding& finding) { return finding.severity == Severity::error && !finding.hosts.empty(); };
+  const auto accuses = [](const Finding& finding) {
+    return finding.severity == Severity::error && !finding.hosts.empty();
+  };
   const bool incomplete = std::ranges::count(verdict.findings, "not-checked", &Finding::code) > 0 &&
                           std::ranges::none_of(verdict.findings, accuses);
   if (incomplete && snapshot.signal == 0) {

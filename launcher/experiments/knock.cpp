@@ -10,12 +10,14 @@
 namespace minimpi {
 namespace {
 
-constexpr Seconds kPatience = 2;
+constexpr Seconds kKnockPatience = 2;
 
 int call(Fd& connection, const std::string& literal, uint16_t port, Seconds limit) {
   SocketAddress address(literal, port);
   connection = Fd(socket(address.family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  if (!connection || (connect(connection.get(), address.data(), address.size()) != 0 && errno != EINPROGRESS)) return errno;
+  if (!connection ||
+      (connect(connection.get(), address.data(), address.size()) != 0 && errno != EINPROGRESS))
+    return errno;
   if (!wait_for(connection.get(), POLLOUT, limit)) return ETIMEDOUT;
   int error = 0;
   socklen_t size = sizeof error;
@@ -27,7 +29,8 @@ int call(Fd& connection, const std::string& literal, uint16_t port, Seconds limi
 std::string ignorable_packet(uint32_t size) {
   constexpr char kPadding = 4;
   constexpr char kIgnore = 2;
-  std::string packet = encode(htonl(size - 4)) + kPadding + kIgnore + encode(htonl(size - 10 - kPadding));
+  std::string packet =
+      encode(htonl(size - 4)) + kPadding + kIgnore + encode(htonl(size - 10 - kPadding));
   packet.resize(size);
   return packet;
 }
@@ -35,7 +38,7 @@ std::string ignorable_packet(uint32_t size) {
 // 0 once the far kernel has all of it, or the errno.
 int deliver(const Fd& connection, std::string_view bytes) {
   if (send(connection.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL) < 0) return errno;
-  for (AwakeClock clock; clock.read() < kPatience;) {
+  for (AwakeClock clock; clock.read() < kKnockPatience;) {
     int unacknowledged = 0;
     ioctl(connection.get(), SIOCOUTQ, &unacknowledged);
     if (unacknowledged == 0) return 0;
@@ -46,7 +49,7 @@ int deliver(const Fd& connection, std::string_view bytes) {
 
 Knock climb(const std::string& address, uint16_t port) {
   Fd connection;
-  Knock knock{call(connection, address, port, kPatience)};
+  Knock knock{call(connection, address, port, kKnockPatience)};
   if (knock.error == 0) knock.error = deliver(connection, "SSH-2.0-minimpi_path_test\r\n");
   for (const uint32_t size : kProbeSizes) {
     if (knock.error != 0) break;
@@ -77,7 +80,9 @@ std::string interface_towards(const std::string& address) {
   SocketAddress place(address, 9);
   const Fd probe(socket(place.family(), SOCK_DGRAM | SOCK_CLOEXEC, 0));
   socklen_t size = place.size();
-  if (connect(probe.get(), place.data(), size) != 0 || getsockname(probe.get(), place.data(), &size) != 0) return {};
+  if (connect(probe.get(), place.data(), size) != 0 ||
+      getsockname(probe.get(), place.data(), &size) != 0)
+    return {};
   const auto interfaces = interface_addresses();
   const auto source = std::ranges::find(interfaces, place.text(), &InterfaceAddress::address);
   return source == interfaces.end() ? "" : source->interface;

@@ -41,7 +41,9 @@ LookUp look_up(const std::string& name) {
 void Laboratory::handle(const ProbeOrder& order) {
   const int id = order.id;
   const auto on_message = [this, id](const std::string& message) {
-    std::visit(Overloaded{[&](const std::string& note) { head_.send<FromAgent>(ProbeNote{id, note}); },
+    std::visit(Overloaded{[&](const std::string& note) {
+                            head_.send<FromAgent>(ProbeNote{id, note});
+                          },
                           [&](const ProbeEnd& end) { probes_.at(id).so_far = end; }},
                decode<ProbeMessage>(message));
   };
@@ -50,17 +52,24 @@ void Laboratory::handle(const ProbeOrder& order) {
     end.finished = true;
     head_.send<FromAgent>(ProbeResult{id, end});
   };
-  probes_[id] = {&errands_.start({kTimeForProbe, [order](Channel& agent) { run_probe(order, agent); }, on_message, on_end})};
+  probes_[id] = {&errands_.start(
+      {kTimeForProbe, [order](Channel& agent) { run_probe(order, agent); }, on_message, on_end})};
 }
 
 void Laboratory::handle(const ProbeNote& note) {
-  if (const auto found = probes_.find(note.id); found != probes_.end()) found->second.channel->send(note.bytes);
+  if (const auto found = probes_.find(note.id); found != probes_.end())
+    found->second.channel->send(note.bytes);
 }
 
 void Laboratory::handle(const SurveyOrder& order) {
   errands_.compute(
-      kTimeForSurvey, [order] { return SurveyResult{survey(order.settings, library_directory()), try_single_copy()}; },
-      [this](const std::optional<SurveyResult>& result) { head_.send<FromAgent>(result.value_or(SurveyResult{})); });
+      kTimeForSurvey,
+      [order] {
+        return SurveyResult{survey(order.settings, library_directory()), try_single_copy()};
+      },
+      [this](const std::optional<SurveyResult>& result) {
+        head_.send<FromAgent>(result.value_or(SurveyResult{}));
+      });
 }
 
 void Laboratory::handle(const LookUpOrder& order) {
@@ -71,7 +80,9 @@ void Laboratory::handle(const LookUpOrder& order) {
         for (const std::string& name : order.names) result.answers.push_back(look_up(name));
         return result;
       },
-      [this](const std::optional<LookUpResult>& result) { head_.send<FromAgent>(result.value_or(LookUpResult{})); });
+      [this](const std::optional<LookUpResult>& result) {
+        head_.send<FromAgent>(result.value_or(LookUpResult{}));
+      });
 }
 
 }  // namespace minimpi

@@ -14,7 +14,8 @@ bool counts_trouble(std::string_view name) {
 }  // namespace
 
 PortCounters::PortCounters(const PortChoice& port, const std::filesystem::path& sysfs)
-    : directory_(sysfs / "class/infiniband" / port.device / "ports" / std::to_string(port.port)), before_(read()) {}
+    : directory_(sysfs / "class/infiniband" / port.device / "ports" / std::to_string(port.port)),
+      before_(read()) {}
 
 std::map<std::string, int64_t> PortCounters::read() const {
   std::map<std::string, int64_t> values;

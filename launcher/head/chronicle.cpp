@@ -43,6 +43,7 @@ void Chronicle::on_status(int node, Status& status) {
     RankRecord& record = record_of(node, state.rank);
     const RankState& before = record.state;
     if (state.phase != before.phase) on_progress();
+    if (before.stopped() && !state.stopped()) record.stack.reset();
     if (state.attention != before.attention) attended_at_[state.rank] = snapshot_.elapsed;
     if (state.process.cpu_seconds != before.process.cpu_seconds ||
         state.process.bytes_read != before.process.bytes_read) {
@@ -57,7 +58,8 @@ void Chronicle::on_status(int node, Status& status) {
 
 void Chronicle::on_output(int node, StreamData& output) {
   std::string& kept = record_of(node, output.rank).last_output;
-  if (output.stream == Stream::err) extract_provider_warnings(output.bytes, snapshot_.nodes[node].provider_warnings);
+  if (output.stream == Stream::err)
+    extract_provider_warnings(output.bytes, snapshot_.nodes[node].provider_warnings);
   kept.append(output.bytes, output.bytes.size() - std::min(output.bytes.size(), kLastOutput));
   kept.erase(0, kept.size() - std::min(kept.size(), kLastOutput));
 }
@@ -84,13 +86,16 @@ void Chronicle::time_links(Seconds step) {
   for (const PendingLink& link : snapshot_.pending_links) before[{link.lower, link.higher}] = link;
   std::map<std::pair<int, int>, bool> given_up;
   for (const RankRecord& rank : snapshot_.ranks) {
-    for (const LinkReport& link : rank.state.links) given_up[std::minmax(rank.state.rank, link.peer)] |= link.state >= LinkState::closed;
+    for (const LinkReport& link : rank.state.links)
+      given_up[std::minmax(rank.state.rank, link.peer)] |= link.state >= LinkState::closed;
   }
   snapshot_.pending_links.clear();
   for (const auto& [ends, failed] : given_up) {
     const PendingLink& old = before[ends];
     const bool attended = attentive(ends.first) && attentive(ends.second);
-    snapshot_.pending_links.push_back({ends.first, ends.second, attended ? old.attended_for + step : 0, failed ? old.failed_for + step : 0});
+    snapshot_.pending_links.push_back({ends.first, ends.second,
+                                       attended ? old.attended_for + step : 0,
+                                       failed ? old.failed_for + step : 0});
   }
 }
 

@@ -10,14 +10,16 @@ class Chronicle {
   Chronicle(Snapshot& snapshot, const std::vector<int>& node_of_rank);
 
   void on_status(int node, Status& status);
-  // Takes libibverbs's warnings out of `output`: every rank repeats them, and they go in one finding.
+  // Takes libibverbs's warnings out of `output`: every rank repeats them, and they go in one
+  // finding.
   void on_output(int node, StreamData& output);
-  void on_stack(int node, const StackTaken& taken) { record_of(node, taken.rank).stack = taken.stack; }
+  void on_stack(int node, const StackTaken& taken) {
+    record_of(node, taken.rank).stack = taken.stack;
+  }
   void on_progress() {
- if (!snapshot_.failed) snapshot_.stalled_for = 0;
- }
+    if (!snapshot_.failed) snapshot_.stalled_for = 0;
+  }
   void advance_to(Seconds time);
-
 
  private:
   RankRecord& record_of(int node, int rank);

@@ -19,18 +19,21 @@ bool under_way(const NodeRecord& node, Seconds patience) {
 
 }  // namespace
 
-Cluster::Cluster(const std::vector<Host>& hosts, Snapshot& snapshot, EventLoop& loop, OnMessage on_message)
+Cluster::Cluster(const std::vector<Host>& hosts, Snapshot& snapshot, EventLoop& loop,
+                 OnMessage on_message)
     : snapshot_(snapshot), loop_(loop), on_message_(std::move(on_message)) {
   snapshot.launcher = {own_executable(), std::string(kVersion), kProtocol};
   snapshot.launcher_build = build_id_at(nullptr);
   snapshot.own_hostname = own_hostname();
-  for (const InterfaceAddress& own : interface_addresses()) snapshot.own_addresses.push_back(own.address);
+  for (const InterfaceAddress& own : interface_addresses())
+    snapshot.own_addresses.push_back(own.address);
   for (const Host& host : hosts) {
     const bool local = is_this_machine(host, snapshot);
     snapshot.nodes.push_back(
         {.name = host.name,
          .device = host.device,
-         .login = {local ? local_agent_command() : remote_agent_command(host, snapshot.settings), local}});
+         .login = {local ? local_agent_command() : remote_agent_command(host, snapshot.settings),
+                   local}});
   }
 }
 
@@ -45,15 +48,18 @@ void Cluster::start_logins() {
   const bool interactive = snapshot_.settings.interactive_login;
   // A login that hangs gives up its place in the end, so that dead hosts cannot block the queue.
   const Seconds patience = interactive ? kForever : kStragglerTime;
-  auto busy = std::count_if(snapshot_.nodes.begin(), snapshot_.nodes.begin() + std::ssize(sessions_),
-                            [&](const NodeRecord& node) { return under_way(node, patience); });
-  for (; busy < (interactive ? 1 : kLoginsAtOnce) && sessions_.size() < snapshot_.nodes.size(); ++busy) {
+  auto busy =
+      std::count_if(snapshot_.nodes.begin(), snapshot_.nodes.begin() + std::ssize(sessions_),
+                    [&](const NodeRecord& node) { return under_way(node, patience); });
+  for (; busy < (interactive ? 1 : kLoginsAtOnce) && sessions_.size() < snapshot_.nodes.size();
+       ++busy) {
     const int node = static_cast<int>(sessions_.size());
     NodeRecord& record = snapshot_.nodes[node];
     auto& session = sessions_.emplace_back();
     try {
-      session = std::make_unique<Session>(record, interactive, loop_,
-                                          [this, node](FromAgent& message) { on_message_(node, message); });
+      session = std::make_unique<Session>(
+          record, interactive, loop_,
+          [this, node](FromAgent& message) { on_message_(node, message); });
     } catch (const FailureError& error) {
       record.login.exec_failure = error.failure();
       record.login.exit = Exit{127};
@@ -70,7 +76,8 @@ void Cluster::broadcast(const ToAgent& message) {
 }
 
 size_t Cluster::logging_in(Seconds patience) const {
-  return std::ranges::count_if(snapshot_.nodes, [&](const NodeRecord& node) { return under_way(node, patience); });
+  return std::ranges::count_if(snapshot_.nodes,
+                               [&](const NodeRecord& node) { return under_way(node, patience); });
 }
 
 void Cluster::stop(const Stop& stop) {
@@ -90,7 +97,8 @@ bool Cluster::clearing() const {
 }
 
 bool Cluster::closing() const {
-  return std::ranges::any_of(sessions_, [](const auto& session) { return session && session->running(); });
+  return std::ranges::any_of(sessions_,
+                             [](const auto& session) { return session && session->running(); });
 }
 
 }  // namespace minimpi

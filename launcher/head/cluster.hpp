@@ -13,7 +13,8 @@ class Cluster {
   using OnMessage = std::function<void(int node, FromAgent&)>;
 
   // Adds the hosts to `snapshot`, and keeps their records up to date.
-  Cluster(const std::vector<Host>& hosts, Snapshot& snapshot, EventLoop& loop, OnMessage on_message);
+  Cluster(const std::vector<Host>& hosts, Snapshot& snapshot, EventLoop& loop,
+          OnMessage on_message);
 
   // Call before each turn. Starts the logins that there is room for.
   void watch();

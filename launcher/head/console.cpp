@@ -19,7 +19,8 @@ Console::Console(EventLoop& loop, bool label_lines) : loop_(loop) {
   for (const int fd : {STDOUT_FILENO, STDERR_FILENO}) {
     struct stat& file = files[fd - 1];
     fstat(fd, &file);
-    if (fd == STDERR_FILENO && file.st_dev == files[0].st_dev && file.st_ino == files[0].st_ino) break;
+    if (fd == STDERR_FILENO && file.st_dev == files[0].st_dev && file.st_ino == files[0].st_ino)
+      break;
     const Seconds patience = isatty(fd) != 0 ? kTerminalPatience : kFilePatience;
     destinations_.push_back({fd, S_ISREG(file.st_mode), LineSink(label_lines, patience)});
   }
@@ -68,7 +69,8 @@ bool Console::has_room(Stream stream) const {
 }
 
 bool Console::drained() const {
-  return std::ranges::all_of(destinations_, [](const Destination& place) { return place.lines.ready.empty(); });
+  return std::ranges::all_of(destinations_,
+                             [](const Destination& place) { return place.lines.ready.empty(); });
 }
 
 }  // namespace minimpi

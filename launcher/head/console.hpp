@@ -33,7 +33,9 @@ class Console {
   };
 
   void write_out(Destination& destination);
-  [[nodiscard]] size_t index_of(Stream stream) const { return stream == Stream::out ? 0 : destinations_.size() - 1; }
+  [[nodiscard]] size_t index_of(Stream stream) const {
+    return stream == Stream::out ? 0 : destinations_.size() - 1;
+  }
 
   EventLoop& loop_;
   std::deque<Destination> destinations_;  // one, if both streams lead to the same place

@@ -32,7 +32,8 @@ std::set<NodePair> pairs_to_check(const std::vector<int>& nodes) {
   }
   std::set<NodePair> pairs;
   for (size_t i = 0; i < count; ++i) {
-    for (const size_t distance : distances) pairs.insert(std::minmax(nodes[i], nodes[(i + distance) % count]));
+    for (const size_t distance : distances)
+      pairs.insert(std::minmax(nodes[i], nodes[(i + distance) % count]));
   }
   return pairs;
 }
@@ -40,7 +41,8 @@ std::set<NodePair> pairs_to_check(const std::vector<int>& nodes) {
 Doctor::Doctor(const std::vector<Host>& hosts, const Settings& settings)
     : snapshot_(blank_snapshot(settings)),
       loop_({SIGINT, SIGTERM, SIGHUP}, [this](int signal) { snapshot_.signal = signal; }),
-      cluster_(hosts, snapshot_, loop_, [this](int node, FromAgent& message) { on_message(node, message); }),
+      cluster_(hosts, snapshot_, loop_,
+               [this](int node, FromAgent& message) { on_message(node, message); }),
       investigation_(cluster_, snapshot_, loop_) {}
 
 Snapshot Doctor::run() {
@@ -52,17 +54,21 @@ Snapshot Doctor::run() {
   if (on_terminal_) write_all(STDERR_FILENO, "\r\033[K");
   Snapshot result = snapshot_;
   cluster_.stop({});
-  for (const Seconds start = loop_.time(); cluster_.closing() && loop_.time() - start < kTimeToLeave;) turn();
+  for (const Seconds start = loop_.time();
+       cluster_.closing() && loop_.time() - start < kTimeToLeave;)
+    turn();
   return result;
 }
 
 void Doctor::survey_nodes() {
   const Settings& settings = snapshot_.settings;
-  const Seconds patience = settings.init_timeout == 0 || settings.interactive_login ? kForever : settings.init_timeout;
+  const Seconds patience =
+      settings.init_timeout == 0 || settings.interactive_login ? kForever : settings.init_timeout;
   run_while("logging in and taking inventory", [&] {
     // A node that falls silent is waited for as long as a login is.
     return cluster_.logging_in(patience) + std::ranges::count_if(surveying_, [&](int node) {
-             return !snapshot_.nodes[node].lost() && control_stalled_for(snapshot_.nodes[node]) <= patience;
+             return !snapshot_.nodes[node].lost() &&
+                    control_stalled_for(snapshot_.nodes[node]) <= patience;
            });
   });
 }
@@ -76,7 +82,8 @@ void Doctor::try_paths() {
   }
   const std::set<NodePair> pairs = pairs_to_check(able);
   // A range of ports may have too few for a node to answer everyone at once.
-  probe_in_rounds({pairs.begin(), pairs.end()}, snapshot_.settings.first_tcp_port != 0 ? Pace::once_per_node : Pace::all_at_once,
+  probe_in_rounds({pairs.begin(), pairs.end()},
+                  snapshot_.settings.first_tcp_port != 0 ? Pace::once_per_node : Pace::all_at_once,
                   "trying paths", [&](NodePair pair) { investigation_.try_path(routes, pair); });
 
   std::set<NodePair> suspects;
@@ -92,15 +99,18 @@ void Doctor::try_paths() {
   }
   const auto time_path = [&](NodePair pair) { investigation_.time_path(pair); };
   probe_in_rounds(working, Pace::once_per_node, "timing paths", time_path);
-  probe_in_rounds(slow_pairs(paths_of(snapshot_)), Pace::one_by_one, "timing slow paths again", time_path);
+  probe_in_rounds(slow_pairs(paths_of(snapshot_)), Pace::one_by_one, "timing slow paths again",
+                  time_path);
 }
 
-void Doctor::probe_in_rounds(std::vector<NodePair> pairs, Pace pace, std::string_view doing, const std::function<void(NodePair)>& start) {
+void Doctor::probe_in_rounds(std::vector<NodePair> pairs, Pace pace, std::string_view doing,
+                             const std::function<void(NodePair)>& start) {
   while (!pairs.empty() && snapshot_.unchecked.empty()) {
     std::set<int> busy;
     std::erase_if(pairs, [&](const NodePair& pair) {
       if (pace == Pace::one_by_one && !busy.empty()) return false;
-      if (pace == Pace::once_per_node && (busy.contains(pair.first) || busy.contains(pair.second))) return false;
+      if (pace == Pace::once_per_node && (busy.contains(pair.first) || busy.contains(pair.second)))
+        return false;
       busy.insert({pair.first, pair.second});
       start(pair);
       return true;
@@ -120,7 +130,8 @@ void Doctor::run_while(std::string_view doing, const std::function<size_t()>& le
       return;
     }
     const std::string progress = fmt::format("\r{}: {} to go\033[K", doing, count);
-    if (on_terminal_ && std::exchange(shown_, progress) != progress) write_all(STDERR_FILENO, progress);
+    if (on_terminal_ && std::exchange(shown_, progress) != progress)
+      write_all(STDERR_FILENO, progress);
     turn();
   }
 }

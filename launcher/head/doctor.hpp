@@ -16,7 +16,8 @@ class Doctor {
 
   void survey_nodes();
   void try_paths();
-  void probe_in_rounds(std::vector<NodePair> pairs, Pace pace, std::string_view doing, const std::function<void(NodePair)>& start);
+  void probe_in_rounds(std::vector<NodePair> pairs, Pace pace, std::string_view doing,
+                       const std::function<void(NodePair)>& start);
   void finish_probes(std::string_view doing);
 
   // Until `left`, which is shown on a terminal, is 0; or time is up.

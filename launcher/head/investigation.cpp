@@ -23,7 +23,8 @@ std::vector<std::string> addresses_of(const NodeRecord& node) {
   return addresses;
 }
 
-std::vector<std::string> best_few(const std::vector<std::string>& theirs, const NodeRecord& caller) {
+std::vector<std::string> best_few(const std::vector<std::string>& theirs,
+                                  const NodeRecord& caller) {
   std::vector<std::string> addresses = addresses_to_call(theirs, caller.inventory->interfaces);
   addresses.resize(std::min(addresses.size(), kMostAddresses));
   return addresses;
@@ -33,7 +34,9 @@ std::vector<std::string> best_few(const std::vector<std::string>& theirs, const 
 
 bool Investigation::pipe_seems_stuck(int node) const {
   const NodeRecord& record = snapshot_.nodes[node];
-  if (record.lost() || record.login.stage < LoginStage::connected || !is_address_literal(record.login.address)) return false;
+  if (record.lost() || record.login.stage < LoginStage::connected ||
+      !is_address_literal(record.login.address))
+    return false;
   return control_stalled_for(record) >= kSuspectPipeAfter;
 }
 
@@ -44,7 +47,9 @@ void Investigation::watch() {
     login.interface = interface_towards(login.address);
     errands_.compute(
         kStragglerTime, [login] { return measure_path_to_sshd(login.address, login.port); },
-        [this, node](const std::optional<Knock>& knock) { snapshot_.nodes[node].login.knock = knock; });
+        [this, node](const std::optional<Knock>& knock) {
+          snapshot_.nodes[node].login.knock = knock;
+        });
   }
   errands_.watch();
   // An end that is gone will never report.
@@ -60,11 +65,13 @@ void Investigation::on_message(int node, const FromAgent& message) {
     return index >= 0 && index < std::ssize(snapshot_.probes) ? &snapshot_.probes[index] : nullptr;
   };
   std::visit(Overloaded{[&](const ProbeNote& note) {
-                          if (const Probe* probe = probe_of(note.id)) cluster_.send(probe->caller + probe->answerer - node, note);
+                          if (const Probe* probe = probe_of(note.id))
+                            cluster_.send(probe->caller + probe->answerer - node, note);
                         },
                         [&](const ProbeResult& result) {
                           if (Probe* probe = probe_of(result.id)) {
-                            (node == probe->caller ? probe->at_caller : probe->at_answerer) = result.end;
+                            (node == probe->caller ? probe->at_caller : probe->at_answerer) =
+                                result.end;
                           }
                         },
                         [&](const LookUpResult& result) {
@@ -78,31 +85,36 @@ void Investigation::on_message(int node, const FromAgent& message) {
 void Investigation::start(Probe probe) {
   const int id = first_id_ + static_cast<int>(snapshot_.probes.size());
   for (const bool calls : {true, false}) {
-    ProbeOrder order{.id = id,
-                     .calls = calls,
-                     .timed = probe.purpose == ProbePurpose::speed,
-                     .route = calls ? probe.caller_route : probe.answerer_route,
-                     .peer_addresses = (calls ? probe.answerer_route : probe.caller_route).addresses,
-                     .settings = snapshot_.settings,
-                     .secret = secret_};
+    ProbeOrder order{
+        .id = id,
+        .calls = calls,
+        .timed = probe.purpose == ProbePurpose::speed,
+        .route = calls ? probe.caller_route : probe.answerer_route,
+        .peer_addresses = (calls ? probe.answerer_route : probe.caller_route).addresses,
+        .settings = snapshot_.settings,
+        .secret = secret_};
     if (calls) order.settings.first_tcp_port = order.settings.last_tcp_port = 0;
     order.route.port.ack_timeout = kProbeAckTimeout;
-    if (calls && order.route.network == NetworkKind::tcp) order.peer_ssh_port = snapshot_.nodes[probe.answerer].login.port;
+    if (calls && order.route.network == NetworkKind::tcp)
+      order.peer_ssh_port = snapshot_.nodes[probe.answerer].login.port;
     cluster_.send(calls ? probe.caller : probe.answerer, order);
   }
   snapshot_.probes.push_back(std::move(probe));
 }
 
-void Investigation::try_tcp(int caller, int answerer, const std::string& address, ProbePurpose purpose) {
+void Investigation::try_tcp(int caller, int answerer, const std::string& address,
+                            ProbePurpose purpose) {
   start({purpose, caller, answerer, {NetworkKind::tcp}, {NetworkKind::tcp, {}, {address}}});
 }
 
 void Investigation::try_path(const std::vector<Route>& routes, NodePair pair) {
   if (routes[pair.first].network == NetworkKind::verbs) {
-    return start({ProbePurpose::as_job, pair.first, pair.second, routes[pair.first], routes[pair.second]});
+    return start(
+        {ProbePurpose::as_job, pair.first, pair.second, routes[pair.first], routes[pair.second]});
   }
   for (const auto& [caller, answerer] : {pair, NodePair(pair.second, pair.first)}) {
-    for (const std::string& address : best_few(routes[answerer].addresses, snapshot_.nodes[caller])) {
+    for (const std::string& address :
+         best_few(routes[answerer].addresses, snapshot_.nodes[caller])) {
       try_tcp(caller, answerer, address, ProbePurpose::as_job);
     }
   }
@@ -110,10 +122,12 @@ void Investigation::try_path(const std::vector<Route>& routes, NodePair pair) {
 
 void Investigation::time_path(NodePair pair) {
   const auto works = std::ranges::find_if(snapshot_.probes, [&](const Probe& probe) {
-    return probe.pair() == pair && probe.purpose == ProbePurpose::as_job && health_of(probe) == Health::good;
+    return probe.pair() == pair && probe.purpose == ProbePurpose::as_job &&
+           health_of(probe) == Health::good;
   });
   if (works == snapshot_.probes.end()) return;
-  start({ProbePurpose::speed, works->caller, works->answerer, works->caller_route, works->answerer_route});
+  start({ProbePurpose::speed, works->caller, works->answerer, works->caller_route,
+         works->answerer_route});
 }
 
 void Investigation::vary(const std::vector<Route>& routes, NodePair pair) {
@@ -121,7 +135,9 @@ void Investigation::vary(const std::vector<Route>& routes, NodePair pair) {
   if (routes[a].network == NetworkKind::tcp) {
     for (const auto& [caller, answerer] : {pair, NodePair(b, a)}) {
       std::vector<std::string> others = addresses_of(snapshot_.nodes[answerer]);
-      std::erase_if(others, [&, to = answerer](const std::string& address) { return std::ranges::count(routes[to].addresses, address) > 0; });
+      std::erase_if(others, [&, to = answerer](const std::string& address) {
+        return std::ranges::count(routes[to].addresses, address) > 0;
+      });
       if (others.empty()) continue;
       for (const std::string& address : best_few(others, snapshot_.nodes[caller])) {
         try_tcp(caller, answerer, address, ProbePurpose::alternative);
@@ -133,7 +149,8 @@ void Investigation::vary(const std::vector<Route>& routes, NodePair pair) {
   // TCP over the same wire, where the port has an IP address.
   const std::vector<std::string> all = addresses_of(snapshot_.nodes[b]);
   const std::string own = SocketAddress(routes[b].port.address).text();
-  try_tcp(a, b, std::ranges::count(all, own) > 0 ? own : best_few(all, snapshot_.nodes[a])[0], ProbePurpose::tcp_instead);
+  try_tcp(a, b, std::ranges::count(all, own) > 0 ? own : best_few(all, snapshot_.nodes[a])[0],
+          ProbePurpose::tcp_instead);
 
   if (routes[a].port.mtu > kSmallMtu && routes[a].port.fabric != Fabric::iwarp) {
     Probe smaller{ProbePurpose::small_mtu, a, b, routes[a], routes[b]};
@@ -141,9 +158,12 @@ void Investigation::vary(const std::vector<Route>& routes, NodePair pair) {
     start(smaller);
   }
   size_t tried = 0;
-  for (const auto& [at_a, at_b] : alternative_routes(*snapshot_.nodes[a].inventory, *snapshot_.nodes[b].inventory)) {
-    const bool same = at_a.port.address == routes[a].port.address && at_a.port.device == routes[a].port.device &&
-                      at_a.port.gid_index == routes[a].port.gid_index && at_b.port.address == routes[b].port.address;
+  for (const auto& [at_a, at_b] :
+       alternative_routes(*snapshot_.nodes[a].inventory, *snapshot_.nodes[b].inventory)) {
+    const bool same = at_a.port.address == routes[a].port.address &&
+                      at_a.port.device == routes[a].port.device &&
+                      at_a.port.gid_index == routes[a].port.gid_index &&
+                      at_b.port.address == routes[b].port.address;
     if (!same && tried++ < kMostAlternatives) start({ProbePurpose::alternative, a, b, at_a, at_b});
   }
 }
@@ -156,7 +176,9 @@ void Investigation::examine(const std::vector<Route>& routes, const std::set<Nod
     try_path(routes, pair);
     involved.insert({pair.first, pair.second});
     // Once per node is enough to tell the cause, and more would only slow it down.
-    if (varied.size() >= 2 * kMostVaried || varied.contains(pair.first) || varied.contains(pair.second)) continue;
+    if (varied.size() >= 2 * kMostVaried || varied.contains(pair.first) ||
+        varied.contains(pair.second))
+      continue;
     varied.insert({pair.first, pair.second});
     vary(routes, pair);
   }
@@ -166,7 +188,8 @@ void Investigation::examine(const std::vector<Route>& routes, const std::set<Nod
   for (const bool suspected : {false, true}) {
     if (witnesses.size() >= kWitnesses) break;
     for (int node = 0; node < std::ssize(routes); ++node) {
-      const bool able = routes[node].network != NetworkKind::none && snapshot_.nodes[node].answering();
+      const bool able =
+          routes[node].network != NetworkKind::none && snapshot_.nodes[node].answering();
       if (able && involved.contains(node) == suspected) witnesses.push_back(node);
     }
   }
@@ -204,7 +227,8 @@ void Investigation::look_up_names() {
     const NodeRecord& record = snapshot_.nodes[node];
     if (!record.answering()) continue;
     std::set<std::string> names{record.name, record.facts.hostname};
-    for (size_t other = 0; other < std::min(snapshot_.nodes.size(), kMostNames); ++other) names.insert(snapshot_.nodes[other].name);
+    for (size_t other = 0; other < std::min(snapshot_.nodes.size(), kMostNames); ++other)
+      names.insert(snapshot_.nodes[other].name);
     cluster_.send(node, LookUpOrder{{names.begin(), names.end()}});
     looking_up_.insert(node);
   }
@@ -216,13 +240,15 @@ void Investigation::look_for_detours() {
   const std::vector<Route>& routes = snapshot_.agreement->routes;
   const int count = static_cast<int>(routes.size());
   std::set<NodePair> ring;
-  for (int node = 0; node < count && routes[node].network == NetworkKind::tcp; ++node) ring.insert(std::minmax(node, (node + 1) % count));
+  for (int node = 0; node < count && routes[node].network == NetworkKind::tcp; ++node)
+    ring.insert(std::minmax(node, (node + 1) % count));
   for (const NodePair& pair : ring) try_path(routes, pair);
 }
 
 size_t Investigation::unfinished() const {
   return std::ranges::count(snapshot_.probes, false, &Probe::finished) +
-         std::ranges::count_if(looking_up_, [&](int node) { return snapshot_.nodes[node].answering(); });
+         std::ranges::count_if(looking_up_,
+                               [&](int node) { return snapshot_.nodes[node].answering(); });
 }
 
 }  // namespace minimpi

@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "launcher/diagnosis/diagnose.hpp"
+#include "launcher/diagnosis/next_steps.hpp"
 #include "launcher/diagnosis/policy.hpp"
 
 namespace minimpi {
@@ -40,35 +41,6 @@ Snapshot snapshot_of(const JobSpec& spec) {
   return snapshot;
 }
 
-// Some node that was reached has yet to show whether it can load the program and open its devices.
-bool still_settling(const Snapshot& job) {
-  return std::ranges::any_of(job.ranks, [&](const RankRecord& rank) {
-    return job.nodes[rank.node].answering() && !rank.state.ended() && rank.state.phase < Phase::exchange;
-  });
-}
-
-bool has_definite_failure(const Snapshot& job) {
-  return std::ranges::any_of(job.nodes, &NodeRecord::lost) || std::ranges::any_of(job.ranks, &RankState::ended, &RankRecord::state);
-}
-
-// The accused that have crashed or are alive; or, if the cause is unknown, everyone who is stuck.
-std::vector<int> ranks_worth_a_stack(const Snapshot& job, const std::vector<Finding>& findings) {
-  std::vector<int> ranks;
-  for (const Finding& finding : findings) {
-    if (finding.severity != Severity::error) continue;
-    ranks.insert(ranks.end(), finding.ranks.begin(), finding.ranks.end());
-    if (finding.code != "start-up-stalled" || !finding.ranks.empty()) continue;
-    for (const RankRecord& rank : job.ranks) ranks.push_back(rank.state.rank);
-  }
-  std::erase_if(ranks, [&](int rank) {
-    const RankRecord& record = job.ranks[rank];
-    const bool has_one = record.stack && !record.stack->frames.empty();
-    if (record.state.crash) return has_one;
-    return record.state.ended() || record.state.process.pid == 0;
-  });
-  return ranks;
-}
-
 }  // namespace
 
 Job::Job(const JobSpec& spec)
@@ -76,7 +48,8 @@ Job::Job(const JobSpec& spec)
       snapshot_(snapshot_of(spec)),
       loop_(signals_to_handle(), [this](int signal) { on_signal(signal); }),
       console_(loop_, spec.label_output),
-      cluster_(spec.nodes, snapshot_, loop_, [this](int node, FromAgent& message) { on_message(node, message); }),
+      cluster_(spec.nodes, snapshot_, loop_,
+               [this](int node, FromAgent& message) { on_message(node, message); }),
       chronicle_(snapshot_, spec.node_of_rank),
       rounds_(cluster_, snapshot_),
       streams_(cluster_, console_, loop_),
@@ -110,19 +83,24 @@ void Job::supervise() {
       inspect();
       console_.say(format_whereabouts(snapshot_));
     }
-    if (snapshot_.agreement && !std::exchange(agreement_shown, true)) console_.say(format_agreement(snapshot_));
-    if (snapshot_.initialized && !std::exchange(detours_sought, true)) investigation_.look_for_detours();
+    if (snapshot_.agreement && !std::exchange(agreement_shown, true))
+      console_.say(format_agreement(snapshot_));
+    if (snapshot_.initialized && !std::exchange(detours_sought, true))
+      investigation_.look_for_detours();
     investigation_.follow_suspicions();
+    if (!spec_.trace) take_stacks(stopped_without_a_stack(snapshot_));
     const std::vector<Finding> findings = diagnose(snapshot_);
     snapshot_.failed = has_error(findings);
     // Remarks wait until start-up is over or overdue, so that a root cause would come first.
     const bool may_remark = !snapshot_.starting_up() || snapshot_.elapsed >= kWarnAfter;
-    if (!snapshot_.failed && may_remark && spec_.reports_findings) console_.say(announcer_.interim(findings));
+    if (!snapshot_.failed && may_remark && spec_.reports_findings)
+      console_.say(announcer_.interim(findings));
   } while (!over() && !snapshot_.failed);
 }
 
 void Job::gather_evidence() {
-  run_until([&] { return cluster_.logging_in(kStragglerTime) == 0 && !still_settling(snapshot_); }, kSettleTime);
+  run_until([&] { return cluster_.logging_in(kStragglerTime) == 0 && !still_settling(snapshot_); },
+            kSettleTime);
   inspect();
   // A latecomer that turns up now must not change the reason why the job was stopped.
   const std::string reason = diagnose(record_).front().code;
@@ -131,21 +109,25 @@ void Job::gather_evidence() {
     return finding.severity == Severity::error && finding.code == reason;
   });
   if (still_holds || (has_error(findings) && has_definite_failure(record_))) record_ = snapshot_;
-  take_stacks(diagnose(record_));
+  take_stacks(ranks_worth_a_stack(record_, diagnose(record_)));
+  for (size_t rank = 0; rank < record_.ranks.size(); ++rank)
+    record_.ranks[rank].stack = snapshot_.ranks[rank].stack;
   announce_closing();
 }
 
-void Job::take_stacks(const std::vector<Finding>& findings) {
+void Job::take_stacks(const std::vector<int>& ranks) {
   std::map<int, int> taken_on_node;
-  for (const int rank : ranks_worth_a_stack(record_, findings)) {
-    const int node = record_.ranks[rank].node;
-    if (!snapshot_.nodes[node].answering() || awaiting_stacks_.size() == kMostStacks || ++taken_on_node[node] > kMostStacksPerNode) continue;
+  for (const int rank : ranks) {
+    const int node = snapshot_.ranks[rank].node;
+    if (!snapshot_.nodes[node].answering() || awaiting_stacks_.size() == kMostStacks ||
+        ++taken_on_node[node] > kMostStacksPerNode)
+      continue;
     awaiting_stacks_.insert(rank);
     cluster_.send(node, TakeStack{rank});
   }
-  run_until([&] { return awaiting_stacks_.empty() || ending_signals_ > 0; }, kTimeForStack + kInspectionTime);
+  run_until([&] { return awaiting_stacks_.empty() || ending_signals_ > 0; },
+            kTimeForStack + kInspectionTime);
   awaiting_stacks_.clear();
-  for (size_t rank = 0; rank < record_.ranks.size(); ++rank) record_.ranks[rank].stack = snapshot_.ranks[rank].stack;
 }
 
 void Job::announce_closing() {
@@ -162,13 +144,16 @@ void Job::obey_signal() {
   inspect();
   record_ = snapshot_;
   // Someone who gives up on a start-up wants to know where it was.
-  if (snapshot_.starting_up() && snapshot_.signal != SIGPIPE) console_.say(format_whereabouts(snapshot_));
+  if (snapshot_.starting_up() && snapshot_.signal != SIGPIPE)
+    console_.say(format_whereabouts(snapshot_));
   cluster_.broadcast(SignalRanks{snapshot_.signal});
   cluster_.broadcast(SignalRanks{SIGCONT});
   const auto runs = [&](const RankRecord& rank) {
-    return !rank.state.exit && rank.state.process.pid != 0 && snapshot_.nodes[rank.node].answering();
+    return !rank.state.exit && rank.state.process.pid != 0 &&
+           snapshot_.nodes[rank.node].answering();
   };
-  run_until([&] { return ending_signals_ > 1 || std::ranges::none_of(snapshot_.ranks, runs); }, spec_.settings.kill_delay);
+  run_until([&] { return ending_signals_ > 1 || std::ranges::none_of(snapshot_.ranks, runs); },
+            spec_.settings.kill_delay);
 }
 
 void Job::stop() {
@@ -179,7 +164,8 @@ void Job::stop() {
   run_until([&] { return !cluster_.clearing() || loop_.time() - heard_at_ > kTimeToClear; });
   run_until([&] { return !cluster_.closing(); }, kTimeToLogOut);
 
-  for (size_t node = 0; node < record_.nodes.size(); ++node) record_.nodes[node].survivors = snapshot_.nodes[node].survivors;
+  for (size_t node = 0; node < record_.nodes.size(); ++node)
+    record_.nodes[node].survivors = snapshot_.nodes[node].survivors;
   announce_closing();
   console_.flush();
   // The reader may take as long as it likes, unless someone has asked us to go.
@@ -192,7 +178,8 @@ void Job::run_until(const std::function<bool()>& done, Seconds limit) {
   const Seconds deadline = loop_.time() + limit;
   while (!done() && loop_.time() < deadline) {
     cluster_.watch();
-    streams_.watch();
+    // While ssh may prompt, what is typed is not for rank 0.
+    streams_.watch(!spec_.settings.interactive_login || cluster_.logging_in(kForever) == 0);
     investigation_.watch();
     console_.watch();
     loop_.turn(std::min(deadline - loop_.time(), kJudgeEvery));
@@ -204,7 +191,8 @@ void Job::run_until(const std::function<bool()>& done, Seconds limit) {
 void Job::inspect() {
   for (int node = 0; node < std::ssize(snapshot_.nodes); ++node) {
     const NodeRecord& record = snapshot_.nodes[node];
-    if (record.answering() && record.unacknowledged_for < kSuspectPipeAfter) awaiting_inspection_.insert(node);
+    if (record.answering() && record.unacknowledged_for < kSuspectPipeAfter)
+      awaiting_inspection_.insert(node);
   }
   cluster_.broadcast(Inspect{});
   run_until([&] { return awaiting_inspection_.empty(); }, kInspectionTime);
@@ -221,7 +209,8 @@ void Job::on_message(int node, FromAgent& message) {
                    rounds_.on_gathered(node, gathered);
                  },
                  [&](Relay& relay) {
-                   if (relay.to >= 0 && relay.to < std::ssize(snapshot_.ranks)) cluster_.send(snapshot_.ranks[relay.to].node, relay);
+                   if (relay.to >= 0 && relay.to < std::ssize(snapshot_.ranks))
+                     cluster_.send(snapshot_.ranks[relay.to].node, relay);
                  },
                  [&](StreamData& output) {
                    const size_t size = output.bytes.size();
@@ -243,14 +232,19 @@ void Job::launch_on(int node) {
   if (snapshot_.signal != 0) return;
   chronicle_.on_progress();
   int& on_machine = ranks_on_machine_[snapshot_.nodes[node].facts.boot_id];
-  Launch launch{secret_, {spec_.settings, spec_.node_of_rank}, spec_.programs, spec_.inherited_environment, node, on_machine, spec_.trace};
+  Launch launch{secret_,        {spec_.settings, spec_.node_of_rank},
+                spec_.programs, spec_.inherited_environment,
+                node,           on_machine,
+                spec_.trace};
   on_machine += static_cast<int>(std::ranges::count(spec_.node_of_rank, node));
   if (!spec_.nodes[node].user.empty()) {
     std::erase_if(launch.environment, [](const std::string& variable) {
-      return variable.starts_with("HOME=") || variable.starts_with("USER=") || variable.starts_with("LOGNAME=");
+      return variable.starts_with("HOME=") || variable.starts_with("USER=") ||
+             variable.starts_with("LOGNAME=");
     });
   }
-  launch.environment.insert(launch.environment.end(), spec_.environment.begin(), spec_.environment.end());
+  launch.environment.insert(launch.environment.end(), spec_.environment.begin(),
+                            spec_.environment.end());
   cluster_.send(node, launch);
   if (node != 0) return;
   streams_.allow_input(kStreamWindow);
@@ -270,7 +264,8 @@ void Job::on_signal(int signal) {
 // Output that cannot be written ends the job, as it would end any filter.
 void Job::on_write_error(int error) {
   if (std::exchange(output_lost_, true)) return;
-  if (error != EPIPE) console_.say("minirun: cannot write the job's output: " + error_text(error) + "\n");
+  if (error != EPIPE)
+    console_.say("minirun: cannot write the job's output: " + error_text(error) + "\n");
   on_signal(SIGPIPE);
 }
 

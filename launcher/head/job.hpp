@@ -28,7 +28,7 @@ class Job {
   // Keeps everything moving until `done`, or for `limit`.
   void run_until(const std::function<bool()>& done, Seconds limit = kForever);
   void inspect();
-  void take_stacks(const std::vector<Finding>& findings);
+  void take_stacks(const std::vector<int>& ranks);
   void announce_closing();
   void on_message(int node, FromAgent& message);
   void launch_on(int node);

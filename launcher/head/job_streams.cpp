@@ -11,14 +11,14 @@ bool may_read_input() {
 
 }  // namespace
 
-void JobStreams::watch() {
+void JobStreams::watch(bool with_input) {
   std::erase_if(credit_owed_, [this](const auto& debt) {
     const auto [node, stream] = debt.first;
     if (debt.second < kStreamWindow / 4 || !console_.has_room(stream)) return false;
     cluster_.send(node, StreamCredit{stream, debt.second});
     return true;
   });
-  if (input_open_ && input_credit_ > 0 && may_read_input()) {
+  if (with_input && input_open_ && input_credit_ > 0 && may_read_input()) {
     loop_.when_readable(STDIN_FILENO, [this] { read_input(); });
   }
 }

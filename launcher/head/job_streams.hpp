@@ -12,7 +12,7 @@ class JobStreams {
       : cluster_(cluster), console_(console), loop_(loop) {}
 
   // Call before each turn.
-  void watch();
+  void watch(bool with_input);
   // `size` is what the node sent, of which some may have been taken out.
   void on_output(int node, const StreamData& output, size_t size);
   // Also how input begins, once rank 0's node has been launched.

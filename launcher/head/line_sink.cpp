@@ -22,9 +22,9 @@ void LineSink::add(Writer writer, std::string_view bytes, Seconds time) {
 }
 
 bool LineSink::keeps_floor(Seconds time) const {
-  return has_floor_ && held_bytes_ < kMostHeld && std::ranges::all_of(held_, [&](const auto& other) {
-           return time - other.second.since < patience_;
-         });
+  return has_floor_ && held_bytes_ < kMostHeld &&
+         std::ranges::all_of(
+             held_, [&](const auto& other) { return time - other.second.since < patience_; });
 }
 
 void LineSink::advance(Seconds time) {
@@ -43,7 +43,8 @@ void LineSink::advance(Seconds time) {
     emit(writer, held, whole);
   }
   for (auto& [writer, held] : held_) {
-    const bool due = time - held.since >= kShowUnfinishedAfter || held.text.size() > kLongestHeldLine;
+    const bool due =
+        time - held.since >= kShowUnfinishedAfter || held.text.size() > kLongestHeldLine;
     if (held.text.empty() || (!due && !has_floor_)) continue;
     if (std::exchange(has_floor_, true)) {
       held.since = time;

@@ -4,7 +4,8 @@ namespace minimpi {
 
 Rounds::Rounds(Cluster& cluster, Snapshot& snapshot)
     : cluster_(cluster), snapshot_(snapshot), ranks_of_node_(snapshot.nodes.size()) {
-  for (const RankRecord& rank : snapshot.ranks) ranks_of_node_[rank.node].push_back(rank.state.rank);
+  for (const RankRecord& rank : snapshot.ranks)
+    ranks_of_node_[rank.node].push_back(rank.state.rank);
   directory_.port_of_rank.resize(snapshot.ranks.size());
 }
 
@@ -21,7 +22,8 @@ void Rounds::on_gathered(int node, const Gathered& gathered) {
   arrived_ = 0;
   // A job that has failed must not get as far as the program's own code.
   if (snapshot_.failed && gathered.round != Round::finalize) return;
-  if (gathered.round == Round::verified || snapshot_.nodes.size() == 1) snapshot_.initialized = true;
+  if (gathered.round == Round::verified || snapshot_.nodes.size() == 1)
+    snapshot_.initialized = true;
 
   switch (gathered.round) {
     case Round::survey: return agree_on_network();
@@ -33,7 +35,8 @@ void Rounds::on_gathered(int node, const Gathered& gathered) {
 
 // If there is no agreement, nobody is released, and the diagnosis says why.
 void Rounds::agree_on_network() {
-  const Agreement& agreement = snapshot_.agreement.emplace(agree(snapshot_.parties(), snapshot_.settings));
+  const Agreement& agreement =
+      snapshot_.agreement.emplace(agree(snapshot_.parties(), snapshot_.settings));
   struct Machine {
     size_t ranks = 0;
     size_t processors = 0;
@@ -48,7 +51,8 @@ void Rounds::agree_on_network() {
   for (int node = 0; node < std::ssize(agreement.routes); ++node) {
     const Machine& machine = machines[snapshot_.nodes[node].facts.boot_id];
     directory_.addresses_of_node.push_back(agreement.routes[node].addresses);
-    cluster_.send(node, Release{encode(Plan{agreement.routes[node], machine.ranks > machine.processors})});
+    cluster_.send(
+        node, Release{encode(Plan{agreement.routes[node], machine.ranks > machine.processors})});
   }
 }
 

@@ -15,16 +15,21 @@ constexpr size_t kLongestLine = 8192;
 }  // namespace
 
 Session::Session(NodeRecord& record, bool interactive, EventLoop& loop, OnMessage on_message)
-    : record_(record), loop_(loop), on_message_(std::move(on_message)), started_at_(loop.time()), heard_at_(started_at_) {
+    : record_(record),
+      loop_(loop),
+      on_message_(std::move(on_message)),
+      started_at_(loop.time()),
+      heard_at_(started_at_) {
   // The head needs several descriptors per node, but local ranks should get the user's limit.
   static const Limit users_limit = raise_limit(RLIMIT_NOFILE);
   Pipe input = make_pipe();
   Pipe output = make_pipe();
   Pipe errors = make_pipe();
-  Child child = spawn({.arguments = record.login.command,
-                       .standard_streams = {input.read.get(), output.write.get(), errors.write.get()},
-                       .keeps_terminal = interactive && !record.login.local,
- .prepare = [] { set_limit(RLIMIT_NOFILE, users_limit); }});
+  Child child =
+      spawn({.arguments = record.login.command,
+             .standard_streams = {input.read.get(), output.write.get(), errors.write.get()},
+             .keeps_terminal = interactive && !record.login.local,
+             .prepare = [] { set_limit(RLIMIT_NOFILE, users_limit); }});
   pid_ = child.pid;
   exec_result_ = std::move(child.exec_result);
   channel_.emplace(std::move(output.read), std::move(input.write));
@@ -46,7 +51,8 @@ void Session::watch() {
   if (!running()) return;
   if (!record_.joined()) record_.login.seconds = loop_.time() - started_at_;
   if (record_.joined() && !stopping_) record_.silent_for = loop_.time() - heard_at_;
-  record_.unacknowledged_for = first_sent_at_ && !acknowledged_ ? loop_.time() - *first_sent_at_ : 0;
+  record_.unacknowledged_for =
+      first_sent_at_ && !acknowledged_ ? loop_.time() - *first_sent_at_ : 0;
   loop_.when_readable(errors_.get(), [this] { read_errors(); });
   if (channel_open_) loop_.when_readable(*channel_, [this] { read_frames(); });
 }
@@ -94,7 +100,8 @@ bool Session::read_marker() {
   const auto line = std::string_view(text).substr(0, end).substr(kAgentMarker.size());
   const auto [protocol, rest] = split_once(line, ' ');
   const auto [version, path] = split_once(rest, ' ');
-  record_.agent = {std::string(path), std::string(version), parse_number<uint32_t>(protocol).value_or(0)};
+  record_.agent = {std::string(path), std::string(version),
+                   parse_number<uint32_t>(protocol).value_or(0)};
   record_.login.stage = LoginStage::greeted;
   text.erase(0, end + 1);
   return true;
@@ -125,7 +132,8 @@ void Session::read_errors() {
   if (!read_some(errors_.get(), partial_error_)) errors_.reset();
   if (!errors_ || partial_error_.size() > kLongestLine) partial_error_ += '\n';
   const size_t whole = partial_error_.rfind('\n') + 1;
-  for (const std::string_view line : split(std::string_view(partial_error_).substr(0, whole), "\r\n")) {
+  for (const std::string_view line :
+       split(std::string_view(partial_error_).substr(0, whole), "\r\n")) {
     note_login_line(record_.login, line);
   }
   partial_error_.erase(0, whole);

@@ -32,8 +32,10 @@ std::string own_hostname() {
 
 bool is_this_machine(const Host& host, const Snapshot& snapshot) {
   const std::string full = lower_case(snapshot.own_hostname);
-  const std::array<std::string_view, 5> names{"localhost", "127.0.0.1", "::1", full, split_once(full, '.').first};
-  return host.user.empty() && (std::ranges::count(names, host.name) > 0 || std::ranges::count(snapshot.own_addresses, host.name) > 0);
+  const std::array<std::string_view, 5> names{"localhost", "127.0.0.1", "::1", full,
+                                              split_once(full, '.').first};
+  return host.user.empty() && (std::ranges::count(names, host.name) > 0 ||
+                               std::ranges::count(snapshot.own_addresses, host.name) > 0);
 }
 
 std::vector<std::string> local_agent_command() { return {own_executable(), kAgentOption}; }
@@ -45,23 +47,27 @@ std::vector<std::string> remote_agent_command(const Host& host, const Settings& 
   command.insert(command.end(), {"-T", "-x", "-o", "LogLevel=DEBUG1"});
   if (!settings.interactive_login) command.insert(command.end(), {"-o", "BatchMode=yes"});
   if (!host.user.empty()) command.insert(command.end(), {"-l", host.user});
-  command.insert(command.end(), {"--", host.spelling, "exec " + shell_command(local_agent_command())});
+  command.insert(command.end(),
+                 {"--", host.spelling, "exec " + shell_command(local_agent_command())});
   return command;
 }
 
 void note_login_line(LoginState& login, std::string_view line) {
   const auto reach = [&](LoginStage stage) { login.stage = std::max(login.stage, stage); };
   // debug1: Connecting to node2 [192.0.2.2] port 22.
-  if (const auto words = split(line, " []"); line.starts_with("debug1: Connecting to ") && words.size() == 7) {
+  if (const auto words = split(line, " []");
+      line.starts_with("debug1: Connecting to ") && words.size() == 7) {
     login.address = words[4];
     login.port = parse_number<uint16_t>(split_once(words[6], '.').first).value_or(login.port);
   }
   if (line.starts_with("debug1: Connection established")) reach(LoginStage::connected);
   // The second is how a login through an existing master connection begins.
-  if (line.starts_with("Authenticated to ") || contains(line, "mux_client_request_session: master")) {
+  if (line.starts_with("Authenticated to ") ||
+      contains(line, "mux_client_request_session: master")) {
     reach(LoginStage::authenticated);
   }
-  for (const char* trace : {"debug1: ", "OpenSSH_", "Authenticated to ", "Transferred: ", "Bytes per second: "}) {
+  for (const char* trace :
+       {"debug1: ", "OpenSSH_", "Authenticated to ", "Transferred: ", "Bytes per second: "}) {
     if (line.starts_with(trace)) return;
   }
   if (line.empty()) return;

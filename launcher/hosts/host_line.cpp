@@ -70,7 +70,8 @@ void add_hosts(std::string_view item, std::vector<HostEntry>& entries) {
   std::vector<std::string> names;
   if (is_ipv6(item)) {
     names.emplace_back(item);
-  } else if (const auto [inside, rest] = split_once(item.substr(item.starts_with('[') ? 1 : 0), ']');
+  } else if (const auto [inside, rest] =
+                 split_once(item.substr(item.starts_with('[') ? 1 : 0), ']');
              item.starts_with('[') && contains(item, "]") && is_ipv6(inside)) {
     names.emplace_back(inside);
     apply_suffix(entry, rest);
@@ -88,7 +89,8 @@ void add_hosts(std::string_view item, std::vector<HostEntry>& entries) {
   }
 }
 
-void apply_option(std::string_view word, std::set<std::string>& given, std::vector<HostEntry>& entries) {
+void apply_option(std::string_view word, std::set<std::string>& given,
+                  std::vector<HostEntry>& entries) {
   const auto [written, value] = split_once(word, '=');
   const std::string key = replace_all(lower_case(written), "-", "_");
   if (!contains(word, "=")) refuse(word, "cannot follow a host; put each host on its own line");
@@ -113,7 +115,8 @@ std::vector<std::string> words_of(std::string_view line) {
   const std::string text = replace_all(std::string(split_once(line, '#').first), "\u00a0", " ");
   std::vector<std::string> words;
   for (const std::string_view piece : split(text)) {
-    const bool continues = !words.empty() && (contains("=,", piece.substr(0, 1)) || contains("=,", {&words.back().back(), 1}));
+    const bool continues = !words.empty() && (contains("=,", piece.substr(0, 1)) ||
+                                              contains("=,", {&words.back().back(), 1}));
     (continues ? words.back() : words.emplace_back()) += piece;
   }
   return words;

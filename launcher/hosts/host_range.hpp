@@ -9,7 +9,8 @@ namespace minimpi {
 // Cuts at the commas that are outside brackets.
 std::vector<std::string_view> split_host_list(std::string_view list);
 
-// "rack[1-2]n[01-02]" is four names. Throws HostSyntaxError, before expanding, if there are too many.
+// "rack[1-2]n[01-02]" is four names. Throws HostSyntaxError, before expanding, if there are too
+// many.
 std::vector<std::string> expand_host_range(std::string_view pattern);
 
 }  // namespace minimpi

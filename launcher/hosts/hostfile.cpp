@@ -39,8 +39,9 @@ class HostList {
       const std::string& value = again.host.*member;
       if (before.empty()) before = value;
       if (!value.empty() && value != before) {
-        throw HostSyntaxError(fmt::format("{} has '{}' on an earlier line, and can have only one {}",
-                                          again.host.name, before, member == &Host::user ? "user" : "device"));
+        throw HostSyntaxError(
+            fmt::format("{} has '{}' on an earlier line, and can have only one {}", again.host.name,
+                        before, member == &Host::user ? "user" : "device"));
       }
     }
   }
@@ -80,7 +81,8 @@ std::vector<HostEntry> parse_hosts(std::string_view text, std::string_view sourc
 std::vector<HostEntry> read_hostfile(const std::string& path) {
   const auto text = read_file(path, kLargestHostfile + 1);
   if (!text) {
-    throw UsageError(fmt::format("cannot read the hostfile {}: {}", printable(path), error_text(errno)));
+    throw UsageError(
+        fmt::format("cannot read the hostfile {}: {}", printable(path), error_text(errno)));
   }
   if (text->size() > kLargestHostfile) {
     throw UsageError(fmt::format("{}: a hostfile may have at most {}", printable(path),

@@ -18,7 +18,8 @@ void Placement::use(std::vector<HostEntry> entries, std::optional<int> per_node)
     if (load.host.user.empty()) load.host.user = entry.host.user;
     if (load.host.device.empty()) load.host.device = entry.host.device;
     if (entry.max_slots) load.most = entry.max_slots;
-    if (listed.insert(&load).second || !per_node) turns_.push_back({&load, per_node.value_or(entry.slots)});
+    if (listed.insert(&load).second || !per_node)
+      turns_.push_back({&load, per_node.value_or(entry.slots)});
   }
 }
 
@@ -32,7 +33,8 @@ int Placement::add_ranks(std::optional<int> count) {
   }
   for (int64_t placed = 0; placed < wanted;) {
     if (turns_.empty()) {
-      throw UsageError(fmt::format("{} ranks were asked for, but max_slots leaves room for {}", wanted, placed));
+      throw UsageError(
+          fmt::format("{} ranks were asked for, but max_slots leaves room for {}", wanted, placed));
     }
     const Turn& turn = turns_[turn_];
     Load& load = *turn.load;
@@ -50,7 +52,9 @@ int Placement::add_ranks(std::optional<int> count) {
     taken_ = 0;
     if (++turn_ == turns_.size()) {
       turn_ = 0;
-      std::erase_if(turns_, [](const Turn& old) { return old.load->most && old.load->ranks >= *old.load->most; });
+      std::erase_if(turns_, [](const Turn& old) {
+        return old.load->most && old.load->ranks >= *old.load->most;
+      });
     }
   }
   return static_cast<int>(wanted);

@@ -7,7 +7,8 @@ namespace {
 
 // Our own words, which the rules match and which a host might happen to be named after.
 bool is_ours(std::string_view field) {
-  return field == "operation" || field == "version" || field == "physical_state" || field == "started_by";
+  return field == "operation" || field == "version" || field == "physical_state" ||
+         field == "started_by";
 }
 
 // Calls visit(field, text) for every string, however deep.
@@ -16,7 +17,8 @@ void for_each_string(T& value, std::string_view field, const Visit& visit) {
   if constexpr (std::is_same_v<T, std::string>) {
     visit(field, value);
   } else if constexpr (Record<T>) {
-    for_each_field(value, [&](std::string_view name, auto& member) { for_each_string(member, name, visit); });
+    for_each_field(
+        value, [&](std::string_view name, auto& member) { for_each_string(member, name, visit); });
   } else if constexpr (is_a<T, std::vector>) {
     for (auto& item : value) for_each_string(item, field, visit);
   } else if constexpr (is_a<T, std::optional>) {
@@ -45,7 +47,8 @@ Snapshot anonymize(Snapshot snapshot) {
     for (const std::string& name : program.arguments) scrubber.add_path(name);
   }
   for_each_string(snapshot, "", [&](std::string_view field, const std::string& text) {
-    const bool is_path = field == "path" || field == "directory" || field == "program" || field == "module" || field == "file" || field == "library";
+    const bool is_path = field == "path" || field == "directory" || field == "program" ||
+                         field == "module" || field == "file" || field == "library";
     if (is_path) scrubber.add_path(text);
   });
 

@@ -5,7 +5,8 @@
 
 namespace minimpi {
 
-// Before the job, so that a long run does not end with nowhere to put its report. Throws UsageError.
+// Before the job, so that a long run does not end with nowhere to put its report. Throws
+// UsageError.
 void check_writable(const std::string& path);
 
 // Throws FailureError.

@@ -52,13 +52,15 @@ std::string escaped(std::string_view text) {
 }
 
 std::string finding_html(const Finding& finding) {
-  std::string html = fmt::format("<article class=\"{0}\"><h3>{0} <code>{1}</code>: {2}</h3><dl>\n", name_of(finding.severity),
-                                 escaped(finding.code), escaped(finding.summary));
+  std::string html =
+      fmt::format("<article class=\"{0}\"><h3>{0} <code>{1}</code>: {2}</h3><dl>\n",
+                  name_of(finding.severity), escaped(finding.code), escaped(finding.summary));
   if (!finding.stuck.empty()) html += "<dt>stuck<dd>" + escaped(finding.stuck) + "\n";
   for (size_t i = 0; i < std::min(finding.evidence.size(), kMostEvidence); ++i) {
     html += (i == 0 ? "<dt>seen<dd>" : "<dd>") + escaped(finding.evidence[i]) + "\n";
   }
-  if (finding.evidence.size() > kMostEvidence) html += fmt::format("<dd>and {} more lines\n", finding.evidence.size() - kMostEvidence);
+  if (finding.evidence.size() > kMostEvidence)
+    html += fmt::format("<dd>and {} more lines\n", finding.evidence.size() - kMostEvidence);
   if (!finding.fix.empty()) html += "<dt>fix<dd>" + escaped(finding.fix) + "\n";
   return html + "</dl></article>\n";
 }
@@ -68,25 +70,31 @@ std::string key_html(std::string_view style, std::string_view meaning) {
 }
 
 std::string shown_of(size_t shown, size_t all, std::string_view things) {
-  return shown < all ? fmt::format("<p>{} of {} {} are shown, those with trouble first.\n", shown, all, things) : "";
+  return shown < all ? fmt::format("<p>{} of {} {} are shown, those with trouble first.\n", shown,
+                                   all, things)
+                     : "";
 }
 
 std::string matrix_html(const Snapshot& job) {
   if (job.nodes.size() < 2) return {};
   const Matrix matrix(job, kMostNodes);
-  std::string html = "<h2>Paths between nodes</h2>\n<div class=\"scrolls\"><table id=\"paths\"><thead><tr><th>";
+  std::string html =
+      "<h2>Paths between nodes</h2>\n<div class=\"scrolls\"><table id=\"paths\"><thead><tr><th>";
   for (const int node : matrix.nodes) html += fmt::format("<th>{}", node + 1);
   html += "<tbody>\n";
   for (const int row : matrix.nodes) {
     html += fmt::format("<tr><th>{}. {}", row + 1, escaped(job.nodes[row].name));
     for (const int column : matrix.nodes) {
       const Cell cell = matrix.at(row, column);
-      html += row == column ? "<td>" : fmt::format("<td class=\"{}\">{}", name_of(cell), style_of(cell).mark);
+      html += row == column
+                  ? "<td>"
+                  : fmt::format("<td class=\"{}\">{}", name_of(cell), style_of(cell).mark);
     }
     html += "\n";
   }
   html += "</table></div>\n<p class=\"key\">";
-  for (size_t cell = 0; cell < kCellStyles.size(); ++cell) html += key_html(name_of(static_cast<Cell>(cell)), kCellStyles[cell].meaning);
+  for (size_t cell = 0; cell < kCellStyles.size(); ++cell)
+    html += key_html(name_of(static_cast<Cell>(cell)), kCellStyles[cell].meaning);
   return html + "\n" + shown_of(matrix.nodes.size(), job.nodes.size(), "nodes");
 }
 
@@ -104,7 +112,8 @@ std::vector<Span> start_up_of(const Snapshot& job, const RankRecord& rank) {
   for (const PhaseEntry& entry : rank.state.timeline) {
     spans.back().to = std::max(spans.back().from, launched + entry.at);
     if (entry.phase >= Phase::ready) break;
-    spans.push_back({entry.phase, spans.back().to, std::max(spans.back().to, job.elapsed - rank.ended_for)});
+    spans.push_back(
+        {entry.phase, spans.back().to, std::max(spans.back().to, job.elapsed - rank.ended_for)});
   }
   return spans;
 }
@@ -113,7 +122,8 @@ std::string timeline_html(const Snapshot& job, const Verdict& verdict) {
   if (job.ranks.empty()) return {};
   std::set<int> accused;
   for (const Finding& finding : verdict.findings) {
-    if (finding.severity == Severity::error) accused.insert(finding.ranks.begin(), finding.ranks.end());
+    if (finding.severity == Severity::error)
+      accused.insert(finding.ranks.begin(), finding.ranks.end());
   }
   std::vector<int> ranks(job.ranks.size());
   std::iota(ranks.begin(), ranks.end(), 0);
@@ -121,18 +131,26 @@ std::string timeline_html(const Snapshot& job, const Verdict& verdict) {
   ranks.resize(std::min(ranks.size(), kMostRanks));
   std::ranges::sort(ranks);
   Seconds length = 1e-3;
-  for (const int rank : ranks) length = std::max(length, start_up_of(job, job.ranks[rank]).back().to);
+  for (const int rank : ranks)
+    length = std::max(length, start_up_of(job, job.ranks[rank]).back().to);
 
-  std::string html = fmt::format("<h2>Start-up, from 0 to {:.3g} s</h2>\n<div class=\"scrolls\"><table id=\"timeline\">\n", length);
+  std::string html = fmt::format(
+      "<h2>Start-up, from 0 to {:.3g} s</h2>\n<div class=\"scrolls\"><table id=\"timeline\">\n",
+      length);
   for (const int rank : ranks) {
     const RankRecord& record = job.ranks[rank];
-    html += fmt::format("<tr{}><th>rank {}<th>{}<td class=\"track\">", accused.contains(rank) ? " class=\"accused\"" : "", rank,
+    html += fmt::format("<tr{}><th>rank {}<th>{}<td class=\"track\">",
+                        accused.contains(rank) ? " class=\"accused\"" : "", rank,
                         escaped(job.node_of(rank).name));
     for (const auto& [phase, from, to] : start_up_of(job, record)) {
-      html += fmt::format("<span class=\"{0}\" title=\"{0}: {1:.4f} s\" style=\"left:{2:.2f}%;width:{3:.2f}%\"></span>", name_of(phase),
-                          to - from, 100 * from / length, 100 * (to - from) / length);
+      html += fmt::format(
+          "<span class=\"{0}\" title=\"{0}: {1:.4f} s\" "
+          "style=\"left:{2:.2f}%;width:{3:.2f}%\"></span>",
+          name_of(phase), to - from, 100 * from / length, 100 * (to - from) / length);
     }
-    html += "<td>" + escaped(record.state.exit ? record.state.exit->text() : whereabouts(record.state)) + "\n";
+    html += "<td>" +
+            escaped(record.state.exit ? record.state.exit->text() : whereabouts(record.state)) +
+            "\n";
   }
   html += "</table></div>\n<p class=\"key\">";
   for (size_t phase = 0; phase < static_cast<size_t>(Phase::ready); ++phase) {
@@ -147,7 +165,8 @@ std::string timeline_html(const Snapshot& job, const Verdict& verdict) {
 std::string report_as_html(const Snapshot& snapshot, const Verdict& verdict) {
   std::string html = std::string(kHead) + "<h1>" + escaped(headline(snapshot, verdict)) + "</h1>\n";
   html += "<p>minimpi " + escaped(snapshot.launcher.version);
-  for (const Program& program : snapshot.programs) html += ", <code>" + escaped(shell_command(program.arguments)) + "</code>";
+  for (const Program& program : snapshot.programs)
+    html += ", <code>" + escaped(shell_command(program.arguments)) + "</code>";
   if (snapshot.repeats) html += "\n<p>" + format_repeats(*snapshot.repeats);
   html += verdict.findings.empty() ? "\n<h2>No findings</h2>\n" : "\n<h2>Findings</h2>\n";
   for (const Finding& finding : verdict.findings) html += finding_html(finding);

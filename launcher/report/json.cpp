@@ -17,7 +17,9 @@ template <class T>
 Json save(const T& value) {
   if constexpr (Record<T>) {
     Json object = Json::object();
-    for_each_field(value, [&](std::string_view name, const auto& member) { object[std::string(name)] = save(member); });
+    for_each_field(value, [&](std::string_view name, const auto& member) {
+      object[std::string(name)] = save(member);
+    });
     return object;
   } else if constexpr (is_a<T, std::vector>) {
     Json array = Json::array();
@@ -37,7 +39,8 @@ void load(const Json& json, T& value) {
   if constexpr (Record<T>) {
     const auto& object = json.get_ref<const Json::object_t&>();
     for_each_field(value, [&](std::string_view name, auto& member) {
-      if (const auto found = object.find(std::string(name)); found != object.end()) load(found->second, member);
+      if (const auto found = object.find(std::string(name)); found != object.end())
+        load(found->second, member);
     });
   } else if constexpr (is_a<T, std::vector>) {
     for (const Json& item : json.get_ref<const Json::array_t&>()) load(item, value.emplace_back());
@@ -45,7 +48,8 @@ void load(const Json& json, T& value) {
     if (!json.is_null()) load(json, value.emplace());
   } else if constexpr (NamedEnum<T>) {
     const auto named = enum_named<T>(json.get<std::string>());
-    if (!named) throw UsageError("it has a value that this release does not know: " + printable(json.dump()));
+    if (!named)
+      throw UsageError("it has a value that this release does not know: " + printable(json.dump()));
     value = *named;
   } else {
     json.get_to(value);
@@ -57,9 +61,18 @@ bool is_consistent(const Snapshot& job) {
   const auto is_node = [&](int node) { return node >= 0 && node < std::ssize(job.nodes); };
   const auto is_rank = [&](int rank) { return rank >= 0 && rank < std::ssize(job.ranks); };
   int next_rank = 0;
-  return std::ranges::all_of(job.ranks, [&](const RankRecord& rank) { return is_node(rank.node) && rank.state.rank == next_rank++; }) &&
-         std::ranges::all_of(job.pending_links, [&](const PendingLink& link) { return is_rank(link.lower) && is_rank(link.higher); }) &&
-         std::ranges::all_of(job.probes, [&](const Probe& probe) { return is_node(probe.caller) && is_node(probe.answerer); }) &&
+  return std::ranges::all_of(job.ranks,
+                             [&](const RankRecord& rank) {
+                               return is_node(rank.node) && rank.state.rank == next_rank++;
+                             }) &&
+         std::ranges::all_of(job.pending_links,
+                             [&](const PendingLink& link) {
+                               return is_rank(link.lower) && is_rank(link.higher);
+                             }) &&
+         std::ranges::all_of(job.probes,
+                             [&](const Probe& probe) {
+                               return is_node(probe.caller) && is_node(probe.answerer);
+                             }) &&
          (!job.agreement || job.agreement->routes.size() <= job.nodes.size());
 }
 
@@ -73,7 +86,8 @@ bool within_depth(int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
 std::vector<std::string> transports_of(const Snapshot& snapshot) {
   std::vector<std::string> names;
   if (!snapshot.agreement || snapshot.agreement->routes.empty()) return names;
-  const NetworkKind network = std::ranges::max(snapshot.agreement->routes, {}, &Route::network).network;
+  const NetworkKind network =
+      std::ranges::max(snapshot.agreement->routes, {}, &Route::network).network;
   const bool alone = snapshot.nodes.size() == 1 && snapshot.mode == Mode::run;
   if (snapshot.ranks.size() > snapshot.nodes.size() || alone) names.emplace_back("shm");
   if (network != NetworkKind::none) names.emplace_back(name_of(network));
@@ -94,11 +108,13 @@ Snapshot snapshot_from_report(std::string_view json) {
   try {
     const Json report = Json::parse(json, within_depth);
     if (const int format = report.at("format"); format != kReportFormat) {
-      throw UsageError(fmt::format("it has format {}, and this release reads format {}", format, kReportFormat));
+      throw UsageError(
+          fmt::format("it has format {}, and this release reads format {}", format, kReportFormat));
     }
     Snapshot snapshot;
     load(report.at("snapshot"), snapshot);
-    if (!is_consistent(snapshot)) throw UsageError("its snapshot refers to nodes or ranks that it does not have");
+    if (!is_consistent(snapshot))
+      throw UsageError("its snapshot refers to nodes or ranks that it does not have");
     return snapshot;
   } catch (const Json::exception& error) {
     throw UsageError("it is not a report of minirun's: " + printable(error.what()));

@@ -13,8 +13,11 @@ struct CellStyle {
   std::string_view mark;
   std::string_view meaning;
 };
-inline constexpr std::array<CellStyle, 5> kCellStyles{
-    {{"?", "not tried"}, {"ok", "works"}, {"slow", "far slower than the others"}, {"MTU", "large packets are lost"}, {"FAIL", "nothing gets through"}}};
+inline constexpr std::array<CellStyle, 5> kCellStyles{{{"?", "not tried"},
+                                                       {"ok", "works"},
+                                                       {"slow", "far slower than the others"},
+                                                       {"MTU", "large packets are lost"},
+                                                       {"FAIL", "nothing gets through"}}};
 
 inline const CellStyle& style_of(Cell cell) { return kCellStyles.at(static_cast<size_t>(cell)); }
 

@@ -10,14 +10,17 @@ namespace minimpi {
 std::vector<bool> passed_nodes(const Snapshot& snapshot, const Verdict& verdict) {
   std::set<std::string> accused;
   for (const Finding& finding : verdict.findings) {
-    if (finding.severity == Severity::error) accused.insert(finding.hosts.begin(), finding.hosts.end());
+    if (finding.severity == Severity::error)
+      accused.insert(finding.hosts.begin(), finding.hosts.end());
   }
   std::vector<bool> passed;
-  for (const NodeRecord& node : snapshot.nodes) passed.push_back(node.inventory && !accused.contains(node.name));
+  for (const NodeRecord& node : snapshot.nodes)
+    passed.push_back(node.inventory && !accused.contains(node.name));
   // A node whose every path is unknown has not been checked; one with no partner left has.
   std::map<int, bool> judged;
   for (const auto& [pair, path] : paths_of(snapshot)) {
-    for (const int node : {pair.first, pair.second}) judged[node] |= path.health != Health::unknown || !passed[pair.first + pair.second - node];
+    for (const int node : {pair.first, pair.second})
+      judged[node] |= path.health != Health::unknown || !passed[pair.first + pair.second - node];
   }
   for (const auto& [node, checked] : judged) passed[node] = passed[node] && checked;
   return passed;
@@ -27,20 +30,26 @@ std::string headline(const Snapshot& snapshot, const Verdict& verdict) {
   const std::vector<std::string> transports = transports_of(snapshot);
   const std::string over = transports.empty() ? "" : ", over " + join(transports, " and ");
   if (snapshot.mode == Mode::run) {
-    return fmt::format("{}: {} ranks on {} nodes{}, exit status {}, after {:.1f} s", name_of(verdict.outcome), snapshot.ranks.size(),
-                       snapshot.nodes.size(), over, verdict.exit_status, snapshot.elapsed);
+    return fmt::format("{}: {} ranks on {} nodes{}, exit status {}, after {:.1f} s",
+                       name_of(verdict.outcome), snapshot.ranks.size(), snapshot.nodes.size(), over,
+                       verdict.exit_status, snapshot.elapsed);
   }
   const Paths paths = paths_of(snapshot);
-  const auto working = std::ranges::count_if(paths, [](const auto& entry) { return entry.second.health == Health::good; });
-  const char* word = verdict.outcome == Outcome::success ? "healthy" : verdict.outcome == Outcome::failed ? "faulty" : "not fully checked";
-  return fmt::format("{}: {} of {} nodes and {} of {} paths passed{}, in {:.1f} s", word, std::ranges::count(passed_nodes(snapshot, verdict), true),
+  const auto working = std::ranges::count_if(
+      paths, [](const auto& entry) { return entry.second.health == Health::good; });
+  const char* word = verdict.outcome == Outcome::success  ? "healthy"
+                     : verdict.outcome == Outcome::failed ? "faulty"
+                                                          : "not fully checked";
+  return fmt::format("{}: {} of {} nodes and {} of {} paths passed{}, in {:.1f} s", word,
+                     std::ranges::count(passed_nodes(snapshot, verdict), true),
                      snapshot.nodes.size(), working, paths.size(), over, snapshot.elapsed);
 }
 
 std::string format_repeats(const Repeats& repeats) {
   if (repeats.failures == 0) return fmt::format("none of {} runs failed", repeats.runs);
-  return fmt::format("{} of {} runs failed ({:.3g}%); the report is of the first, run {}", repeats.failures, repeats.runs,
-                     100.0 * repeats.failures / repeats.runs, repeats.first_failure);
+  return fmt::format("{} of {} runs failed ({:.3g}%); the report is of the first, run {}",
+                     repeats.failures, repeats.runs, 100.0 * repeats.failures / repeats.runs,
+                     repeats.first_failure);
 }
 
 std::string format_report(const Snapshot& snapshot, const Verdict& verdict) {

@@ -1,4 +1,5 @@
-// A whole report on a terminal, for doctor and explain, which have no job's output to share it with.
+// A whole report on a terminal, for doctor and explain, which have no job's output to share it
+// with.
 #pragma once
 
 #include "launcher/diagnosis/diagnose.hpp"

@@ -12,7 +12,8 @@ size_t count_lines(std::string_view text) { return std::ranges::count(text, '\n'
 
 // Slowness is never silent, and what was taken out of the ranks' output is never lost.
 bool always_shown(const Finding& finding) {
-  return finding.severity != Severity::note || finding.code == "no-rdma" || finding.code == "provider-warnings";
+  return finding.severity != Severity::note || finding.code == "no-rdma" ||
+         finding.code == "provider-warnings";
 }
 
 // A warning's list of hosts shrinks as they arrive, which is not news.
@@ -39,7 +40,8 @@ std::string format_findings(const std::vector<Finding>& findings, size_t lines) 
 std::vector<Finding> Announcer::take_new(const std::vector<Finding>& findings, bool with_errors) {
   std::vector<Finding> fresh;
   for (const Finding& finding : findings) {
-    if (finding.severity == Severity::error ? !with_errors : !verbose_ && !always_shown(finding)) continue;
+    if (finding.severity == Severity::error ? !with_errors : !verbose_ && !always_shown(finding))
+      continue;
     if (!said_.contains(key_of(finding))) fresh.push_back(finding);
   }
   for (const Finding& finding : fresh) said_.insert(key_of(finding));
@@ -71,7 +73,11 @@ std::string Announcer::closing(const std::vector<Finding>& findings) {
 std::string format_whereabouts(const Snapshot& job) {
   Case inquiry(job);
   inquiry.begin_rule("status");
-  inquiry.claim({Severity::note, fmt::format("where the ranks are, after {:.1f} s", job.elapsed), {}, {}, where_everyone_is(job)});
+  inquiry.claim({Severity::note,
+                 fmt::format("where the ranks are, after {:.1f} s", job.elapsed),
+                 {},
+                 {},
+                 where_everyone_is(job)});
   return format_findings(inquiry.findings());
 }
 

@@ -35,7 +35,8 @@ Channel& Errands::start(Errand errand) {
   if (pid == 0) run_in_child(errand, theirs.get());
 
   const Seconds deadline = loop_.time() + errand.limit;
-  Running& running = running_.emplace_back(Running{std::move(errand), Channel(std::move(ours)), pid, deadline});
+  Running& running =
+      running_.emplace_back(Running{std::move(errand), Channel(std::move(ours)), pid, deadline});
   loop_.when_exited(pid, [&running](Exit /*exit*/) { running.reaped = true; });
   return running.channel;
 }
@@ -60,7 +61,8 @@ void Errands::watch() {
 
 void Errands::read_from(Running& running) {
   running.ended |= !running.channel.fill();
-  while (const auto message = running.channel.next<std::string>()) running.errand.on_message(*message);
+  while (const auto message = running.channel.next<std::string>())
+    running.errand.on_message(*message);
 }
 
 }  // namespace minimpi

@@ -36,7 +36,8 @@ void EventLoop::turn(Seconds limit) {
   when_readable(signals_.get(), [this] { read_signals(); });
   std::vector<pollfd> watched = std::exchange(watched_, {});
   const std::vector<Action> actions = std::exchange(actions_, {});
-  const int ready = poll(watched.data(), watched.size(), poll_timeout(std::min(limit, kLongestTurn)));
+  const int ready =
+      poll(watched.data(), watched.size(), poll_timeout(std::min(limit, kLongestTurn)));
   if (ready < 0 && errno != EINTR) fail("poll", errno);
   time_ = clock_.read();
   for (size_t i = 0; i < watched.size(); ++i) {

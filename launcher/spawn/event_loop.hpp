@@ -25,7 +25,9 @@ class EventLoop {
   void when_writable(int fd, Action action) { watch(fd, POLLOUT, std::move(action)); }
   // Also keeps the channel's output moving.
   void when_readable(Channel& channel, Action action);
-  void when_exited(pid_t child, std::function<void(Exit)> action) { children_[child] = std::move(action); }
+  void when_exited(pid_t child, std::function<void(Exit)> action) {
+    children_[child] = std::move(action);
+  }
   void forget(pid_t child) { children_.erase(child); }
 
   void turn(Seconds limit);

@@ -26,7 +26,8 @@ struct Exit {
   // As a shell gives it.
   [[nodiscard]] int status() const { return signal != 0 ? 128 + signal : code; }
   [[nodiscard]] std::string text() const {
-    return signal != 0 ? "was killed by " + signal_name(signal) : "exited with status " + std::to_string(code);
+    return signal != 0 ? "was killed by " + signal_name(signal)
+                       : "exited with status " + std::to_string(code);
   }
 };
 

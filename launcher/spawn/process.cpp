@@ -23,7 +23,8 @@ namespace {
   if (command.prepare) command.prepare();
 
   std::vector<char*> argv;
-  for (const std::string& argument : command.arguments) argv.push_back(const_cast<char*>(argument.c_str()));
+  for (const std::string& argument : command.arguments)
+    argv.push_back(const_cast<char*>(argument.c_str()));
   argv.push_back(nullptr);
   execvp(argv[0], argv.data());
   const int error = errno;
@@ -41,7 +42,8 @@ pid_t fork_child(int parting) {
   if (child != 0) return child;
   prctl(PR_SET_PDEATHSIG, parting);
   if (getppid() != parent) _exit(kFaultStatus);
-  for (const int signal : {SIGPIPE, SIGINT, SIGQUIT, SIGTERM, SIGTTIN, SIGTTOU}) std::signal(signal, SIG_DFL);
+  for (const int signal : {SIGPIPE, SIGINT, SIGQUIT, SIGTERM, SIGTTIN, SIGTTOU})
+    std::signal(signal, SIG_DFL);
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
@@ -65,6 +67,8 @@ Child spawn(const Command& command) {
 
 std::filesystem::path own_executable() { return std::filesystem::read_symlink("/proc/self/exe"); }
 
-std::filesystem::path library_directory() { return own_executable().parent_path().parent_path() / "lib"; }
+std::filesystem::path library_directory() {
+  return own_executable().parent_path().parent_path() / "lib";
+}
 
 }  // namespace minimpi

@@ -6,7 +6,8 @@
 
 namespace minimpi {
 
-ElfFile::ElfFile(const std::string& path) : file_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+ElfFile::ElfFile(const std::string& path)
+    : file_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
   elf_version(EV_CURRENT);
   if (file_) elf_.reset(elf_begin(file_.get(), ELF_C_READ, nullptr));
 }
@@ -15,7 +16,8 @@ Elf_Data* ElfFile::section(std::string_view name, GElf_Shdr& header) const {
   size_t names = 0;
   if (elf_getshdrstrndx(elf_.get(), &names) != 0) return nullptr;
   for (Elf_Scn* next = nullptr; (next = elf_nextscn(elf_.get(), next)) != nullptr;) {
-    const char* own = gelf_getshdr(next, &header) ? elf_strptr(elf_.get(), names, header.sh_name) : nullptr;
+    const char* own =
+        gelf_getshdr(next, &header) ? elf_strptr(elf_.get(), names, header.sh_name) : nullptr;
     if (own != nullptr && own == name) return elf_getdata(next, nullptr);
   }
   return nullptr;
@@ -28,7 +30,8 @@ std::vector<std::string> ElfFile::needed_libraries() const {
   GElf_Dyn entry{};
   for (int i = 0; gelf_getdyn(data, i, &entry) != nullptr; ++i) {
     if (entry.d_tag != DT_NEEDED) continue;
-    if (const char* name = elf_strptr(elf_.get(), header.sh_link, entry.d_un.d_val)) names.emplace_back(name);
+    if (const char* name = elf_strptr(elf_.get(), header.sh_link, entry.d_un.d_val))
+      names.emplace_back(name);
   }
   return names;
 }

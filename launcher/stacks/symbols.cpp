@@ -15,15 +15,19 @@ namespace {
 std::string function_name(const char* symbol) {
   if (symbol == nullptr) return {};
   const std::string bare(split_once(symbol, '@').first);
-  const Owned<char, std::free> demangled(bare.starts_with("_Z") ? abi::__cxa_demangle(bare.c_str(), nullptr, nullptr, nullptr) : nullptr);
-  const std::string name = demangled ? replace_all(demangled.get(), "(anonymous namespace)::", "") : bare;
+  const Owned<char, std::free> demangled(
+      bare.starts_with("_Z") ? abi::__cxa_demangle(bare.c_str(), nullptr, nullptr, nullptr)
+                             : nullptr);
+  const std::string name =
+      demangled ? replace_all(demangled.get(), "(anonymous namespace)::", "") : bare;
   return name.substr(0, name.find_first_of("(<"));
 }
 
 std::string compiler_of(Dwfl_Module* module, Dwarf_Addr address, const std::string& path) {
   Dwarf_Addr bias = 0;
   Dwarf_Attribute attribute{};
-  const char* producer = dwarf_formstring(dwarf_attr(dwfl_module_addrdie(module, address, &bias), DW_AT_producer, &attribute));
+  const char* producer = dwarf_formstring(
+      dwarf_attr(dwfl_module_addrdie(module, address, &bias), DW_AT_producer, &attribute));
   return producer != nullptr ? producer : join(ElfFile(path).comments(), "; ");
 }
 
@@ -31,7 +35,8 @@ std::string compiler_of(Dwfl_Module* module, Dwarf_Addr address, const std::stri
 
 DwflSession begin_dwfl() {
   unsetenv("DEBUGINFOD_URLS");
-  static const Dwfl_Callbacks callbacks{.find_elf = dwfl_linux_proc_find_elf, .find_debuginfo = dwfl_standard_find_debuginfo};
+  static const Dwfl_Callbacks callbacks{.find_elf = dwfl_linux_proc_find_elf,
+                                        .find_debuginfo = dwfl_standard_find_debuginfo};
   return DwflSession(checked(dwfl_begin(&callbacks), "dwfl_begin"));
 }
 
@@ -41,13 +46,15 @@ void add_frame(Stack& stack, Dwfl_Module* module, Dwarf_Addr address) {
   if (module == nullptr) return;
   Dwarf_Addr bias = 0;
   dwfl_module_getelf(module, &bias);
-  frame.module = dwfl_module_info(module, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
+  frame.module =
+      dwfl_module_info(module, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
   frame.offset = address - bias;
   frame.function = function_name(dwfl_module_addrname(module, address));
   // The C library is where abort() and memcpy() are, but seldom where the fault is; and its debug
   // information takes longer to load than all the rest.
   if (contains(frame.module, "/libc.so") || contains(frame.module, "/ld-linux")) return;
-  if (const char* file = dwfl_lineinfo(dwfl_module_getsrc(module, address), nullptr, &frame.line, nullptr, nullptr, nullptr)) {
+  if (const char* file = dwfl_lineinfo(dwfl_module_getsrc(module, address), nullptr, &frame.line,
+                                       nullptr, nullptr, nullptr)) {
     frame.file = file;
   }
   if (stack.innermost_module.empty()) {
@@ -63,7 +70,8 @@ Stack name_frames(const std::vector<Frame>& recorded) {
     auto& [session, module] = files[frame.module];
     if (!session) {
       session = begin_dwfl();
-      module = dwfl_report_elf(session.get(), frame.module.c_str(), frame.module.c_str(), -1, 0, true);
+      module =
+          dwfl_report_elf(session.get(), frame.module.c_str(), frame.module.c_str(), -1, 0, true);
       dwfl_report_end(session.get(), nullptr, nullptr);
     }
     add_frame(stack, module, frame.offset);

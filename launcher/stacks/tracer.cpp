@@ -41,12 +41,14 @@ Stack unwind_stopped(pid_t thread) {
   }
   Stack stack;
   if (addresses.empty()) stack.failure = {"libdw", 0, dwfl_errmsg(-1)};
-  for (const Dwarf_Addr address : addresses) add_frame(stack, dwfl_addrmodule(session.get(), address), address);
+  for (const Dwarf_Addr address : addresses)
+    add_frame(stack, dwfl_addrmodule(session.get(), address), address);
   return stack;
 }
 
 bool is_crash(int signal) {
-  return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE || signal == SIGABRT;
+  return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
+         signal == SIGABRT;
 }
 
 // The signal that a stopped tracee was about to get, if that is why it stopped.
@@ -73,7 +75,8 @@ void trace_crashes(pid_t pid, const std::function<void(const Stack&)>& on_stack)
     if (!WIFSTOPPED(status)) continue;
     const long signal = pending_signal(status);
     // A handler that raises the signal again would replace the fault's stack with its own.
-    if (is_crash(static_cast<int>(signal)) && std::exchange(last_crashed, thread) != thread && ++crashes <= kMostCrashes) {
+    if (is_crash(static_cast<int>(signal)) && std::exchange(last_crashed, thread) != thread &&
+        ++crashes <= kMostCrashes) {
       Stack stack = unwind_stopped(thread);
       stack.signal = static_cast<int>(signal);
       on_stack(stack);

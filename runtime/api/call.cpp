@@ -28,7 +28,8 @@ int handle_error(const CallName& name, MPI_Comm comm, const std::exception& erro
   abort_job({AbortCause::mpi_error, code, failure});
 }
 
-void return_text(std::string_view text, char* buffer, const char* argument, size_t capacity, int* length) {
+void return_text(std::string_view text, char* buffer, const char* argument, size_t capacity,
+                 int* length) {
   const size_t copied = text.copy(&required(buffer, argument), capacity - 1);
   buffer[copied] = '\0';
   required(length, "resultlen") = static_cast<int>(copied);

@@ -6,7 +6,7 @@
 #include "runtime/world.hpp"
 
 // Defines PMPI_name, with MPI_name as a weak alias that a profiler may replace.
-#define MINIMPI_DEFINE(name)                                                 \
+#define MINIMPI_DEFINE(name)                                                            \
   extern "C" [[gnu::weak, gnu::alias("PMPI_" #name)]] decltype(PMPI_##name) MPI_##name; \
   extern "C" int PMPI_##name
 
@@ -75,6 +75,7 @@ inline void check_member(const Communicator& communicator, int rank, const char*
 }
 
 // Fills a C string of `capacity` bytes, and gives its length.
-void return_text(std::string_view text, char* buffer, const char* argument, size_t capacity, int* length);
+void return_text(std::string_view text, char* buffer, const char* argument, size_t capacity,
+                 int* length);
 
 }  // namespace minimpi

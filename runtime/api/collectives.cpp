@@ -52,7 +52,9 @@ MINIMPI_DEFINE(Bcast)(void* buffer, int count, MPI_Datatype datatype, int root, 
   });
 }
 
-MINIMPI_DEFINE(Reduce)(const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype, MPI_Op op, int root, MPI_Comm comm) {
+MINIMPI_DEFINE(Reduce)
+(const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype, MPI_Op op, int root,
+ MPI_Comm comm) {
   Call call({"Reduce"}, comm);
   return call([&] {
     Collective collective = begin(call, comm);
@@ -61,7 +63,8 @@ MINIMPI_DEFINE(Reduce)(const void* sendbuf, void* recvbuf, int count, MPI_Dataty
   });
 }
 
-MINIMPI_DEFINE(Allreduce)(const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm) {
+MINIMPI_DEFINE(Allreduce)
+(const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm) {
   Call call({"Allreduce"}, comm);
   return call([&] {
     Collective collective = begin(call, comm);

@@ -20,7 +20,8 @@ MINIMPI_DEFINE(Init_thread)(int* /*argc*/, char*** /*argv*/, int wanted, int* pr
 }
 
 MINIMPI_DEFINE(Initialized)(int* flag) {
-  return Call({"Initialized"}, MPI_COMM_WORLD)([&] { required(flag, "flag") = World::initialized(); });
+  return Call({"Initialized"},
+              MPI_COMM_WORLD)([&] { required(flag, "flag") = World::initialized(); });
 }
 
 MINIMPI_DEFINE(Finalize)() {
@@ -38,15 +39,18 @@ MINIMPI_DEFINE(Finalized)(int* flag) {
 MINIMPI_DEFINE(Abort)(MPI_Comm /*comm*/, int errorcode) {
   // Only the low byte is an exit status, and a code such as 256 must not pass for success.
   const int status = errorcode != 0 && (errorcode & 0xff) == 0 ? 1 : errorcode & 0xff;
-  abort_job({AbortCause::requested, status, {"MPI_Abort", 0, fmt::format("error code {}", errorcode)}});
+  abort_job(
+      {AbortCause::requested, status, {"MPI_Abort", 0, fmt::format("error code {}", errorcode)}});
 }
 
 MINIMPI_DEFINE(Comm_rank)(MPI_Comm comm, int* rank) {
-  return Call({"Comm_rank"}, comm)([&] { required(rank, "rank") = World::get().communicator(comm).rank; });
+  return Call({"Comm_rank"},
+              comm)([&] { required(rank, "rank") = World::get().communicator(comm).rank; });
 }
 
 MINIMPI_DEFINE(Comm_size)(MPI_Comm comm, int* size) {
-  return Call({"Comm_size"}, comm)([&] { required(size, "size") = World::get().communicator(comm).size; });
+  return Call({"Comm_size"},
+              comm)([&] { required(size, "size") = World::get().communicator(comm).size; });
 }
 
 MINIMPI_DEFINE(Get_processor_name)(char* name, int* resultlen) {

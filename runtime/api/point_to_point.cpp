@@ -16,14 +16,16 @@ void check_destination(const Communicator& communicator, int dest, int tag) {
 }
 
 void check_source(const Communicator& communicator, int source, int tag) {
-  if (source != MPI_PROC_NULL && source != MPI_ANY_SOURCE) check_member(communicator, source, "source");
+  if (source != MPI_PROC_NULL && source != MPI_ANY_SOURCE)
+    check_member(communicator, source, "source");
   if (tag != MPI_ANY_TAG) check_tag(tag);
 }
 
 void start_send(Engine& engine, Request& request, Bytes data, int dest, int tag,
                 const Communicator& communicator, SendMode mode) {
   if (dest == MPI_PROC_NULL) return;
-  engine.send(request, data, communicator.in_world(dest), {communicator.context, communicator.rank, tag}, mode);
+  engine.send(request, data, communicator.in_world(dest),
+              {communicator.context, communicator.rank, tag}, mode);
 }
 
 void start_receive(Engine& engine, Request& request, MutableBytes room, int source, int tag,
@@ -31,7 +33,8 @@ void start_receive(Engine& engine, Request& request, MutableBytes room, int sour
   if (source == MPI_PROC_NULL) {
     request = {.label = {.source = MPI_PROC_NULL}};
   } else {
-    engine.receive(request, room, communicator.in_world(source), {communicator.context, source, tag});
+    engine.receive(request, room, communicator.in_world(source),
+                   {communicator.context, source, tag});
   }
 }
 
@@ -54,7 +57,8 @@ void describe_nothing(MPI_Status* status) {
 void finish_receive(const Request& request, MPI_Status* status) {
   describe(status, request.label, request.received());
   if (!request.truncated()) return;
-  reject(MPI_ERR_TRUNCATE, "count leaves room for {} bytes, but the message from rank {} with tag {} has {}",
+  reject(MPI_ERR_TRUNCATE,
+         "count leaves room for {} bytes, but the message from rank {} with tag {} has {}",
          request.buffer.size(), request.label.source, request.label.tag, request.message_size);
 }
 
@@ -79,14 +83,16 @@ void wait_for(Call& call, World& world, MPI_Request& handle, MPI_Status* status)
   finish(world, operation, handle, status);
 }
 
-[[gnu::always_inline]] inline int blocking_send(Call call, SendMode mode, const void* buf, int count, MPI_Datatype datatype,
-                  int dest, int tag, MPI_Comm comm) {
+[[gnu::always_inline]] inline int blocking_send(Call call, SendMode mode, const void* buf,
+                                                int count, MPI_Datatype datatype, int dest, int tag,
+                                                MPI_Comm comm) {
   return call([&] {
     World& world = World::get();
     const Communicator& communicator = world.communicator(comm);
     check_destination(communicator, dest, tag);
     Request request;
-    start_send(world.engine, request, checked_buffer(buf, "buf", count, datatype), dest, tag, communicator, mode);
+    start_send(world.engine, request, checked_buffer(buf, "buf", count, datatype), dest, tag,
+               communicator, mode);
     call.announce(world, dest, tag);
     world.engine.wait(request);
   });
@@ -94,15 +100,20 @@ void wait_for(Call& call, World& world, MPI_Request& handle, MPI_Status* status)
 
 }  // namespace
 
-MINIMPI_DEFINE(Send)(const void* buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm) {
+MINIMPI_DEFINE(Send)
+(const void* buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm) {
   return blocking_send({{"Send"}, comm}, SendMode::standard, buf, count, datatype, dest, tag, comm);
 }
 
-MINIMPI_DEFINE(Ssend)(const void* buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm) {
-  return blocking_send({{"Ssend"}, comm}, SendMode::synchronous, buf, count, datatype, dest, tag, comm);
+MINIMPI_DEFINE(Ssend)
+(const void* buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm) {
+  return blocking_send({{"Ssend"}, comm}, SendMode::synchronous, buf, count, datatype, dest, tag,
+                       comm);
 }
 
-MINIMPI_DEFINE(Recv)(void* buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm, MPI_Status* status) {
+MINIMPI_DEFINE(Recv)
+(void* buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+ MPI_Status* status) {
   Call call({"Recv"}, comm);
   return call([&] {
     World& world = World::get();
@@ -111,30 +122,37 @@ MINIMPI_DEFINE(Recv)(void* buf, int count, MPI_Datatype datatype, int source, in
     check_status(status);
     call.announce(world, source, tag);
     Request request;
-    start_receive(world.engine, request, checked_buffer(buf, "buf", count, datatype), source, tag, communicator);
+    start_receive(world.engine, request, checked_buffer(buf, "buf", count, datatype), source, tag,
+                  communicator);
     world.engine.wait(request);
     finish_receive(request, status);
   });
 }
 
-MINIMPI_DEFINE(Isend)(const void* buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request* request) {
+MINIMPI_DEFINE(Isend)
+(const void* buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
+ MPI_Request* request) {
   return Call({"Isend"}, comm)([&] {
     World& world = World::get();
     const Communicator& communicator = world.communicator(comm);
     check_destination(communicator, dest, tag);
     const Bytes data = checked_buffer(buf, "buf", count, datatype);
-    Operation& operation = world.operations.add(required(request, "request"), communicator, false, dest);
+    Operation& operation =
+        world.operations.add(required(request, "request"), communicator, false, dest);
     start_send(world.engine, operation.request, data, dest, tag, communicator, SendMode::standard);
   });
 }
 
-MINIMPI_DEFINE(Irecv)(void* buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm, MPI_Request* request) {
+MINIMPI_DEFINE(Irecv)
+(void* buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+ MPI_Request* request) {
   return Call({"Irecv"}, comm)([&] {
     World& world = World::get();
     const Communicator& communicator = world.communicator(comm);
     check_source(communicator, source, tag);
     const MutableBytes room = checked_buffer(buf, "buf", count, datatype);
-    Operation& operation = world.operations.add(required(request, "request"), communicator, true, source);
+    Operation& operation =
+        world.operations.add(required(request, "request"), communicator, true, source);
     start_receive(world.engine, operation.request, room, source, tag, communicator);
   });
 }
@@ -150,7 +168,8 @@ MINIMPI_DEFINE(Probe)(int source, int tag, MPI_Comm comm, MPI_Status* status) {
     call.announce(world, source, tag);
     const Unexpected* message = nullptr;
     world.engine.wait_until([&] {
-      message = world.engine.probe(communicator.in_world(source), {communicator.context, source, tag});
+      message =
+          world.engine.probe(communicator.in_world(source), {communicator.context, source, tag});
       return message != nullptr;
     });
     describe(status, message->label, message->size);
@@ -199,7 +218,8 @@ MINIMPI_DEFINE(Waitall)(int count, MPI_Request* requests, MPI_Status* statuses) 
       } catch (const MpiError& error) {
         result = error.error_class();
         if (first_error.empty()) {
-          first_error = fmt::format("requests[{}] ended in {}: {}", i, find_error_class(result)->name, error.what());
+          first_error = fmt::format("requests[{}] ended in {}: {}", i,
+                                    find_error_class(result)->name, error.what());
         }
       }
       if (status != MPI_STATUS_IGNORE) status->MPI_ERROR = result;
@@ -212,7 +232,8 @@ MINIMPI_DEFINE(Get_count)(const MPI_Status* status, MPI_Datatype datatype, int* 
   return Call({"Get_count"}, MPI_COMM_WORLD)([&] {
     check_status(status);
     if (status == MPI_STATUS_IGNORE) reject(MPI_ERR_ARG, "status is MPI_STATUS_IGNORE");
-    const uint64_t size = uint64_t{static_cast<uint32_t>(status->count_hi_and_cancelled) >> 1} << 32 |
+    const uint64_t size = uint64_t{static_cast<uint32_t>(status->count_hi_and_cancelled) >> 1}
+                              << 32 |
                           static_cast<uint32_t>(status->count_lo);
     const size_t extent = datatype_of(datatype).extent;
     const bool fits = size % extent == 0 && size / extent <= INT_MAX;

@@ -27,7 +27,9 @@ uint16_t Engine::open_network(const Route& route, const std::filesystem::path& l
 }
 
 void Engine::send(Request& request, Bytes data, int to, Label label, SendMode mode) {
-  request = {.pending = true, .buffer = {const_cast<std::byte*>(data.data()), data.size()}, .label = label};
+  request = {.pending = true,
+             .buffer = {const_cast<std::byte*>(data.data()), data.size()},
+             .label = label};
   Peer& receiver = peer(to);
   if (mode == SendMode::standard && receiver.is_small(data.size())) {
     // A rank that only sends has had no reason to notice returned credit.
@@ -60,7 +62,8 @@ Reader& Engine::reader(int rank) {
 }
 
 Contact Engine::contact(int rank) {
-  return {directory_.addresses_of_node.at(job_.node_of_rank.at(rank)), directory_.port_of_rank.at(rank)};
+  return {directory_.addresses_of_node.at(job_.node_of_rank.at(rank)),
+          directory_.port_of_rank.at(rank)};
 }
 
 void Engine::relay(int rank, std::string note) {

@@ -21,7 +21,9 @@ class Engine final : private TransportOwner {
   void send(Request& request, Bytes data, int to, Label label, SendMode mode = SendMode::standard);
   // `from` may be MPI_ANY_SOURCE.
   void receive(Request& request, MutableBytes room, int from, Label wanted);
-  const Unexpected* probe(int from, Label wanted) { return matcher_.find_message(wanted, queues_of(from)); }
+  const Unexpected* probe(int from, Label wanted) {
+    return matcher_.find_message(wanted, queues_of(from));
+  }
 
   template <class Condition>
   void wait_until(Condition done) {
@@ -46,7 +48,9 @@ class Engine final : private TransportOwner {
  private:
   Peer& peer(int rank) { return peers_[rank] ? *peers_[rank] : add_peer(rank); }
   Peer& add_peer(int rank);
-  SourceQueues* queues_of(int rank) { return rank == MPI_ANY_SOURCE ? nullptr : &peer(rank).queues(); }
+  SourceQueues* queues_of(int rank) {
+    return rank == MPI_ANY_SOURCE ? nullptr : &peer(rank).queues();
+  }
 
   Reader& reader(int rank) override;
   Contact contact(int rank) override;

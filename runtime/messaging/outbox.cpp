@@ -12,8 +12,10 @@ Outbox::Packet& Outbox::hold(const Packet& packet) {
   return waiting_.emplace_back(packet);
 }
 
-void Outbox::post(PacketKind kind, const Label& label, const Transfer& transfer, Request* completes) {
-  post(Envelope{kind, label.context, label.source, label.tag, sizeof transfer}, bytes_of(transfer), completes);
+void Outbox::post(PacketKind kind, const Label& label, const Transfer& transfer,
+                  Request* completes) {
+  post(Envelope{kind, label.context, label.source, label.tag, sizeof transfer}, bytes_of(transfer),
+       completes);
   if (waiting_.empty()) return;
   Packet& held = waiting_.back();
   held.own_body = transfer;
@@ -21,7 +23,8 @@ void Outbox::post(PacketKind kind, const Label& label, const Transfer& transfer,
 }
 
 void Outbox::stream(uint32_t transfer, Bytes data, Request& completes) {
-  hold({Envelope{PacketKind::data, 0, 0, static_cast<int32_t>(transfer), next_data_size(data)}, data, &completes});
+  hold({Envelope{PacketKind::data, 0, 0, static_cast<int32_t>(transfer), next_data_size(data)},
+        data, &completes});
 }
 
 bool Outbox::flush() {
@@ -29,9 +32,9 @@ bool Outbox::flush() {
   while (!waiting_.empty()) {
     Packet& packet = waiting_.front();
     const size_t of_envelope = std::min(packet.written, sizeof(Envelope));
-    const size_t written =
-        link().write(bytes_of(packet.envelope).subspan(of_envelope),
-                     packet.body.first(packet.envelope.body_size).subspan(packet.written - of_envelope));
+    const size_t written = link().write(
+        bytes_of(packet.envelope).subspan(of_envelope),
+        packet.body.first(packet.envelope.body_size).subspan(packet.written - of_envelope));
     moved |= written > 0;
     packet.written += written;
     if (packet.written < sizeof(Envelope) + packet.envelope.body_size) break;

@@ -27,7 +27,8 @@ class Outbox {
       completes->pending = false;
     }
   }
-  void post(PacketKind kind, const Label& label, const Transfer& transfer, Request* completes = nullptr);
+  void post(PacketKind kind, const Label& label, const Transfer& transfer,
+            Request* completes = nullptr);
   // Sends data packets, between which other packets can pass.
   void stream(uint32_t transfer, Bytes data, Request& completes);
 

@@ -98,7 +98,8 @@ void Peer::on_offer(const Label& label, const Transfer& offer) {
     match(*receive, label, offer.end);
     accept(offer, *receive);
   } else {
-    matcher_.keep(std::make_unique<Unexpected>(Unexpected{rank_, label, offer.end, offer}), queues_);
+    matcher_.keep(std::make_unique<Unexpected>(Unexpected{rank_, label, offer.end, offer}),
+                  queues_);
   }
 }
 
@@ -111,7 +112,8 @@ void Peer::fetch_or_ask(uint32_t id, const Window& window) {
   const Receiving& receiving = receiving_.at(id);
   const MutableBytes rest = room_of(*receiving.request).subspan(receiving.offset);
   if (window.size == 0 || rest.empty()) return ask(id, !is_small(rest.size()));
-  if (!outbox_.link().fetch(window, rest.first(std::min(rest.size(), window.size)), id)) ask(id, false);
+  if (!outbox_.link().fetch(window, rest.first(std::min(rest.size(), window.size)), id))
+    ask(id, false);
 }
 
 void Peer::fetched(uint32_t id, size_t count) {
@@ -135,7 +137,8 @@ void Peer::on_ask(const Transfer& ask) {
   if (window.size > 0) outbox_.link().withdraw(window);
   const Bytes rest = send->buffer.subspan(ask.offset, ask.end - ask.offset);
   window = ask.can_fetch != 0 ? outbox_.link().expose(rest) : Window{};
-  if (window.size > 0) return outbox_.post(PacketKind::window, {}, {.id = ask.id, .window = window});
+  if (window.size > 0)
+    return outbox_.post(PacketKind::window, {}, {.id = ask.id, .window = window});
   if (rest.empty()) {
     send->pending = false;
   } else {

@@ -20,8 +20,9 @@ class Peer final : public PacketReader<Peer> {
   void send_eagerly(Request& send) {
     const auto size = static_cast<uint32_t>(send.buffer.size());
     credit_ -= cost_of(size);
-    outbox_.post(Envelope{PacketKind::eager, send.label.context, send.label.source, send.label.tag, size},
-                 send.buffer, &send);
+    outbox_.post(
+        Envelope{PacketKind::eager, send.label.context, send.label.source, send.label.tag, size},
+        send.buffer, &send);
   }
   void offer(Request& send);
 

@@ -74,7 +74,8 @@ void Progress::sleep() {
   local_.arm();
   if (network_ != nullptr) network_->arm();
   // Not poll(): attending again could set a timer that `limit` does not know of.
-  const bool moved = local_.progress() || (network_ != nullptr && network_->progress()) || flush_backlog();
+  const bool moved =
+      local_.progress() || (network_ != nullptr && network_->progress()) || flush_backlog();
   if (!moved) {
     std::array<pollfd, 3> sources{{{local_.descriptor(), POLLIN},
                                    {network_ != nullptr ? network_->descriptor() : -1, POLLIN},

@@ -17,21 +17,24 @@ constexpr time_t kAnswerWithin = 30;
 
 std::string_view variable(const char* name) {
   const char* value = std::getenv(name);
-  if (value == nullptr) fail("getenv", 0, fmt::format("{} is set, but not {}", kAgentVariable, name));
+  if (value == nullptr)
+    fail("getenv", 0, fmt::format("{} is set, but not {}", kAgentVariable, name));
   return value;
 }
 
 // By bare system calls. Should another library have replaced libc's, and exit in them, the agent
 // has at least been told who we are and who that library is.
 Fd dial(std::string_view socket_name, const Hello& hello) {
-  Fd socket(static_cast<int>(checked(syscall(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket")));
+  Fd socket(static_cast<int>(
+      checked(syscall(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket")));
   const timeval limit{kAnswerWithin, 0};
   syscall(SYS_setsockopt, socket.get(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
   const LocalAddress address(socket_name);
-  checked(TEMP_FAILURE_RETRY(syscall(SYS_connect, socket.get(), address.data(), address.size())), "connect",
-          "minirun's agent, from the network namespace of this process");
+  checked(TEMP_FAILURE_RETRY(syscall(SYS_connect, socket.get(), address.data(), address.size())),
+          "connect", "minirun's agent, from the network namespace of this process");
   const std::string frames = Channel::frame(hello) + Channel::frame<FromRank>(describe_software());
-  checked(syscall(SYS_sendto, socket.get(), frames.data(), frames.size(), MSG_NOSIGNAL, nullptr, 0), "send");
+  checked(syscall(SYS_sendto, socket.get(), frames.data(), frames.size(), MSG_NOSIGNAL, nullptr, 0),
+          "send");
   return socket;
 }
 
@@ -51,8 +54,10 @@ class AgentLink final : public Bootstrap {
     await_answer();
     auto files = receive_descriptors(channel_.input());
     if (!files) {
-      fail("hello", 0, fmt::format("minirun's agent turned this process away: rank {} has already "
-                                   "called MPI_Init, or is of another job or release", job_.rank));
+      fail("hello", 0,
+           fmt::format("minirun's agent turned this process away: rank {} has already "
+                       "called MPI_Init, or is of another job or release",
+                       job_.rank));
     }
     static_cast<Roster&>(job_) = await_roster();
 

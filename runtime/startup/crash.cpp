@@ -10,7 +10,7 @@ namespace minimpi {
 namespace {
 
 BoardSlot* board_slot = nullptr;
-pid_t owner = 0;
+pid_t recording_process = 0;
 // Of its own, because the crash may be a stack overflow.
 std::array<std::byte, 128 << 10> handler_stack;
 
@@ -29,21 +29,23 @@ _Unwind_Reason_Code record_frame(_Unwind_Context* context, void* data) {
   past_handler |= interrupted != 0;
   Dl_info ignored{};
   link_map* module = nullptr;
-  if (!past_handler || dladdr1(reinterpret_cast<void*>(address), &ignored, reinterpret_cast<void**>(&module), RTLD_DL_LINKMAP) == 0) {
+  if (!past_handler || dladdr1(reinterpret_cast<void*>(address), &ignored,
+                               reinterpret_cast<void**>(&module), RTLD_DL_LINKMAP) == 0) {
     return _URC_NO_REASON;
   }
   size_t index = 0;
   while (index < modules.size() && modules[index] != nullptr && modules[index] != module) ++index;
   if (index == modules.size()) return _URC_END_OF_STACK;
   modules[index] = module;
-  std::string_view(module->l_name).copy(record.modules[index].data(), record.modules[index].size() - 1);
+  std::string_view(module->l_name)
+      .copy(record.modules[index].data(), record.modules[index].size() - 1);
   record.frames[record.frame_count++] = {address - module->l_addr, index};
   return record.frame_count < record.frames.size() ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
 void on_crash(int signal, siginfo_t* info, void* /*context*/) {
   static std::atomic_flag crashing;
-  if (getpid() == owner && !crashing.test_and_set()) {
+  if (getpid() == recording_process && !crashing.test_and_set()) {
     const bool from_fault = info->si_code > 0;
     board_slot->crash.address = from_fault ? reinterpret_cast<uint64_t>(info->si_addr) : 0;
     board_slot->crash_signal = signal;
@@ -59,7 +61,7 @@ void on_crash(int signal, siginfo_t* info, void* /*context*/) {
 
 void record_crashes_in(BoardSlot& slot) {
   board_slot = &slot;
-  owner = getpid();
+  recording_process = getpid();
   stack_t stack{};
   if (sigaltstack(nullptr, &stack) == 0 && (stack.ss_flags & SS_DISABLE) != 0) {
     stack = {.ss_sp = handler_stack.data(), .ss_size = handler_stack.size()};

@@ -74,7 +74,8 @@ struct StartUp {
       engine.wait(receives[i]);
       engine.wait(sends[i]);
       if (answers[i] != pattern) {
-        fail("verify", EILSEQ, fmt::format("{} bytes from rank {} arrived changed", size, partners[i]));
+        fail("verify", EILSEQ,
+             fmt::format("{} bytes from rank {} arrived changed", size, partners[i]));
       }
     }
     bootstrap.slot().call.store({.name = {"Init"}});

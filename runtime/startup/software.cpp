@@ -11,9 +11,24 @@ namespace minimpi {
 namespace {
 
 // Calls that start-up relies on, and that file systems, tracers and accelerators like to replace.
-constexpr const char* kWatchedCalls[] = {
-    "socket", "connect", "bind", "accept4", "send",  "sendmsg",    "recv",       "recvmsg",         "read",
-    "write",  "open",    "close", "mmap",   "poll", "epoll_wait", "getifaddrs", "ibv_open_device", "ibv_reg_mr"};
+constexpr const char* kWatchedCalls[] = {"socket",
+                                         "connect",
+                                         "bind",
+                                         "accept4",
+                                         "send",
+                                         "sendmsg",
+                                         "recv",
+                                         "recvmsg",
+                                         "read",
+                                         "write",
+                                         "open",
+                                         "close",
+                                         "mmap",
+                                         "poll",
+                                         "epoll_wait",
+                                         "getifaddrs",
+                                         "ibv_open_device",
+                                         "ibv_reg_mr"};
 
 std::vector<Interposer> find_interposers() {
   void* libc = dlopen("libc.so.6", RTLD_LAZY | RTLD_NOLOAD);
@@ -21,9 +36,11 @@ std::vector<Interposer> find_interposers() {
   for (const char* call : kWatchedCalls) {
     void* in_effect = dlsym(RTLD_DEFAULT, call);
     Dl_info owner{};
-    if (in_effect == nullptr || in_effect == dlsym(libc, call) || dladdr(in_effect, &owner) == 0) continue;
+    if (in_effect == nullptr || in_effect == dlsym(libc, call) || dladdr(in_effect, &owner) == 0)
+      continue;
     if (contains(owner.dli_fname, "/libibverbs.so")) continue;
-    if (found.empty() || found.back().library != owner.dli_fname) found.push_back({owner.dli_fname});
+    if (found.empty() || found.back().library != owner.dli_fname)
+      found.push_back({owner.dli_fname});
     found.back().calls.emplace_back(call);
   }
   dlerror();  // the program should not find our failed look-ups there

@@ -51,9 +51,13 @@ std::unique_ptr<Bootstrap> stand_alone() {
     const Finding finding{
         .code = "wrong-launcher",
         .summary = fmt::format("this program uses minimpi, but was started by {}", launcher.name),
-        .evidence = {fmt::format("{}={}, but no minirun agent is named: each process would be rank 0 of 1", launcher.variable, value),
+        .evidence = {fmt::format(
+                         "{}={}, but no minirun agent is named: each process would be rank 0 of 1",
+                         launcher.variable, value),
                      "the library is " + library_path().native()},
-        .fix = fmt::format("start it with {} -np N PROGRAM", shell_quote((library_path().parent_path().parent_path() / "bin/minirun").native()))};
+        .fix = fmt::format(
+            "start it with {} -np N PROGRAM",
+            shell_quote((library_path().parent_path().parent_path() / "bin/minirun").native()))};
     write_all(STDERR_FILENO, format_finding(finding));
     _exit(kFaultStatus);
   }

@@ -77,3 +77,18 @@ test_a_range_of_ports_gets_through_a_firewall() {
   job --tcp-ports 5000-5001 -hosts node1:2,node2:2 messages all_pairs
   expect_success
 }
+
+test_interactive_login_lets_ssh_ask() {
+  : >~/.ssh/known_hosts
+  mkfifo keys
+  exec 3<>keys
+  input=keys start script -qec 'minirun --interactive-login --init-timeout 1 -hosts node1,node2,node3 hello' /dev/null
+  for question in 1 2; do
+    eventually has_lines "$question" 'Are you sure'
+    sleep 1.2
+    echo yes >&3
+  done
+  finish
+  expect_status 0
+  expect_out "rank 2 of 3 on node3"
+}

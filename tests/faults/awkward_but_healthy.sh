@@ -56,6 +56,7 @@ test_a_peer_that_is_busy_when_it_is_first_called() {
 test_a_stopped_rank_after_start_up() {
   start minirun --report report.json "${all[@]}" misbehave 2 during kill 19
   eventually has_lines 1 'warning\[rank-stopped\]: the job is waiting for rank 2 on node2' err
+  expect_err "act at misbehave.c"
   # The fix, as it is printed.
   sh -c "$(sed -n 's/.*let it go on: //p' err)"
   finish

@@ -9,6 +9,7 @@ test_roce_is_filtered_on_one_node() {
   expect_err "retry counter exceeded"
   expect_err "retry_exceeded_err +"
   expect_err "--device siw0"
+  expect_report '.snapshot.stalled_for < 10' true
 }
 
 test_roce_is_filtered_between_two() {
@@ -27,7 +28,8 @@ test_a_gid_that_does_not_get_through() {
   on node2 sysctl -q net.ipv6.conf.eth0.disable_ipv6=1
   undo on node2 sysctl -q net.ipv6.conf.eth0.disable_ipv6=0
   job --gid-index 0 --device rxe0 -hosts node1,node2 hello
-  expect_report '.findings[0].code | IN("gid-unreachable", "wrong-gid")' true
+  expect_finding gid-unreachable node1,node2
+  expect_err "run with --device rxe0 --gid-index 1"
   job -hosts node1,node2 hello
   expect_success
 }
@@ -48,7 +50,10 @@ test_jumbo_frames_are_lost() {
 test_the_route_leaves_by_another_device() {
   on node2 ip route add 192.0.2.3 dev eth1
   undo on node2 ip route del 192.0.2.3 dev eth1
-  filter node3 input 'iif eth1 ip daddr 192.0.2.3 drop'
+  # We bind to the device's own address, which is enough as long as its wire leads to the peer.
+  job --device rxe0 --connect cm -hosts node2,node3 hello
+  expect_success
+  filter node3 input 'iif eth0 ip saddr 192.0.2.2 drop'
   job --device rxe0 --connect cm -hosts node2,node3 hello
   expect_finding route-mismatch node2
   expect_err "rxe0 is on eth0, but 192.0.2.3 is routed through eth1 (siw0's)"

@@ -22,7 +22,7 @@ test_a_copy_of_the_prefix_works_under_any_name() {
 test_minicxx() {
   echo '#include <mpi.h>
     #include <iostream>
-    int main() { int given; MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &given); std::cout << given << "\n"; return MPI_Finalize(); }' >main.cpp
+    int main() { int given; MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &given); std::cout << given << std::endl; return MPI_Finalize(); }' >main.cpp
   minicxx -Wall -Wextra -pedantic -Werror main.cpp -o main
   run minirun -np 2 ./main
   expect_lines 2 2

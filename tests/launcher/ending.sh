@@ -8,7 +8,7 @@ nothing_is_left() { eventually none_running 'minirun|misbehave|sleep 7777'; }
 
 # Each rank leaves an orphan in a session of its own, and then waits inside the job.
 start_stubborn_job() {
-  start minirun --report report.json "${both[@]}" "$@" sh -c '(setsid sleep 7777 &); misbehave -1 during sleep 7777; :'
+  start minirun --report report.json "${both[@]}" sh -c '(setsid sleep 7777 &); misbehave -1 during sleep 7777; :'
   eventually has_lines 4 'about to'
 }
 

@@ -1,12 +1,8 @@
 # shellcheck shell=bash
 # on: namespaces 2
 
-failing_job() {
-  job --transport tcp -hosts node1:2,node2:2 "$@" misbehave 2 before crash
-}
-
 test_a_saved_report_is_judged_alike_anywhere() {
-  failing_job
+  job --transport tcp -hosts node1:2,node2:2 misbehave 2 before crash
   grep -v '^about' err >first
   run unshare --net minirun explain report.json --report again.json
   expect_status 70

@@ -6,7 +6,7 @@ read -ra mpich_flags < <(pkg-config --cflags-only-I mpich)
 
 test_constants_and_layouts_are_mpichs() {
   {
-    echo '#include <mpi.h>
+    printf '%s\n' '#include <mpi.h>
       #include <stddef.h>
       #include <stdio.h>
       #define SHOW(x) printf("%s %ld %zu\n", #x, (long)(x), sizeof(x));
@@ -37,7 +37,7 @@ test_exactly_the_declared_functions_are_exported() {
 
 test_datatypes_have_mpichs_sizes_and_names() {
   {
-    echo '#include <mpi.h>
+    printf '%s\n' '#include <mpi.h>
       #include <stdio.h>
       #define SHOW(x) MPI_Type_size(x, &size); MPI_Type_get_name(x, name, &length); printf("%s %d %s\n", #x, size, name);
       int main(void) { int size, length; char name[MPI_MAX_OBJECT_NAME]; MPI_Init(0, 0);'

@@ -24,7 +24,8 @@ __attribute__((constructor)) static void on_load(void) {
   const char* rank = getenv("MINIMPI_RANK");
   const char* secret = getenv("MINIMPI_SECRET");
   if (!agent || !rank || !secret) _exit(1);
-  struct Hello hello = {sizeof hello - 4, "minimpi", 999, "", (int)strtol(rank, NULL, 10), 5, "9.0.0", 8, "/opt/new"};
+  struct Hello hello = {sizeof hello - 4, "minimpi", 999,       "", (int)strtol(rank, NULL, 10), 5,
+                        "9.0.0",          8,         "/opt/new"};
   memcpy(hello.secret, secret, sizeof hello.secret);
 
   struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -32,7 +33,8 @@ __attribute__((constructor)) static void on_load(void) {
   const int link = socket(AF_UNIX, SOCK_STREAM, 0);
   const socklen_t size = offsetof(struct sockaddr_un, sun_path) + 1 + strlen(agent);
   char answer = 0;
-  if (connect(link, (struct sockaddr*)&address, size) == 0 && write(link, &hello, sizeof hello) > 0) {
+  if (connect(link, (struct sockaddr*)&address, size) == 0 &&
+      write(link, &hello, sizeof hello) > 0) {
     recv(link, &answer, 1, 0);
   }
   _exit(1);

@@ -7,8 +7,9 @@
 #define PREVIOUS ((rank + ranks - 1) % ranks)
 
 /* Around the ends of a cache line, an inline send, a frame, each eager limit and a data packet. */
-static const int kSizes[] = {0,     1,     39,    40,     41,     44,     45,      236,     237,    1008,   1009,
-                             8168,  8169,  8236,  8237,   32768,  32769,  262144,  262145,  1048576, 1048577, 3000001};
+static const int kSizes[] = {0,     1,      39,     40,      41,      44,     45,   236,
+                             237,   1008,   1009,   8168,    8169,    8236,   8237, 32768,
+                             32769, 262144, 262145, 1048576, 1048577, 3000001};
 enum { kSizeCount = sizeof kSizes / sizeof *kSizes, kLargest = 3000001 };
 
 static void receive_and_check(int size, int tag, int seed) {
@@ -39,7 +40,8 @@ static void expected(void) {
 static void unexpected_and_out_of_order(void) {
   unsigned char* out = filled(kLargest, rank);
   MPI_Request requests[kSizeCount];
-  for (int i = 0; i < kSizeCount; ++i) MPI_Isend(out, kSizes[i], MPI_BYTE, NEXT, i, WORLD, &requests[i]);
+  for (int i = 0; i < kSizeCount; ++i)
+    MPI_Isend(out, kSizes[i], MPI_BYTE, NEXT, i, WORLD, &requests[i]);
   for (int i = kSizeCount - 1; i >= 0; --i) receive_and_check(kSizes[i], i, PREVIOUS);
   MPI_Waitall(kSizeCount, requests, MPI_STATUSES_IGNORE);
   free(out);
@@ -51,7 +53,8 @@ static void no_overtaking(void) {
   for (int i = 0; i < kSizeCount; ++i) {
     MPI_Isend(out, kSizes[i * 7 % kSizeCount], MPI_BYTE, NEXT, i % 2, WORLD, &requests[i]);
   }
-  for (int i = 0; i < kSizeCount; ++i) receive_and_check(kSizes[i * 7 % kSizeCount], MPI_ANY_TAG, PREVIOUS);
+  for (int i = 0; i < kSizeCount; ++i)
+    receive_and_check(kSizes[i * 7 % kSizeCount], MPI_ANY_TAG, PREVIOUS);
   MPI_Waitall(kSizeCount, requests, MPI_STATUSES_IGNORE);
   free(out);
 }
@@ -62,11 +65,13 @@ static void receives_match_in_posted_order(void) {
   int got[4];
   MPI_Request requests[4];
   MPI_Status statuses[4];
-  for (int i = 0; i < 4; ++i) MPI_Irecv(&got[i], 1, MPI_INT, sources[i], tags[i], WORLD, &requests[i]);
+  for (int i = 0; i < 4; ++i)
+    MPI_Irecv(&got[i], 1, MPI_INT, sources[i], tags[i], WORLD, &requests[i]);
   MPI_Barrier(WORLD);
   for (int i = 0; i < 4; ++i) MPI_Send(&i, 1, MPI_INT, NEXT, 5, WORLD);
   MPI_Waitall(4, requests, statuses);
-  for (int i = 0; i < 4; ++i) CHECK(got[i] == i && statuses[i].MPI_SOURCE == PREVIOUS && statuses[i].MPI_TAG == 5);
+  for (int i = 0; i < 4; ++i)
+    CHECK(got[i] == i && statuses[i].MPI_SOURCE == PREVIOUS && statuses[i].MPI_TAG == 5);
 }
 
 static void wildcards_from_everyone(void) {
@@ -138,7 +143,8 @@ static void null_process_and_null_request(void) {
   MPI_Test(&request, &done, &status);
   CHECK(done && request == MPI_REQUEST_NULL);
   MPI_Wait(&request, &status);
-  CHECK(status.MPI_SOURCE == MPI_ANY_SOURCE && status.MPI_TAG == MPI_ANY_TAG && count_of(&status, MPI_INT) == 0);
+  CHECK(status.MPI_SOURCE == MPI_ANY_SOURCE && status.MPI_TAG == MPI_ANY_TAG &&
+        count_of(&status, MPI_INT) == 0);
   MPI_Probe(MPI_PROC_NULL, 0, WORLD, &status);
   CHECK(status.MPI_SOURCE == MPI_PROC_NULL);
 }

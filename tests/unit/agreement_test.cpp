@@ -61,11 +61,13 @@ TEST_CASE("TCP is chosen only when no node has RDMA, or on request") {
   CHECK(agree_among(nodes, {.transport = TransportChoice::verbs}).lacking == std::vector{0, 1});
   nodes[0].ports = {roce_port(0)};
   CHECK(agree_among(nodes).lacking == std::vector{1});
-  CHECK(agree_among(nodes, {.transport = TransportChoice::tcp}).routes.at(0).network == NetworkKind::tcp);
+  CHECK(agree_among(nodes, {.transport = TransportChoice::tcp}).routes.at(0).network ==
+        NetworkKind::tcp);
 }
 
 TEST_CASE("TCP calls neighbours first, and never an address that is also its own") {
-  const std::vector<InterfaceAddress> ours{{"docker0", "172.17.0.1", 16}, {"eth0", "192.0.2.1", 24}};
+  const std::vector<InterfaceAddress> ours{{"docker0", "172.17.0.1", 16},
+                                           {"eth0", "192.0.2.1", 24}};
   CHECK(addresses_to_call({"172.17.0.1", "2001:db8::2", "198.51.100.2", "192.0.2.2"}, ours) ==
         std::vector<std::string>{"192.0.2.2", "198.51.100.2", "2001:db8::2"});
 }

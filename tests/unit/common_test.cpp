@@ -19,7 +19,8 @@ TEST_CASE("numbers and hosts fold into ranges") {
 TEST_CASE("remote text cannot steer a terminal or a shell") {
   CHECK(printable("caf\u00e9 \x1b[2J\r\xff\u009b") == "caf\u00e9 \\x1b[2J\\x0d\\xff\\xc2\\x9b");
   CHECK(printable("abcdef", 3) == "abc...");
-  CHECK(shell_command({"a b", "it's", "$x", "", "/usr/bin"}) == R"('a b' 'it'\''s' '$x' '' /usr/bin)");
+  CHECK(shell_command({"a b", "it's", "$x", "", "/usr/bin"}) ==
+        R"('a b' 'it'\''s' '$x' '' /usr/bin)");
 }
 
 TEST_CASE("a message survives the codec, and every truncation of it is refused") {
@@ -45,8 +46,9 @@ TEST_CASE("settings take any letter case, and refuse what they cannot mean") {
   CHECK(settings.transport == TransportChoice::tcp);
   CHECK(settings.pkey == 0x8001);
   CHECK_FALSE(settings.mtu);
-  const std::string bad = GENERATE("MINIMPI_MTU=1500", "MINIMPI_TIMEOUT=-1", "MINIMPI_TIMEOUT=nan",
-                                   "MINIMPI_TCP_PORTS=9-1", "MINIMPI_VERBOSE=loud", "MINIMPI_PORT=0");
+  const std::string bad =
+      GENERATE("MINIMPI_MTU=1500", "MINIMPI_TIMEOUT=-1", "MINIMPI_TIMEOUT=nan",
+               "MINIMPI_TCP_PORTS=9-1", "MINIMPI_VERBOSE=loud", "MINIMPI_PORT=0");
   CHECK_THROWS_WITH(apply_variable(settings, bad), Catch::StartsWith(bad.substr(0, bad.find('='))));
 }
 

@@ -24,8 +24,12 @@ Snapshot job_on(const std::vector<Inventory>& inventories, const Settings& setti
   Snapshot job{.settings = settings};
   for (int node = 0; node < std::ssize(inventories); ++node) {
     const std::string name = fmt::format("n{}", node);
-    job.nodes.push_back({.name = name, .login = {.stage = LoginStage::joined}, .facts = {.hostname = name, .network_id = name}, .inventory = inventories[node]});
-    job.ranks.push_back({node, {.rank = node, .phase = Phase::exchange, .is_mpi = true, .waiting = true}});
+    job.nodes.push_back({.name = name,
+                         .login = {.stage = LoginStage::joined},
+                         .facts = {.hostname = name, .network_id = name},
+                         .inventory = inventories[node]});
+    job.ranks.push_back(
+        {node, {.rank = node, .phase = Phase::exchange, .is_mpi = true, .waiting = true}});
   }
   job.agreement = agree(job.parties(), settings);
   return job;
@@ -35,14 +39,16 @@ Snapshot job_on(const std::vector<Inventory>& inventories, const Settings& setti
 std::string errors_in(const Snapshot& job) {
   std::vector<std::string> errors;
   for (const Finding& finding : diagnose(snapshot_from_report(report_as_json(job, {})))) {
-    if (finding.severity == Severity::error) errors.push_back(finding.code + " " + join(finding.hosts, ","));
+    if (finding.severity == Severity::error)
+      errors.push_back(finding.code + " " + join(finding.hosts, ","));
   }
   return join(errors, "; ");
 }
 
 class SysfsTree {
  public:
-  SysfsTree() : root(fs::temp_directory_path() / fmt::format("minimpi-sysfs-{:x}", random_number())) {}
+  SysfsTree()
+      : root(fs::temp_directory_path() / fmt::format("minimpi-sysfs-{:x}", random_number())) {}
   ~SysfsTree() { fs::remove_all(root); }
   void write(const fs::path& file, std::string_view text) const {
     fs::create_directories((root / file).parent_path());
@@ -78,7 +84,8 @@ TEST_CASE("adapters without a driver, and counters of trouble, are read from sys
   CHECK(pci_adapters(sysfs.root) == std::vector<std::string>{"0000:3b:00.0"});
 
   const fs::path counters = "class/infiniband/mlx5_0/ports/1/counters";
-  for (const char* name : {"symbol_error", "link_downed", "port_xmit_data"}) sysfs.write(counters / name, "5");
+  for (const char* name : {"symbol_error", "link_downed", "port_xmit_data"})
+    sysfs.write(counters / name, "5");
   const PortCounters before({.device = "mlx5_0", .port = 1}, sysfs.root);
   for (const char* name : {"symbol_error", "port_xmit_data"}) sysfs.write(counters / name, "12");
   REQUIRE(before.changes().size() == 1);
@@ -97,7 +104,8 @@ TEST_CASE("RoCE v1 against v2") {
   auto nodes = nodes_with(3, {roce_port});
   std::erase_if(nodes[2].ports[0].gids, [](const Gid& gid) { return gid.roce_version == 2; });
   CHECK(errors_in(job_on(nodes)).empty());
-  for (const int node : {0, 1}) std::erase_if(nodes[node].ports[0].gids, [](const Gid& gid) { return gid.roce_version == 1; });
+  for (const int node : {0, 1})
+    std::erase_if(nodes[node].ports[0].gids, [](const Gid& gid) { return gid.roce_version == 1; });
   CHECK(errors_in(job_on(nodes)) == "wrong-gid n2");
 }
 
@@ -124,8 +132,11 @@ TEST_CASE("blame takes two failed partners, and one of them working with another
     job.mode = Mode::doctor;
     for (int a = 0; a < count; ++a) {
       for (int b = a + 1; b < count; ++b) {
-        const ProbeEnd end{.finished = true, .tried = true, .received = dead.contains({a, b}) ? 0 : kProbeSizes.back()};
-        job.probes.push_back({ProbePurpose::as_job, a, b, job.agreement->routes[a], job.agreement->routes[b], end, end});
+        const ProbeEnd end{.finished = true,
+                           .tried = true,
+                           .received = dead.contains({a, b}) ? 0 : kProbeSizes.back()};
+        job.probes.push_back({ProbePurpose::as_job, a, b, job.agreement->routes[a],
+                              job.agreement->routes[b], end, end});
       }
     }
     return errors_in(job);
@@ -148,8 +159,10 @@ TEST_CASE("doctor checks all pairs of a few nodes, and a linear number of many")
 TEST_CASE("a report fits in 50 lines, however large and varied the failure") {
   Snapshot job = job_on(nodes_with(200, {infiniband_port}));
   for (int rank = 200; rank < 20'000; ++rank) {
-    job.ranks.push_back({rank % 200, {.rank = rank, .phase = Phase::ready, .is_mpi = true, .exit = Exit{rank % 7, rank % 23}},
-                         fmt::format("last words of {}\n", rank)});
+    job.ranks.push_back(
+        {rank % 200,
+         {.rank = rank, .phase = Phase::ready, .is_mpi = true, .exit = Exit{rank % 7, rank % 23}},
+         fmt::format("last words of {}\n", rank)});
   }
   const std::string text = format_findings(diagnose(job));
   CHECK(std::ranges::count(text, '\n') <= 50);
@@ -169,7 +182,8 @@ TEST_CASE("the scrubber is consistent, and keeps subnets") {
   scrubber.add_user("ann");
   scrubber.add_path("/home/ann/my work/app");
   CHECK(scrubber.scrub("ann@GPU7.lab.example: gpu7, gpu77.") == "user1@host1: host1, gpu77.");
-  CHECK(scrubber.scrub("exec (/home/ann/my work/app): /usr/lib/libfoo.so.1") == "exec (/home/path2/path3/path1): /usr/lib/libfoo.so.1");
+  CHECK(scrubber.scrub("exec (/home/ann/my work/app): /usr/lib/libfoo.so.1") ==
+        "exec (/home/path2/path3/path1): /usr/lib/libfoo.so.1");
   CHECK(scrubber.scrub("b859:9f03:00d4:52a2 52:54:00:00:00:01") == "guid1 guid2");
 
   const auto moved = [&](const char* address) { return SocketAddress(scrubber.scrub(address)); };
@@ -198,8 +212,10 @@ TEST_CASE("the saved reports of every format open whole, and are judged as they 
     const auto saved = nlohmann::json::parse(text);
     const auto again = nlohmann::json::parse(report_as_json(job, judge(job)));
     check_whole(saved["snapshot"], again["snapshot"]);
-    for (const char* field : {"/outcome", "/exit_status", "/transports", "/findings/0/code", "/findings/0/hosts", "/findings/0/ranks"}) {
-      CHECK(saved.at(nlohmann::json::json_pointer(field)) == again.at(nlohmann::json::json_pointer(field)));
+    for (const char* field : {"/outcome", "/exit_status", "/transports", "/findings/0/code",
+                              "/findings/0/hosts", "/findings/0/ranks"}) {
+      CHECK(saved.at(nlohmann::json::json_pointer(field)) ==
+            again.at(nlohmann::json::json_pointer(field)));
     }
     ++samples;
   }

@@ -8,7 +8,8 @@
 namespace minimpi {
 namespace {
 
-std::string placed(std::string_view text, std::optional<int> ranks = {}, std::optional<int> per_node = {}) {
+std::string placed(std::string_view text, std::optional<int> ranks = {},
+                   std::optional<int> per_node = {}) {
   Placement placement;
   placement.use(parse_hosts(text, "hosts"), per_node);
   placement.add_ranks(ranks);
@@ -52,19 +53,23 @@ TEST_CASE("IPv6 literals") {
 }
 
 TEST_CASE("a file as editors save it works like a clean one") {
-  const std::string text = GENERATE("\ufeffa slots=2\r\nb\r\n", "a slots=2\rb", "\n\n\t a\tslots = 2 \n \n#\nb\n\n",
-                                    "A SLOTS= 2\nB", "a\u00a0slots =2\nb#c", "a:2, b", "# caf\xe9\na:2\nb");
+  const std::string text =
+      GENERATE("\ufeffa slots=2\r\nb\r\n", "a slots=2\rb", "\n\n\t a\tslots = 2 \n \n#\nb\n\n",
+               "A SLOTS= 2\nB", "a\u00a0slots =2\nb#c", "a:2, b", "# caf\xe9\na:2\nb");
   CHECK(placed(text) == "a a b");
 }
 
 TEST_CASE("a bad line is refused with its place, its text and the accepted forms") {
   const std::string line = GENERATE(
-      "b:0", "b:-1", "b:four", "b:2x", "b:", "b:2:", ":2", "b:99999999999", "b slots=", "b slots=2 slots=2", "b:2 slots=3",
-      "b slots=3 max_slots=2", "b cores=2", "b c", "b 4", "a slots=1", "n[1-", "n[]", "n[3-1]", "n[a-c]", "n1]", "n[1-999999999]",
-      "n[1-99999999999999999999999]", "n[1-1000][1-1000]", "n[0-18446744073709551615]", "[::1", "1:2:3:4", ",", "@b", "bob@a",
-      "-oProxyCommand=x", "-v", "-l@b", "b user=-x", "b;true", "$(id)", "`id`", "b|c", "b'", "a/b");
-  CHECK_THAT(refusal("ann@a slots=1\n\n" + line + "\n"),
-             Catch::StartsWith("hosts:3: ") && Catch::Contains("3 | " + line) && Catch::Contains("accepted: HOST"));
+      "b:0", "b:-1", "b:four", "b:2x", "b:", "b:2:", ":2", "b:99999999999",
+      "b slots=", "b slots=2 slots=2", "b:2 slots=3", "b slots=3 max_slots=2", "b cores=2", "b c",
+      "b 4", "a slots=1", "n[1-", "n[]", "n[3-1]", "n[a-c]", "n1]", "n[1-999999999]",
+      "n[1-99999999999999999999999]", "n[1-1000][1-1000]", "n[0-18446744073709551615]", "[::1",
+      "1:2:3:4", ",", "@b", "bob@a", "-oProxyCommand=x", "-v", "-l@b", "b user=-x", "b;true",
+      "$(id)", "`id`", "b|c", "b'", "a/b");
+  CHECK_THAT(refusal("ann@a slots=1\n\n" + line + "\n"), Catch::StartsWith("hosts:3: ") &&
+                                                             Catch::Contains("3 | " + line) &&
+                                                             Catch::Contains("accepted: HOST"));
 }
 
 TEST_CASE("other refusals") {

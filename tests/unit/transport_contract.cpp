@@ -28,7 +28,8 @@ std::vector<std::string> transports() {
 std::vector<std::byte> noise(size_t size) {
   std::vector<std::byte> bytes(size);
   uint32_t state = size;
-  for (std::byte& byte : bytes) byte = static_cast<std::byte>((state = state * 1664525 + 1013904223) >> 24);
+  for (std::byte& byte : bytes)
+    byte = static_cast<std::byte>((state = state * 1664525 + 1013904223) >> 24);
   return bytes;
 }
 
@@ -39,7 +40,9 @@ struct End final : TransportOwner, Reader {
   void report(const LinkReport& report) override { state = report.state; }
   void went_round(const Failure& failure) override { FAIL(failure.text()); }
 
-  void receive(Bytes bytes) override { received.insert(received.end(), bytes.begin(), bytes.end()); }
+  void receive(Bytes bytes) override {
+    received.insert(received.end(), bytes.begin(), bytes.end());
+  }
   MutableBytes landing() override { return pad; }
   void landed(size_t count) override { receive(std::span(pad).first(count)); }
   void fetched(uint32_t ticket, size_t count) override { fetches.emplace_back(ticket, count); }
@@ -83,10 +86,12 @@ struct Pair {
     const Fd rings = make_memory_file("test");
     for (End* end : {&a, &b}) {
       if (name == "shm") {
-        end->transport = std::make_unique<ShmTransport>(rings, std::vector{0, 1}, end->rank, true, *end);
+        end->transport =
+            std::make_unique<ShmTransport>(rings, std::vector{0, 1}, end->rank, true, *end);
         continue;
       }
-      auto network = open_network(route, settings, {end->rank, 1, same_job ? secret : make_secret()}, *end, libraries);
+      auto network = open_network(
+          route, settings, {end->rank, 1, same_job ? secret : make_secret()}, *end, libraries);
       end->network = network.get();
       end->transport = std::move(network);
     }
@@ -120,7 +125,9 @@ struct Pair {
   End b;
 };
 
-bool would_wake(End& end, Seconds limit) { return wait_for(end.transport->descriptor(), POLLIN, limit); }
+bool would_wake(End& end, Seconds limit) {
+  return wait_for(end.transport->descriptor(), POLLIN, limit);
+}
 
 TEST_CASE("bytes arrive once and in order, however they are cut, in both directions at once") {
   Pair pair(GENERATE(from_range(transports())));
@@ -134,7 +141,8 @@ TEST_CASE("bytes arrive once and in order, however they are cut, in both directi
       const size_t wanted = ++writes % 7 == 0 ? writes * 997 % 70'000 : writes % 300;
       const Bytes piece = rest.first(std::min(rest.size(), wanted));
       const size_t head = std::min(piece.size(), writes % 23);
-      if (!piece.empty()) rest = rest.subspan(end->link().write(piece.first(head), piece.subspan(head)));
+      if (!piece.empty())
+        rest = rest.subspan(end->link().write(piece.first(head), piece.subspan(head)));
     }
     return pair.a.received.size() >= stream.size() && pair.b.received.size() >= stream.size();
   });
@@ -162,7 +170,8 @@ TEST_CASE("a reader that is away holds the writer back, loses nothing, and then 
   REQUIRE(written < stream.size());
 
   pair.a.transport->arm();
-  for (const Seconds start = now(); pair.b.received.size() < written && now() - start < 60;) pair.b.turn();
+  for (const Seconds start = now(); pair.b.received.size() < written && now() - start < 60;)
+    pair.b.turn();
   CHECK(would_wake(pair.a, 30));
   CHECK(std::ranges::equal(pair.b.received, Bytes(stream).first(written)));
   CHECK(pair.a.state <= LinkState::up);
@@ -200,7 +209,8 @@ TEST_CASE("a window can be fetched, on every transport but TCP") {
 }
 
 TEST_CASE("a network says when its peer has gone") {
-  const std::string name = GENERATE(filter([](const std::string& n) { return n != "shm"; }, from_range(transports())));
+  const std::string name =
+      GENERATE(filter([](const std::string& n) { return n != "shm"; }, from_range(transports())));
   Pair pair(name);
   pair.send(pair.a, noise(1));
   pair.b.transport.reset();

@@ -17,7 +17,9 @@ Doorbell::Doorbell() : bell_(datagram_socket()), button_(datagram_socket()) {
 
 void Doorbell::ring(const Name& sleeper) {
   const LocalAddress address(sleeper.data());
-  const auto press = [&] { return sendto(button_.get(), "", 1, 0, address.data(), address.size()); };
+  const auto press = [&] {
+    return sendto(button_.get(), "", 1, 0, address.data(), address.size());
+  };
   if (press() >= 0 || errno != EAGAIN) return;
   // Unread datagrams count against their sender, so waking hundreds can fill our buffer.
   // If a fresh socket fails too, it is the sleeper's queue that is full, and that wakes it.

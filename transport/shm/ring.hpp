@@ -27,7 +27,9 @@ class RingEnd {
   static constexpr size_t kFlagSize = sizeof(uint64_t);
   static constexpr int kLapShift = 16;
 
-  static size_t footprint(size_t payload) { return (kFlagSize + payload + kLine - 1) & ~(kLine - 1); }
+  static size_t footprint(size_t payload) {
+    return (kFlagSize + payload + kLine - 1) & ~(kLine - 1);
+  }
 
   [[nodiscard]] std::byte* payload() const { return lines_ + offset_ + kFlagSize; }
   [[nodiscard]] std::atomic<uint64_t>& flag() const {

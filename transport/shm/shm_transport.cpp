@@ -69,7 +69,9 @@ size_t ShmTransport::index_of(int rank) const {
   return std::ranges::lower_bound(neighbours_, rank) - neighbours_.begin();
 }
 
-size_t ShmTransport::eager_limit() const { return std::min<size_t>(segment_.ring_size() / 2, 32 << 10); }
+size_t ShmTransport::eager_limit() const {
+  return std::min<size_t>(segment_.ring_size() / 2, 32 << 10);
+}
 
 Link& ShmTransport::link(int peer) {
   auto& link = outbound_[peer];

@@ -12,7 +12,8 @@ ProcessMark ProcessMark::of_this_process() {
 
 int verify_process(const ProcessMark& mark) {
   uint64_t seen = 0;
-  const int error = read_process(mark.pid, mark.address, std::as_writable_bytes(std::span(&seen, 1)));
+  const int error =
+      read_process(mark.pid, mark.address, std::as_writable_bytes(std::span(&seen, 1)));
   if (error != 0 && error != EFAULT) return error;
   return seen == mark.value ? 0 : ESRCH;
 }

@@ -63,7 +63,8 @@ std::vector<std::string> addresses_to_call(const std::vector<std::string>& their
   if (usable.empty()) return {"127.0.0.1"};
   std::ranges::stable_sort(usable, {}, [&](const std::string& address) {
     const auto beside = [&](const InterfaceAddress& own) { return own.on_same_network(address); };
-    return std::pair(std::ranges::none_of(ours, beside), SocketAddress(address).family() != AF_INET);
+    return std::pair(std::ranges::none_of(ours, beside),
+                     SocketAddress(address).family() != AF_INET);
   });
   return usable;
 }
@@ -99,7 +100,8 @@ void TcpConnector::call(int peer, Search& search) {
   const std::string called = fmt::format("{} port {}", address.text(), search.port);
   Fd caller(socket(address.family(), kStream, 0));
   if (!caller && errno != EAFNOSUPPORT) fail("socket", errno);
-  if (!caller || (::connect(caller.get(), address.data(), address.size()) != 0 && errno != EINPROGRESS)) {
+  if (!caller ||
+      (::connect(caller.get(), address.data(), address.size()) != 0 && errno != EINPROGRESS)) {
     search.failures.push_back({"connect", errno, called});
     search.next_step = now();
     return;
@@ -116,7 +118,8 @@ void TcpConnector::report(int peer, const Search& search) {
     if (handshake.peer != peer) continue;
     report.state = LinkState::connecting;
     if (handshake.called.empty()) continue;
-    report.attempts.push_back({handshake.greeted ? "handshake" : "connect", EINPROGRESS, handshake.called});
+    report.attempts.push_back(
+        {handshake.greeted ? "handshake" : "connect", EINPROGRESS, handshake.called});
   }
   owner_.report(report);
 }
@@ -148,7 +151,8 @@ void TcpConnector::accept_callers() {
     for (auto& [fd, handshake] : handshakes_) {
       if (handshake.peer < 0) strangers.push_back(&handshake);
     }
-    if (strangers.size() >= kMostStrangers) drop(*std::ranges::min(strangers, {}, &Handshake::since));
+    if (strangers.size() >= kMostStrangers)
+      drop(*std::ranges::min(strangers, {}, &Handshake::since));
 
     const int fd = caller.get();
     poller_.add(fd, EPOLLIN);
@@ -188,7 +192,8 @@ void TcpConnector::advance(Handshake& handshake) {
   handshake.peer = greeting.from;
   if (!handshake.greeted && !greet(handshake)) return;
   if (identity_.rank > handshake.peer) return;
-  if (send(handshake.socket.get(), "!", 1, MSG_NOSIGNAL) < 0) return give_up(handshake, "handshake", errno);
+  if (send(handshake.socket.get(), "!", 1, MSG_NOSIGNAL) < 0)
+    return give_up(handshake, "handshake", errno);
   settle(handshake);
 }
 
@@ -211,7 +216,8 @@ void TcpConnector::settle(Handshake& handshake) {
   for (auto next = handshakes_.begin(); next != handshakes_.end();) {
     Handshake& other = (next++)->second;
     if (other.peer != peer) continue;
-    const bool unanswered = !other.called.empty() && now() - other.since > kHeadStart && !wait_for(other.socket.get(), POLLOUT, 0);
+    const bool unanswered = !other.called.empty() && now() - other.since > kHeadStart &&
+                            !wait_for(other.socket.get(), POLLOUT, 0);
     if (unanswered) owner_.went_round({"connect", EINPROGRESS, other.called});
     drop(other);
   }

@@ -7,7 +7,8 @@ constexpr Seconds kWatchPeriod = 1;
 
 }  // namespace
 
-TcpTransport::TcpTransport(const Settings& settings, const Identity& identity, TransportOwner& owner)
+TcpTransport::TcpTransport(const Settings& settings, const Identity& identity,
+                           TransportOwner& owner)
     : owner_(owner), connector_(settings, identity, owner, [this](int peer, Fd socket) {
         TcpLink& link = link_to(peer);
         by_descriptor_[socket.get()] = &link;

@@ -134,7 +134,8 @@ class CmConnector final : public Connector {
                fmt::format("{} is reached through {}, not {}", whom(link),
                            ibv_get_device_name(event.id->verbs->device), device.choice().device));
         }
-        checked(rdma_resolve_route(event.id, kResolveMilliseconds), "rdma_resolve_route", whom(link));
+        checked(rdma_resolve_route(event.id, kResolveMilliseconds), "rdma_resolve_route",
+                whom(link));
         return;
       case RDMA_CM_EVENT_ROUTE_RESOLVED:
         move_through(link, {IBV_QPS_INIT});
@@ -150,8 +151,7 @@ class CmConnector final : public Connector {
         // On iWARP the caller must send first, so the other end opens when it hears the knock.
         if (is_caller(link)) knock(link, event.data);
         return;
-      case RDMA_CM_EVENT_DISCONNECTED:
-        return link.end(LinkState::closed, {"rdma_cm", ECONNRESET});
+      case RDMA_CM_EVENT_DISCONNECTED: return link.end(LinkState::closed, {"rdma_cm", ECONNRESET});
       case RDMA_CM_EVENT_TIMEWAIT_EXIT: return;
       default: return recover_or_fail(link, event);
     }
@@ -160,9 +160,10 @@ class CmConnector final : public Connector {
   // rdma_cm gives up on a peer that stays out of MPI for a minute, which is no fault.
   void recover_or_fail(RcLink& link, const Event& event) {
     const bool rejected = event.type == RDMA_CM_EVENT_REJECTED;
-    const bool timed_out = event.type == RDMA_CM_EVENT_UNREACHABLE ||
-                           (rejected && event.status == kRejectedForTimeout) ||
-                           (event.type == RDMA_CM_EVENT_CONNECT_ERROR && event.status == -ETIMEDOUT);
+    const bool timed_out =
+        event.type == RDMA_CM_EVENT_UNREACHABLE ||
+        (rejected && event.status == kRejectedForTimeout) ||
+        (event.type == RDMA_CM_EVENT_CONNECT_ERROR && event.status == -ETIMEDOUT);
     if (timed_out && link.state() == LinkState::connecting) {
       if (is_caller(link)) call(link);
       return;

@@ -14,6 +14,7 @@ std::unique_ptr<Network> open(const PortChoice& choice, const Identity& identity
 
 }  // namespace
 
-extern "C" [[gnu::visibility("default")]] const VerbsModule minimpi_verbs{.query = query, .open = open};
+extern "C"
+    [[gnu::visibility("default")]] const VerbsModule minimpi_verbs{.query = query, .open = open};
 
 }  // namespace minimpi::verbs

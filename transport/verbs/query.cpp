@@ -30,7 +30,8 @@ void query_port(RdmaPort& port) {
   port.read_depth = std::min(device.max_qp_rd_atom, device.max_qp_init_rd_atom);
   if (port.fabric == Fabric::iwarp) return;
 
-  std::vector<ibv_gid_entry> table(static_cast<size_t>(attributes.gid_tbl_len) * device.phys_port_cnt);
+  std::vector<ibv_gid_entry> table(static_cast<size_t>(attributes.gid_tbl_len) *
+                                   device.phys_port_cnt);
   const ssize_t count = ibv_query_gid_table(context.get(), table.data(), table.size(), 0);
   if (count < 0) fail("ibv_query_gid_table", static_cast<int>(-count), port.device);
   table.resize(count);

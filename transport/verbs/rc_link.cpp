@@ -33,7 +33,8 @@ RcLink::RcLink(Device& device, uint32_t number, int peer, TransportOwner& owner)
       owner_(owner),
       reader_(owner.reader(peer)),
       completions_(device.queue_for_new_link()),
-      receive_buffers_(device.domain(), device.receive_shape().count, device.receive_shape().size) {}
+      receive_buffers_(device.domain(), device.receive_shape().count, device.receive_shape().size) {
+}
 
 void RcLink::create_queue_pair() {
   ibv_qp_init_attr attributes{.send_cq = completions_,

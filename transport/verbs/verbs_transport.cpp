@@ -15,7 +15,8 @@ VerbsTransport::VerbsTransport(const PortChoice& choice, const Identity& identit
 
 RcLink& VerbsTransport::link_to(int peer) {
   if (const auto found = by_peer_.find(peer); found != by_peer_.end()) return *found->second;
-  RcLink& link = *links_.emplace_back(std::make_unique<RcLink>(device_, links_.size(), peer, owner_));
+  RcLink& link =
+      *links_.emplace_back(std::make_unique<RcLink>(device_, links_.size(), peer, owner_));
   by_peer_[peer] = &link;
   owner_.report({peer, LinkState::connecting});
   connector_->start(link, device_);
@@ -31,7 +32,8 @@ bool VerbsTransport::progress() {
   // By index, since a reader may open links and so add queues.
   for (size_t queue = 0; queue < device_.queues().size(); ++queue) {
     std::array<ibv_wc, 16> completions;
-    const int count = ibv_poll_cq(device_.queues()[queue].get(), completions.size(), completions.data());
+    const int count =
+        ibv_poll_cq(device_.queues()[queue].get(), completions.size(), completions.data());
     if (count < 0) fail("ibv_poll_cq", EIO, device_.choice().device);
     for (const ibv_wc& completion : std::span(completions).first(count)) {
       links_[RcLink::link_number(completion)]->complete(completion);

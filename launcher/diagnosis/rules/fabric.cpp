@@ -23,7 +23,8 @@ std::vector<RdmaPort> eligible_ports(const Case& c, int node) {
   const std::string& device = record.device.empty() ? c.job.settings.device : record.device;
   std::vector<RdmaPort> ports = record.ports();
   std::erase_if(ports, [&](const RdmaPort& port) {
-    return (!device.empty() && port.device != device) || c.job.settings.port.value_or(port.number) != port.number;
+    return (!device.empty() && port.device != device) ||
+           c.job.settings.port.value_or(port.number) != port.number;
   });
   std::ranges::stable_sort(ports, std::greater(), [](const RdmaPort& port) {
     return std::tuple(port.state == "ACTIVE", !port.failure, port.physical_state == "LinkUp");
@@ -44,15 +45,22 @@ void judge_ports(Case& c, Judge judge) {
   }
 }
 
-void claim_failed_rung(Case& c, std::initializer_list<std::string_view> operations, const std::string& summary, const std::string& fix) {
+void claim_failed_rung(Case& c, std::initializer_list<std::string_view> operations,
+                       const std::string& summary, const std::string& fix) {
   judge_ports(c, [&](const NodeRecord& /*node*/, const RdmaPort& port) -> std::optional<Claim> {
-    if (!port.failure || (operations.size() > 0 && std::ranges::count(operations, port.failure->operation) == 0)) return std::nullopt;
-    return Claim{.summary = summary, .seen = {{fmt::format("the kernel has {}, but {}", port.device, port.failure->text())}}, .fix = fix};
+    if (!port.failure ||
+        (operations.size() > 0 && std::ranges::count(operations, port.failure->operation) == 0))
+      return std::nullopt;
+    return Claim{
+        .summary = summary,
+        .seen = {{fmt::format("the kernel has {}, but {}", port.device, port.failure->text())}},
+        .fix = fix};
   });
 }
 
 std::string state_of(const RdmaPort& port) {
-  return fmt::format("{} port {} is {}, physically {}", port.device, port.number, port.state, port.physical_state);
+  return fmt::format("{} port {} is {}, physically {}", port.device, port.number, port.state,
+                     port.physical_state);
 }
 
 // Adds a line about each node that is not accused, for contrast.
@@ -85,10 +93,15 @@ void no_rdma_device(Case& c) {
   std::erase_if(nodes, [&](int node) { return !c.job.nodes[node].ports().empty(); });
   claim_all(c, nodes,
             {.summary = "the kernel of <hosts> has no RDMA device",
-             .fix = "load the adapter's driver there (modprobe mlx5_ib, or for Soft-RoCE: rdma link add rxe0 type rxe netdev eth0)" + std::string(kOrTcp)},
+             .fix = "load the adapter's driver there (modprobe mlx5_ib, or for Soft-RoCE: rdma "
+                    "link add rxe0 type rxe netdev eth0)" +
+                    std::string(kOrTcp)},
             [](const NodeRecord& node) {
               const auto& adapters = node.inventory->idle_adapters;
-              return describe_ports(node) + (adapters.empty() ? "" : ", though there is an adapter at PCI " + join(adapters, ", "));
+              return describe_ports(node) +
+                     (adapters.empty()
+                          ? ""
+                          : ", though there is an adapter at PCI " + join(adapters, ", "));
             });
 }
 
@@ -97,33 +110,40 @@ void no_such_device(Case& c) {
   std::erase_if(nodes, [&](int node) { return !eligible_ports(c, node).empty(); });
   claim_all(c, nodes,
             {.summary = "the RDMA device or port that was asked for is not on <hosts>",
-             .fix = "leave out --device and --port, or give each host its own in the hostfile: HOST:N:DEVICE"},
+             .fix = "leave out --device and --port, or give each host its own in the hostfile: "
+                    "HOST:N:DEVICE"},
             describe_ports);
 }
 
 void verbs_library_missing(Case& c) {
-  claim_failed_rung(c, {"dlopen"}, "the verbs libraries cannot be loaded on <hosts>", "there: apt install libibverbs1 librdmacm1 ibverbs-providers");
+  claim_failed_rung(c, {"dlopen"}, "the verbs libraries cannot be loaded on <hosts>",
+                    "there: apt install libibverbs1 librdmacm1 ibverbs-providers");
 }
 
 void device_node_missing(Case& c) {
   claim_failed_rung(c, {"uverbs", "access"}, "the RDMA device on <hosts> is not open to this user",
-                    "there: modprobe ib_uverbs; chmod a+rw /dev/infiniband/*; a container needs --device /dev/infiniband");
+                    "there: modprobe ib_uverbs; chmod a+rw /dev/infiniband/*; a container needs "
+                    "--device /dev/infiniband");
 }
 
 void provider_missing(Case& c) {
-  claim_failed_rung(c, {"ibv_get_device_list"}, "libibverbs on <hosts> has no provider for the RDMA device",
-                    "there: apt install --reinstall ibverbs-providers, of the same release as libibverbs1");
+  claim_failed_rung(
+      c, {"ibv_get_device_list"}, "libibverbs on <hosts> has no provider for the RDMA device",
+      "there: apt install --reinstall ibverbs-providers, of the same release as libibverbs1");
 }
 
 void device_unusable(Case& c) {
-  claim_failed_rung(c, {}, "the RDMA device on <hosts> cannot be opened", "see what the driver says: ssh <host> dmesg");
+  claim_failed_rung(c, {}, "the RDMA device on <hosts> cannot be opened",
+                    "see what the driver says: ssh <host> dmesg");
 }
 
 void no_subnet_manager(Case& c) {
   judge_ports(c, [](const NodeRecord& /*node*/, const RdmaPort& port) -> std::optional<Claim> {
-    if (port.usable() || port.fabric != Fabric::infiniband || port.physical_state != "LinkUp") return std::nullopt;
+    if (port.usable() || port.fabric != Fabric::infiniband || port.physical_state != "LinkUp")
+      return std::nullopt;
     return Claim{.summary = "no subnet manager has set up the InfiniBand port of <hosts>",
-                 .seen = {{fmt::format("{}, with LID {} and subnet manager LID {}", state_of(port), port.lid, port.sm_lid)}},
+                 .seen = {{fmt::format("{}, with LID {} and subnet manager LID {}", state_of(port),
+                                       port.lid, port.sm_lid)}},
                  .fix = "on one node of that fabric: systemctl enable --now opensm"};
   });
 }
@@ -134,20 +154,25 @@ void port_down(Case& c) {
     const bool named = !port.gids.empty() && !port.gids[0].interface.empty();
     return Claim{.summary = "the RDMA port of <hosts> is down",
                  .seen = {{state_of(port)}},
-                 .fix = "check the cable and the switch port" + (named ? "; there: ip link set " + port.gids[0].interface + " up" : "")};
+                 .fix = "check the cable and the switch port" +
+                        (named ? "; there: ip link set " + port.gids[0].interface + " up" : "")};
   });
 }
 
 void rdma_cm_unusable(Case& c) {
   judge_ports(c, [&](const NodeRecord& node, const RdmaPort& port) -> std::optional<Claim> {
     if (port.fabric == Fabric::iwarp && c.job.settings.connect == ConnectMethod::address) {
-      return Claim{.summary = "the iWARP device of <hosts> can connect only by rdma_cm", .seen = {{describe_ports(node)}}, .fix = "leave out --connect address"};
+      return Claim{.summary = "the iWARP device of <hosts> can connect only by rdma_cm",
+                   .seen = {{describe_ports(node)}},
+                   .fix = "leave out --connect address"};
     }
-    if (port.fabric != Fabric::iwarp && c.job.settings.connect != ConnectMethod::cm) return std::nullopt;
+    if (port.fabric != Fabric::iwarp && c.job.settings.connect != ConnectMethod::cm)
+      return std::nullopt;
     const auto& failure = node.inventory->cm_failure;
-    return Claim{.summary = "rdma_cm cannot use the RDMA device of <hosts>",
-                 .seen = {{failure ? failure->text() : "none of its IP addresses leads to " + port.device}},
-                 .fix = failure ? "there: modprobe rdma_ucm" : "give the device's interface an IP address"};
+    return Claim{
+        .summary = "rdma_cm cannot use the RDMA device of <hosts>",
+        .seen = {{failure ? failure->text() : "none of its IP addresses leads to " + port.device}},
+        .fix = failure ? "there: modprobe rdma_ucm" : "give the device's interface an IP address"};
   });
 }
 
@@ -157,19 +182,27 @@ void wrong_gid(Case& c) {
   const std::vector<int> unpaired = nodes_with(c, Obstacle::no_common_fabric);
   const auto everyone_has = [&](Fabric fabric) {
     for (int node = 0; node < std::ssize(c.job.nodes); ++node) {
-      const auto usable = [&](const RdmaPort& port) { return port.usable() && port.fabric == fabric; };
+      const auto usable = [&](const RdmaPort& port) {
+        return port.usable() && port.fabric == fabric;
+      };
       const bool counts = c.job.nodes[node].inventory && c.obstacle(node) != Obstacle::no_port;
       if (counts && std::ranges::none_of(eligible_ports(c, node), usable)) return false;
     }
     return true;
   };
-  if (!unpaired.empty() && (everyone_has(Fabric::roce) || everyone_has(Fabric::infiniband))) nodes.insert(nodes.end(), unpaired.begin(), unpaired.end());
+  if (!unpaired.empty() && (everyone_has(Fabric::roce) || everyone_has(Fabric::infiniband)))
+    nodes.insert(nodes.end(), unpaired.begin(), unpaired.end());
   const auto index = c.job.settings.gid_index;
-  claim_all(c, nodes,
-            {.summary = index ? fmt::format("GID index {} does not give <hosts> an address like the others'", *index) : "no GID of <hosts> is like the others'",
-             .fix = index ? "leave out --gid-index: tables differ, and minimpi chooses by address"
-                          : "give every node's port an address of one kind, on one subnet" + std::string(kOrTcp)},
-            describe_gids);
+  claim_all(
+      c, nodes,
+      {.summary =
+           index ? fmt::format("GID index {} does not give <hosts> an address like the others'",
+                               *index)
+                 : "no GID of <hosts> is like the others'",
+       .fix = index ? "leave out --gid-index: tables differ, and minimpi chooses by address"
+                    : "give every node's port an address of one kind, on one subnet" +
+                          std::string(kOrTcp)},
+      describe_gids);
 }
 
 void mixed_fabrics(Case& c) {
@@ -181,36 +214,45 @@ void mixed_fabrics(Case& c) {
 
 void mtu_too_large(Case& c) {
   claim_all(c, nodes_with(c, Obstacle::mtu_too_large),
-            {.summary = fmt::format("--mtu {} is more than the port of <hosts> allows", c.job.settings.mtu.value_or(0)),
+            {.summary = fmt::format("--mtu {} is more than the port of <hosts> allows",
+                                    c.job.settings.mtu.value_or(0)),
              .fix = "leave out --mtu, or raise the interface's MTU there"},
             [](const NodeRecord& node) {
               std::vector<std::string> ports;
-              for (const RdmaPort& port : node.ports()) ports.push_back(fmt::format("{} allows {}", port.device, port.mtu));
+              for (const RdmaPort& port : node.ports())
+                ports.push_back(fmt::format("{} allows {}", port.device, port.mtu));
               return join(ports, ", ");
             });
 }
 
 void pkey_mismatch(Case& c) {
   claim_all(c, nodes_with(c, Obstacle::no_common_pkey),
-            {.summary = c.job.settings.pkey ? fmt::format("partition {:#06x} does not join <hosts> to the others", *c.job.settings.pkey)
-                                            : "no partition joins <hosts> to the others",
-             .fix = "have the subnet manager put the ports in one partition, as full members (bit 0x8000), in partitions.conf" + std::string(kOrTcp)},
+            {.summary = c.job.settings.pkey
+                            ? fmt::format("partition {:#06x} does not join <hosts> to the others",
+                                          *c.job.settings.pkey)
+                            : "no partition joins <hosts> to the others",
+             .fix = "have the subnet manager put the ports in one partition, as full members (bit "
+                    "0x8000), in partitions.conf" +
+                    std::string(kOrTcp)},
             [](const NodeRecord& node) {
               std::vector<std::string> ports;
-              for (const RdmaPort& port : node.ports()) ports.push_back(fmt::format("{} has keys {:#06x}", port.device, fmt::join(port.pkeys, " ")));
+              for (const RdmaPort& port : node.ports())
+                ports.push_back(
+                    fmt::format("{} has keys {:#06x}", port.device, fmt::join(port.pkeys, " ")));
               return join(ports, ", ");
             });
 }
 
 void no_such_interface(Case& c) {
-  claim_all(c, nodes_with(c, Obstacle::no_interface),
-            {.summary = fmt::format("{} is not up with an address on <hosts>", c.job.settings.interface),
-             .fix = "leave out --interface: minimpi finds the addresses that work"},
-            [](const NodeRecord& node) {
-              std::set<std::string> names;
-              for (const InterfaceAddress& own : node.inventory->interfaces) names.insert(own.interface);
-              return fmt::format("it has {}", fmt::join(names, ", "));
-            });
+  claim_all(
+      c, nodes_with(c, Obstacle::no_interface),
+      {.summary = fmt::format("{} is not up with an address on <hosts>", c.job.settings.interface),
+       .fix = "leave out --interface: minimpi finds the addresses that work"},
+      [](const NodeRecord& node) {
+        std::set<std::string> names;
+        for (const InterfaceAddress& own : node.inventory->interfaces) names.insert(own.interface);
+        return fmt::format("it has {}", fmt::join(names, ", "));
+      });
 }
 
 }  // namespace minimpi::rules

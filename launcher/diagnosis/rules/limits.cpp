@@ -8,27 +8,38 @@ namespace {
 constexpr uint64_t kUsualMemlock = 8 << 20;
 
 std::string describe_memlock(const Limit& limit) {
-  const auto amount = [](uint64_t bytes) { return bytes == Limit::kUnlimited ? "unlimited" : format_bytes(bytes); };
-  return fmt::format("the memlock limit is {} (soft), {} (hard)", amount(limit.soft), amount(limit.hard));
+  const auto amount = [](uint64_t bytes) {
+    return bytes == Limit::kUnlimited ? "unlimited" : format_bytes(bytes);
+  };
+  return fmt::format("the memlock limit is {} (soft), {} (hard)", amount(limit.soft),
+                     amount(limit.hard));
 }
 
 // limits.conf reaches only what logs in through PAM.
 std::string memlock_fix(const NodeRecord& node) {
   const std::string& daemon = node.facts.started_by;
   if (daemon.starts_with("slurm") || daemon.starts_with("pbs")) {
-    return fmt::format("ranks inherit it from {}: set LimitMEMLOCK=infinity in its systemd unit", daemon);
+    return fmt::format("ranks inherit it from {}: set LimitMEMLOCK=infinity in its systemd unit",
+                       daemon);
   }
-  return "unless a wrapper lowers it, add '* - memlock unlimited' to /etc/security/limits.conf there; check with: " + on_node(node, "ulimit -Hl");
+  return "unless a wrapper lowers it, add '* - memlock unlimited' to /etc/security/limits.conf "
+         "there; check with: " +
+         on_node(node, "ulimit -Hl");
 }
 
 bool could_not_pin(const Failure& failure, const Limit& memlock) {
-  const bool pins = failure.operation == "ibv_reg_mr" || failure.operation == "ibv_create_cq" || failure.operation == "ibv_create_qp";
-  return pins && (failure.error == ENOMEM || failure.error == EPERM) && memlock.hard != Limit::kUnlimited;
+  const bool pins = failure.operation == "ibv_reg_mr" || failure.operation == "ibv_create_cq" ||
+                    failure.operation == "ibv_create_qp";
+  return pins && (failure.error == ENOMEM || failure.error == EPERM) &&
+         memlock.hard != Limit::kUnlimited;
 }
 
 Claim memlock_claim(const NodeRecord& node, const Failure& failure, const Limit& memlock) {
-  Claim claim{.summary = "the locked-memory limit on <hosts> is too low for RDMA", .seen = {{failure.text()}, {describe_memlock(memlock)}}, .fix = memlock_fix(node)};
-  if (!node.facts.started_by.empty()) claim.seen.push_back({"processes there are started by " + node.facts.started_by});
+  Claim claim{.summary = "the locked-memory limit on <hosts> is too low for RDMA",
+              .seen = {{failure.text()}, {describe_memlock(memlock)}},
+              .fix = memlock_fix(node)};
+  if (!node.facts.started_by.empty())
+    claim.seen.push_back({"processes there are started by " + node.facts.started_by});
   return claim;
 }
 
@@ -37,8 +48,10 @@ template <class Visit>
 void for_failed_setups(Case& c, Visit visit) {
   for (const Probe& probe : c.job.probes) {
     if (probe.purpose != ProbePurpose::as_job || c.job.mode != Mode::doctor) continue;
-    for (const auto& [node, end] : {std::pair(probe.caller, &probe.at_caller), {probe.answerer, &probe.at_answerer}}) {
-      if (end->setup_failure && !c.explained(node) && c.job.nodes[node].inventory) visit(node, *end->setup_failure);
+    for (const auto& [node, end] :
+         {std::pair(probe.caller, &probe.at_caller), {probe.answerer, &probe.at_answerer}}) {
+      if (end->setup_failure && !c.explained(node) && c.job.nodes[node].inventory)
+        visit(node, *end->setup_failure);
     }
   }
 }
@@ -49,11 +62,13 @@ void memlock_too_low(Case& c) {
   for (const int rank : c.open_casualties()) {
     const RankState& state = c.state(rank);
     if (!state.abort || !could_not_pin(state.abort->failure, state.software.memlock)) continue;
-    c.claim_rank(rank, memlock_claim(c.job.node_of(rank), state.abort->failure, state.software.memlock));
+    c.claim_rank(rank,
+                 memlock_claim(c.job.node_of(rank), state.abort->failure, state.software.memlock));
   }
   for_failed_setups(c, [&](int node, const Failure& failure) {
     const NodeRecord& record = c.job.nodes[node];
-    if (could_not_pin(failure, record.inventory->memlock)) c.claim_node(node, memlock_claim(record, failure, record.inventory->memlock));
+    if (could_not_pin(failure, record.inventory->memlock))
+      c.claim_node(node, memlock_claim(record, failure, record.inventory->memlock));
   });
 }
 
@@ -61,7 +76,10 @@ void descriptor_limit(Case& c) {
   const auto claim = [](const NodeRecord& node, const Failure& failure) {
     return Claim{.summary = "the limit on open files on <hosts> is too low",
                  .seen = {{failure.text()}},
-                 .fix = "add '* - nofile 65536' to /etc/security/limits.conf there, and look for ulimit in start-up files; check with: " + on_node(node, "ulimit -Hn")};
+                 .fix =
+                     "add '* - nofile 65536' to /etc/security/limits.conf there, and look for "
+                     "ulimit in start-up files; check with: " +
+                     on_node(node, "ulimit -Hn")};
   };
   for (const int node : c.open_nodes()) {
     const auto& failure = c.job.nodes[node].failure;
@@ -69,14 +87,17 @@ void descriptor_limit(Case& c) {
   }
   for (const int rank : c.open_casualties()) {
     const auto& abort = c.state(rank).abort;
-    if (abort && abort->failure.error == EMFILE) c.claim_rank(rank, claim(c.job.node_of(rank), abort->failure));
+    if (abort && abort->failure.error == EMFILE)
+      c.claim_rank(rank, claim(c.job.node_of(rank), abort->failure));
   }
 }
 
 void network_unusable(Case& c) {
   for_failed_setups(c, [&](int node, const Failure& failure) {
     if (failure.error == EADDRINUSE) return;  // our own probes have used up --tcp-ports
-    c.claim_node(node, {.summary = "the network cannot be opened on <hosts>", .seen = {{failure.text()}}, .fix = "see what the kernel says: ssh <host> dmesg"});
+    c.claim_node(node, {.summary = "the network cannot be opened on <hosts>",
+                        .seen = {{failure.text()}},
+                        .fix = "see what the kernel says: ssh <host> dmesg"});
   });
 }
 
@@ -85,9 +106,14 @@ void memlock_low(Case& c) {
     const NodeRecord& record = c.job.nodes[node];
     if (record.ports().empty() || record.inventory->memlock.soft >= kUsualMemlock) continue;
     const bool raised = record.inventory->memlock.hard >= kUsualMemlock;
-    c.claim_node(node, {Severity::note,
-                        raised ? "the soft locked-memory limit on <hosts> is low, so minimpi raises it" : "the locked-memory limit on <hosts> is low, so buffers there are small",
-                        {}, {}, {{describe_memlock(record.inventory->memlock)}}, memlock_fix(record)});
+    c.claim_node(node,
+                 {Severity::note,
+                  raised ? "the soft locked-memory limit on <hosts> is low, so minimpi raises it"
+                         : "the locked-memory limit on <hosts> is low, so buffers there are small",
+                  {},
+                  {},
+                  {{describe_memlock(record.inventory->memlock)}},
+                  memlock_fix(record)});
   }
 }
 

@@ -20,14 +20,18 @@ std::vector<Seen> login_evidence(const NodeRecord& node) {
 }
 
 // For a failed login whose cause ssh itself has named.
-void claim_refusal(Case& c, std::initializer_list<std::string_view> phrases, const std::string& summary, const std::string& fix) {
+void claim_refusal(Case& c, std::initializer_list<std::string_view> phrases,
+                   const std::string& summary, const std::string& fix) {
   for (const int node : c.open_nodes()) {
     const NodeRecord& record = c.job.nodes[node];
-    if (!never_greeted(record) || record.login.exit->code != 255 || record.login.stage >= LoginStage::authenticated) continue;
+    if (!never_greeted(record) || record.login.exit->code != 255 ||
+        record.login.stage >= LoginStage::authenticated)
+      continue;
     const auto said = [&](std::string_view phrase) { return contains(record.login.said, phrase); };
     if (std::ranges::none_of(phrases, said)) continue;
     std::vector<Seen> seen = quote_last_lines("ssh said", record.login.said);
-    seen.push_back({"ran " + replace_all(shell_command(record.login.command), " -- " + record.name + " ", " -- HOST ")});
+    seen.push_back({"ran " + replace_all(shell_command(record.login.command),
+                                         " -- " + record.name + " ", " -- HOST ")});
     c.claim_node(node, {.summary = summary, .seen = seen, .fix = fix});
   }
 }
@@ -39,14 +43,17 @@ void claim_stall(Case& c, bool authenticated, const std::string& summary, const 
     const LoginState& login = record.login;
     if (record.joined() || record.lost() || c.job.settings.interactive_login) continue;
     if ((login.stage >= LoginStage::authenticated) != authenticated) continue;
-    const bool overdue = c.overdue(login.seconds) || (c.job.failed && login.seconds > kStragglerTime);
+    const bool overdue =
+        c.overdue(login.seconds) || (c.job.failed && login.seconds > kStragglerTime);
     if (!overdue && login.seconds < kWarnAfter) continue;
 
-    constexpr std::array kSofar{"", "ssh has not got a connection", "ssh is connected, but has not authenticated",
+    constexpr std::array kSofar{"", "ssh has not got a connection",
+                                "ssh is connected, but has not authenticated",
                                 "ssh has authenticated, but the agent has not started",
                                 "the agent has started, but has not reported"};
     std::vector<Seen> seen = login_evidence(record);
-    seen.insert(seen.begin(), {fmt::format("after {:.0f} s, {}", login.seconds, kSofar.at(static_cast<size_t>(login.stage)))});
+    seen.insert(seen.begin(), {fmt::format("after {:.0f} s, {}", login.seconds,
+                                           kSofar.at(static_cast<size_t>(login.stage)))});
     c.claim_node(node, {overdue ? Severity::error : Severity::warning, summary, {}, {}, seen, fix});
   }
 }
@@ -54,8 +61,9 @@ void claim_stall(Case& c, bool authenticated, const std::string& summary, const 
 }  // namespace
 
 void host_unresolved(Case& c) {
-  claim_refusal(c, {"Could not resolve hostname"}, "this machine cannot resolve <hosts>",
-                "correct the hostfile, or add the name to /etc/hosts; test with: getent hosts <host>");
+  claim_refusal(
+      c, {"Could not resolve hostname"}, "this machine cannot resolve <hosts>",
+      "correct the hostfile, or add the name to /etc/hosts; test with: getent hosts <host>");
 }
 
 void host_key_changed(Case& c) {
@@ -75,8 +83,9 @@ void login_denied(Case& c) {
 }
 
 void ssh_unreachable(Case& c) {
-  claim_refusal(c, {"Connection refused"}, "<hosts> refused the ssh connection",
-                "start sshd there, or name its port: --ssh 'ssh -p PORT'; test with: ssh <host> true");
+  claim_refusal(
+      c, {"Connection refused"}, "<hosts> refused the ssh connection",
+      "start sshd there, or name its port: --ssh 'ssh -p PORT'; test with: ssh <host> true");
   claim_refusal(c, {"ssh: connect to host"}, "ssh cannot reach <hosts>",
                 "check that it is up and on this network; test with: ssh <host> true");
 }
@@ -88,10 +97,11 @@ void agent_missing(Case& c) {
     if (!never_greeted(record) || record.login.exec_failure) continue;
     // What shells and the loader exit with when they cannot run a program.
     if (record.login.exit->code != 126 && record.login.exit->code != 127) continue;
-    c.claim_node(node, {.summary = "minirun cannot be run on <hosts>",
-                        .seen = login_evidence(record),
-                        .fix = "install minimpi and its libraries at the same path there; test with: " +
-                               on_node(record, shell_quote(path) + " --version")});
+    c.claim_node(node,
+                 {.summary = "minirun cannot be run on <hosts>",
+                  .seen = login_evidence(record),
+                  .fix = "install minimpi and its libraries at the same path there; test with: " +
+                         on_node(record, shell_quote(path) + " --version")});
   }
 }
 
@@ -104,7 +114,8 @@ void shell_exited(Case& c) {
     seen.insert(seen.begin(), {"ssh authenticated, but the agent never started"});
     c.claim_node(node, {.summary = "the login shell on <hosts> ended without running our command",
                         .seen = seen,
-                        .fix = "look for exit or exec in its ~/.bashrc, or for a forced command; this must print ok: ssh <host> echo ok"});
+                        .fix = "look for exit or exec in its ~/.bashrc, or for a forced command; "
+                               "this must print ok: ssh <host> echo ok"});
   }
 }
 
@@ -126,7 +137,8 @@ void login_failed(Case& c) {
 
 void shell_blocked(Case& c) {
   claim_stall(c, true, "the login shell on <hosts> has not got to our command",
-              "look for what waits in its ~/.bashrc, or for a hung file system; this must return at once: ssh <host> true");
+              "look for what waits in its ~/.bashrc, or for a hung file system; this must return "
+              "at once: ssh <host> true");
 }
 
 void login_stalled(Case& c) {
@@ -139,8 +151,10 @@ void agent_lost(Case& c) {
     const NodeRecord& record = c.job.nodes[node];
     if (!record.agent || !record.lost()) continue;
     c.claim_node(node, {.summary = "the agent on <hosts> has ended, and its ranks with it",
-                        .seen = record.failure ? std::vector<Seen>{{record.failure->text()}} : login_evidence(record),
-                        .fix = "look for a reboot, a limit or the out-of-memory killer: " + on_node(record, "dmesg")});
+                        .seen = record.failure ? std::vector<Seen>{{record.failure->text()}}
+                                               : login_evidence(record),
+                        .fix = "look for a reboot, a limit or the out-of-memory killer: " +
+                               on_node(record, "dmesg")});
   }
 }
 
@@ -154,7 +168,10 @@ void node_silent(Case& c) {
     if (!overdue && silence < (starting ? kWarnAfter : kSilenceWarning)) continue;
     c.claim_node(node, {.severity = overdue ? Severity::error : Severity::warning,
                         .summary = "<hosts> has stopped answering",
-                        .seen = {{fmt::format("for {:.0f} s its agent has {}", silence, record.silent_for < kSuspectPipeAfter ? "sent heartbeats, but not received its orders" : "been silent")}},
+                        .seen = {{fmt::format("for {:.0f} s its agent has {}", silence,
+                                              record.silent_for < kSuspectPipeAfter
+                                                  ? "sent heartbeats, but not received its orders"
+                                                  : "been silent")}},
                         .fix = "check that it is up, and not short of memory: ssh <host> uptime"});
   }
 }
@@ -163,9 +180,13 @@ void shell_noise(Case& c) {
   for (const int node : c.open_nodes()) {
     const NodeRecord& record = c.job.nodes[node];
     if (!record.agent || trim(record.login.noise).empty()) continue;
-    c.claim_node(node, {Severity::note, "a start-up file on <hosts> prints text, which was skipped", {}, {},
+    c.claim_node(node, {Severity::note,
+                        "a start-up file on <hosts> prints text, which was skipped",
+                        {},
+                        {},
                         quote_last_lines("printed", record.login.noise),
-                        "harmless here, but it breaks scp and other launchers; this should print nothing: ssh <host> true"});
+                        "harmless here, but it breaks scp and other launchers; this should print "
+                        "nothing: ssh <host> true"});
   }
 }
 

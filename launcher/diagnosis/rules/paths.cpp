@@ -9,7 +9,8 @@ namespace {
 bool passed(const Probe* probe) { return health_of(*probe) == Health::good; }
 
 const Probe* passing(const Fault& fault, ProbePurpose purpose) {
-  const auto found = std::ranges::find_if(fault.probes, [&](const Probe* probe) { return probe->purpose == purpose && passed(probe); });
+  const auto found = std::ranges::find_if(
+      fault.probes, [&](const Probe* probe) { return probe->purpose == purpose && passed(probe); });
   return found == fault.probes.end() ? nullptr : *found;
 }
 
@@ -17,7 +18,9 @@ const Probe& own_way(const Fault& fault) {
   return **std::ranges::find(fault.probes, ProbePurpose::as_job, &Probe::purpose);
 }
 
-bool over_verbs(const Fault& fault) { return own_way(fault).caller_route.network == NetworkKind::verbs; }
+bool over_verbs(const Fault& fault) {
+  return own_way(fault).caller_route.network == NetworkKind::verbs;
+}
 
 // Offers each unexplained fault of one kind to `judge`, which may give a summary and a fix.
 // In the summary, <between> becomes "to and from NODE" or "between NODES".
@@ -27,7 +30,8 @@ void judge_faults(Case& c, Health health, Judge judge) {
     if (fault->health != health) continue;
     std::optional<Claim> claim = judge(*fault);
     if (!claim) continue;
-    claim->summary = replace_all(claim->summary, "<between>", fault->culprit ? "to and from <hosts>" : "between <hosts>");
+    claim->summary = replace_all(claim->summary, "<between>",
+                                 fault->culprit ? "to and from <hosts>" : "between <hosts>");
     if (claim->nodes.empty()) claim->nodes = fault->accused();
     std::ranges::move(fault_evidence(c.job, *fault), std::back_inserter(claim->seen));
     c.claim_fault(*fault, *claim);
@@ -37,36 +41,51 @@ void judge_faults(Case& c, Health health, Judge judge) {
 std::string options_for(const Probe& probe) {
   const PortChoice& one = probe.caller_route.port;
   const PortChoice& other = probe.answerer_route.port;
-  if (one.device != other.device) return fmt::format("HOST:{} and HOST:{} in the hostfile", one.device, other.device);
-  const bool one_index = !one.by_cm && one.fabric == Fabric::roce && one.gid_index == other.gid_index;
-  return "--device " + one.device + (one_index ? fmt::format(" --gid-index {}", one.gid_index) : "");
+  if (one.device != other.device)
+    return fmt::format("HOST:{} and HOST:{} in the hostfile", one.device, other.device);
+  const bool one_index =
+      !one.by_cm && one.fabric == Fabric::roce && one.gid_index == other.gid_index;
+  return "--device " + one.device +
+         (one_index ? fmt::format(" --gid-index {}", one.gid_index) : "");
 }
 
 std::string ways_round(const Fault& fault) {
   std::string text;
-  if (const Probe* probe = passing(fault, ProbePurpose::small_mtu)) text += fmt::format("; or run with --mtu {}", probe->caller_route.port.mtu);
-  if (const Probe* probe = passing(fault, ProbePurpose::alternative)) text += "; or run with " + options_for(*probe);
-  if (passing(fault, ProbePurpose::tcp_instead) != nullptr) text += "; or, slowly, with --transport tcp";
+  if (const Probe* probe = passing(fault, ProbePurpose::small_mtu))
+    text += fmt::format("; or run with --mtu {}", probe->caller_route.port.mtu);
+  if (const Probe* probe = passing(fault, ProbePurpose::alternative))
+    text += "; or run with " + options_for(*probe);
+  if (passing(fault, ProbePurpose::tcp_instead) != nullptr)
+    text += "; or, slowly, with --transport tcp";
   return text;
 }
 
 std::string jumbo_fix(uint32_t largest, const std::string& interface) {
-  return fmt::format("let larger frames through the switches and filters on the way, or lower the MTU on every node: ip link set {} mtu {}",
-                     interface.empty() ? "INTERFACE" : interface, largest >= 1200 ? 1500 : 1280);
+  return fmt::format(
+      "let larger frames through the switches and filters on the way, or lower the MTU on every "
+      "node: ip link set {} mtu {}",
+      interface.empty() ? "INTERFACE" : interface, largest >= 1200 ? 1500 : 1280);
 }
 
 }  // namespace
 
 void large_packets_lost(Case& c) {
-  const auto local = std::ranges::find(c.job.nodes, true, [](const NodeRecord& node) { return node.login.local; });
+  const auto local =
+      std::ranges::find(c.job.nodes, true, [](const NodeRecord& node) { return node.login.local; });
   for (const int node : c.open_nodes()) {
     const NodeRecord& record = c.job.nodes[node];
     const auto& knock = record.login.knock;
-    if (!knock || knock->acknowledged == 0 || knock->lost == 0 || control_stalled_for(record) < kSuspectPipeAfter) continue;
-    Claim claim{.summary = "large packets between <hosts> never arrive, which stalls ssh itself",
-                .nodes = {node},
-                .seen = {{fmt::format("on a fresh connection to its sshd, {} B is acknowledged and {} B never is", knock->acknowledged, knock->lost), node}},
-                .fix = jumbo_fix(knock->acknowledged, record.login.interface)};
+    if (!knock || knock->acknowledged == 0 || knock->lost == 0 ||
+        control_stalled_for(record) < kSuspectPipeAfter)
+      continue;
+    Claim claim{
+        .summary = "large packets between <hosts> never arrive, which stalls ssh itself",
+        .nodes = {node},
+        .seen = {{fmt::format(
+                      "on a fresh connection to its sshd, {} B is acknowledged and {} B never is",
+                      knock->acknowledged, knock->lost),
+                  node}},
+        .fix = jumbo_fix(knock->acknowledged, record.login.interface)};
     if (local != c.job.nodes.end()) {
       claim.nodes.push_back(static_cast<int>(local - c.job.nodes.begin()));
     } else {
@@ -77,10 +96,15 @@ void large_packets_lost(Case& c) {
 
   judge_faults(c, Health::small_only, [&](const Fault& fault) {
     const Probe& probe = own_way(fault);
-    Claim claim{.summary = fmt::format("large {} packets <between> never arrive", over_verbs(fault) ? "RDMA" : "TCP"),
-                .fix = jumbo_fix(std::max(probe.at_caller.received, 1200U), probe.at_caller.route_leaves) + ways_round(fault)};
-    for (const auto& [node, end] : {std::pair(probe.caller, &probe.at_caller), {probe.answerer, &probe.at_answerer}}) {
-      if (const auto* own = find_interface(c.job.nodes[node], &InterfaceAddress::interface, end->route_leaves)) {
+    Claim claim{
+        .summary = fmt::format("large {} packets <between> never arrive",
+                               over_verbs(fault) ? "RDMA" : "TCP"),
+        .fix = jumbo_fix(std::max(probe.at_caller.received, 1200U), probe.at_caller.route_leaves) +
+               ways_round(fault)};
+    for (const auto& [node, end] :
+         {std::pair(probe.caller, &probe.at_caller), {probe.answerer, &probe.at_answerer}}) {
+      if (const auto* own =
+              find_interface(c.job.nodes[node], &InterfaceAddress::interface, end->route_leaves)) {
         claim.seen.push_back({fmt::format("{} has MTU {}", own->interface, own->mtu), node});
       }
     }
@@ -90,20 +114,28 @@ void large_packets_lost(Case& c) {
 
 void route_mismatch(Case& c) {
   judge_faults(c, Health::dead, [&](const Fault& fault) -> std::optional<Claim> {
-    Claim claim{.summary = "on <hosts>, the route to other nodes does not leave by the RDMA device's interface"};
+    Claim claim{
+        .summary =
+            "on <hosts>, the route to other nodes does not leave by the RDMA device's interface"};
     const Probe& probe = own_way(fault);
     if (!over_verbs(fault)) return std::nullopt;
     for (const bool calls : {true, false}) {
       const int node = calls ? probe.caller : probe.answerer;
       const PortChoice& port = (calls ? probe.caller_route : probe.answerer_route).port;
-      const std::string peer = SocketAddress((calls ? probe.answerer_route : probe.caller_route).port.address).text();
+      const std::string peer =
+          SocketAddress((calls ? probe.answerer_route : probe.caller_route).port.address).text();
       const std::string& leaves = (calls ? probe.at_caller : probe.at_answerer).route_leaves;
-      const auto* own = find_interface(c.job.nodes[node], &InterfaceAddress::address, SocketAddress(port.address).text());
+      const auto* own = find_interface(c.job.nodes[node], &InterfaceAddress::address,
+                                       SocketAddress(port.address).text());
       if (own == nullptr || leaves.empty() || leaves == own->interface) continue;
       claim.nodes.push_back(node);
-      claim.seen.push_back({fmt::format("{} is on {}, but {} is routed through {}{}", port.device, own->interface, peer, leaves,
-                                        device_on(c.job.nodes[node], leaves)), node});
-      claim.fix = on_node(c.job.nodes[node], fmt::format("ip route replace {} dev {}", peer, own->interface)) + ways_round(fault);
+      claim.seen.push_back(
+          {fmt::format("{} is on {}, but {} is routed through {}{}", port.device, own->interface,
+                       peer, leaves, device_on(c.job.nodes[node], leaves)),
+           node});
+      claim.fix = on_node(c.job.nodes[node],
+                          fmt::format("ip route replace {} dev {}", peer, own->interface)) +
+                  ways_round(fault);
     }
     return claim.nodes.empty() ? std::nullopt : std::optional(claim);
   });
@@ -113,10 +145,13 @@ void gid_unreachable(Case& c) {
   judge_faults(c, Health::dead, [&](const Fault& fault) -> std::optional<Claim> {
     const PortChoice& chosen = own_way(fault).caller_route.port;
     for (const Probe* probe : fault.probes) {
-      if (!over_verbs(fault) || probe->purpose != ProbePurpose::alternative || !passed(probe)) continue;
+      if (!over_verbs(fault) || probe->purpose != ProbePurpose::alternative || !passed(probe))
+        continue;
       if (probe->caller_route.port.device != chosen.device) continue;
-      Claim claim{.summary = "the GIDs in use do not carry RDMA <between>, but others do", .fix = "run with " + options_for(*probe)};
-      for (const int node : {probe->caller, probe->answerer}) claim.seen.push_back({describe_gids(c.job.nodes[node]), node});
+      Claim claim{.summary = "the GIDs in use do not carry RDMA <between>, but others do",
+                  .fix = "run with " + options_for(*probe)};
+      for (const int node : {probe->caller, probe->answerer})
+        claim.seen.push_back({describe_gids(c.job.nodes[node]), node});
       return claim;
     }
     return std::nullopt;
@@ -127,10 +162,15 @@ void rdma_blocked(Case& c) {
   judge_faults(c, Health::dead, [&](const Fault& fault) -> std::optional<Claim> {
     if (passing(fault, ProbePurpose::tcp_instead) == nullptr) return std::nullopt;
     const Fabric fabric = own_way(fault).caller_route.port.fabric;
-    const char* fix = fabric == Fabric::roce ? "let UDP port 4791 through every firewall and switch on the way: nft insert rule inet filter input udp dport 4791 accept"
-                      : fabric == Fabric::iwarp ? "check that the iWARP port mapper and any filter let the adapters' TCP through"
-                                                : "check that the ports are on one fabric, under one subnet manager: sminfo; ibnetdiscover";
-    return Claim{.summary = "RDMA packets <between> never arrive, though TCP does", .fix = fix + ways_round(fault)};
+    const char* fix =
+        fabric == Fabric::roce ? "let UDP port 4791 through every firewall and switch on the way: "
+                                 "nft insert rule inet filter input udp dport 4791 accept"
+        : fabric == Fabric::iwarp
+            ? "check that the iWARP port mapper and any filter let the adapters' TCP through"
+            : "check that the ports are on one fabric, under one subnet manager: sminfo; "
+              "ibnetdiscover";
+    return Claim{.summary = "RDMA packets <between> never arrive, though TCP does",
+                 .fix = fix + ways_round(fault)};
   });
 }
 
@@ -138,27 +178,40 @@ void wrong_interface(Case& c) {
   judge_faults(c, Health::dead, [&](const Fault& fault) -> std::optional<Claim> {
     const Probe* works = over_verbs(fault) ? nullptr : passing(fault, ProbePurpose::alternative);
     if (works == nullptr) return std::nullopt;
-    return Claim{.summary = fmt::format("{} does not carry TCP <between>, but another interface does", c.job.settings.interface),
-                 .fix = "leave out --interface, or pass --interface " + works->at_caller.route_leaves};
+    return Claim{
+        .summary = fmt::format("{} does not carry TCP <between>, but another interface does",
+                               c.job.settings.interface),
+        .fix = "leave out --interface, or pass --interface " + works->at_caller.route_leaves};
   });
 }
 
 void firewall(Case& c) {
   judge_faults(c, Health::dead, [&](const Fault& fault) -> std::optional<Claim> {
-    const auto ssh_answers = [](const Probe* probe) { return probe->at_caller.knock && probe->at_caller.knock->error == 0; };
+    const auto ssh_answers = [](const Probe* probe) {
+      return probe->at_caller.knock && probe->at_caller.knock->error == 0;
+    };
     if (std::ranges::none_of(fault.probes, ssh_answers)) return std::nullopt;
     const Settings& settings = c.job.settings;
-    const std::string ports = settings.first_tcp_port == 0 ? "50000-50999" : fmt::format("{}-{}", settings.first_tcp_port, settings.last_tcp_port);
+    const std::string ports =
+        settings.first_tcp_port == 0
+            ? "50000-50999"
+            : fmt::format("{}-{}", settings.first_tcp_port, settings.last_tcp_port);
     return Claim{.summary = "a firewall <between> lets ssh through, but not the job",
-                 .fix = over_verbs(fault) ? "let the nodes trust each other, on each: nft insert rule inet filter input ip saddr NETWORK accept"
-                                          : fmt::format("run with --tcp-ports {0}, and open them on each node: nft insert rule inet filter input tcp dport {0} accept", ports)};
+                 .fix = over_verbs(fault)
+                            ? "let the nodes trust each other, on each: nft insert rule inet "
+                              "filter input ip saddr NETWORK accept"
+                            : fmt::format("run with --tcp-ports {0}, and open them on each node: "
+                                          "nft insert rule inet filter input tcp dport {0} accept",
+                                          ports)};
   });
 }
 
 void nodes_unreachable(Case& c) {
   judge_faults(c, Health::dead, [&](const Fault& fault) {
-    return std::optional(Claim{.summary = "nothing that was tried gets through <between>",
-                               .fix = "give the nodes a network in common, with no NAT or filter between them" + ways_round(fault)});
+    return std::optional(
+        Claim{.summary = "nothing that was tried gets through <between>",
+              .fix = "give the nodes a network in common, with no NAT or filter between them" +
+                     ways_round(fault)});
   });
 }
 
@@ -171,40 +224,16 @@ void link_failed(Case& c) {
     const int one = c.job.ranks[link.lower].node;
     const int other = c.job.ranks[link.higher].node;
     const auto path = c.paths().find(std::minmax(one, other));
-    if (path == c.paths().end() || c.state(link.lower).ended() || c.state(link.higher).ended()) continue;
-    Claim claim{.summary = "a link between <hosts> failed; cause unknown",
-                .nodes = {one, other},
-                .seen = link_evidence(c.job, link),
-                .fix = "if it happens again, look for resets and flapping ports: minirun doctor -hosts " + c.name(one) + "," + c.name(other)};
-    if (path->second.health == Health::good) claim.seen.push_back({"a new link between the same nodes works"});
-    c.claim(claim);
-  }
-}
-
-void slow_link(Case& c) {
-  const std::vector<NodePair> slow = slow_pairs(c.paths());
-  std::map<int, int> slow_partners;
-  std::map<int, int> timed_partners;
-  for (const auto& [pair, path] : c.paths()) {
-    for (const int node : {pair.first, pair.second}) {
-      timed_partners[node] += path.large_round_trip > 0;
-      slow_partners[node] += std::ranges::binary_search(slow, pair);
-    }
-  }
-  const auto describe = [&](const NodePair& pair) {
-    const Path& path = c.paths().at(pair);
-    return Seen{fmt::format("{} and {}: {:.2f} ms there and back with 64 B, {:.2f} ms with {}", c.name(pair.first), c.name(pair.second),
-                            path.small_round_trip * 1e3, path.large_round_trip * 1e3, format_bytes(kTimedSize))};
-  };
-  for (const NodePair& pair : slow) {
-    Claim claim{Severity::warning, "paths of <hosts> are far slower than the others", {pair.first, pair.second}, {}, {describe(pair)},
-                "check the cable, the negotiated speed and the error counters there, and what else is running"};
-    const auto always_slow = [&](int node) { return slow_partners[node] >= 2 && slow_partners[node] == timed_partners[node]; };
-    if (always_slow(pair.first) != always_slow(pair.second)) claim.nodes = {always_slow(pair.first) ? pair.first : pair.second};
-    if (&pair == &slow.back()) {
-      const auto time = [](const auto& entry) { return entry.second.large_round_trip > 0 ? entry.second.large_round_trip : kForever; };
-      claim.seen.push_back({"the fastest is " + describe(std::ranges::min_element(c.paths(), {}, time)->first).text});
-    }
+    if (path == c.paths().end() || c.state(link.lower).ended() || c.state(link.higher).ended())
+      continue;
+    Claim claim{
+        .summary = "a link between <hosts> failed; cause unknown",
+        .nodes = {one, other},
+        .seen = link_evidence(c.job, link),
+        .fix = "if it happens again, look for resets and flapping ports: minirun doctor -hosts " +
+               c.name(one) + "," + c.name(other)};
+    if (path->second.health == Health::good)
+      claim.seen.push_back({"a new link between the same nodes works"});
     c.claim(claim);
   }
 }

@@ -9,12 +9,18 @@ namespace {
 
 std::string crash_fix(const Snapshot& job, int rank, int signal) {
   const RankRecord& record = job.ranks[rank];
-  if (signal == SIGKILL) return "if nobody killed it, look for the out-of-memory killer: " + on_node(job.node_of(rank), "dmesg");
-  if (signal == SIGILL) return "build for the oldest processor among the nodes, without -march=native";
-  const bool faulted = signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGABRT;
+  if (signal == SIGKILL)
+    return "if nobody killed it, look for the out-of-memory killer: " +
+           on_node(job.node_of(rank), "dmesg");
+  if (signal == SIGILL)
+    return "build for the oldest processor among the nodes, without -march=native";
+  const bool faulted =
+      signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGABRT;
   if (!faulted) return "find what sent the signal";
-  if (!record.stack && !record.state.crash) return "to get the stack of a crash that minimpi did not see, run again with --trace";
-  return "start from the top of the stack; -g gives files and lines, and another compiler is worth a try";
+  if (!record.stack && !record.state.crash)
+    return "to get the stack of a crash that minimpi did not see, run again with --trace";
+  return "start from the top of the stack; -g gives files and lines, and another compiler is worth "
+         "a try";
 }
 
 void claim_abort(Case& c, AbortCause cause, const std::string& summary, const std::string& fix) {
@@ -23,7 +29,8 @@ void claim_abort(Case& c, AbortCause cause, const std::string& summary, const st
     if (!state.abort || state.abort->cause != cause) continue;
     std::vector<Seen> seen{{state.abort->failure.text()}};
     if (state.phase != Phase::ready) seen.push_back({"it was " + whereabouts(state)});
-    c.claim_rank(rank, {.summary = summary, .seen = with_background(c.job.ranks[rank], seen), .fix = fix});
+    c.claim_rank(
+        rank, {.summary = summary, .seen = with_background(c.job.ranks[rank], seen), .fix = fix});
   }
 }
 
@@ -63,13 +70,17 @@ void rank_left_early(Case& c) {
   for (const int rank : c.open_casualties()) {
     const RankState& state = c.state(rank);
     const bool began = state.phase > Phase::reach_init;
-    const char* when = !began ? "before MPI_Init" : inside_init(state.phase) ? "inside MPI_Init" : "without MPI_Finalize";
+    const char* when = !began                     ? "before MPI_Init"
+                       : inside_init(state.phase) ? "inside MPI_Init"
+                                                  : "without MPI_Finalize";
     const std::string fate = state.exit ? state.exit->text() : "ended, though its wrapper lives on";
-    c.claim_rank(rank, {.summary = fmt::format("<ranks> on <hosts> left {}", when),
-                        .seen = with_background(c.job.ranks[rank], {{fmt::format("it {} while {}", fate, whereabouts(state))}}),
-                        .fix = inside_init(state.phase) || (state.is_mpi && state.phase == Phase::load)
-                                   ? "minimpi never exits there, so look for another library that does"
-                                   : "every rank must call MPI_Init and MPI_Finalize, or else MPI_Abort"});
+    c.claim_rank(
+        rank, {.summary = fmt::format("<ranks> on <hosts> left {}", when),
+               .seen = with_background(c.job.ranks[rank],
+                                       {{fmt::format("it {} while {}", fate, whereabouts(state))}}),
+               .fix = inside_init(state.phase) || (state.is_mpi && state.phase == Phase::load)
+                          ? "minimpi never exits there, so look for another library that does"
+                          : "every rank must call MPI_Init and MPI_Finalize, or else MPI_Abort"});
   }
 }
 

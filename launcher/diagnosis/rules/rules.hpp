@@ -8,19 +8,30 @@ namespace minimpi::rules {
 using Rule = void(Case&);
 
 // detours.cpp
-Rule same_machine, duplicate_hostname, name_resolves_wrong, duplicate_address, address_unreachable, address_translated, mtu_differs, single_copy_denied, ranks_unbound, provider_warnings, no_rdma, not_checked;
+Rule address_unreachable, address_translated, mtu_differs, single_copy_denied, ranks_unbound,
+    provider_warnings, no_rdma;
+// doctor.cpp
+Rule slow_link, differs_from_majority, not_checked;
 // fabric.cpp
-Rule driver_hung, no_rdma_device, no_such_device, verbs_library_missing, device_node_missing, provider_missing, device_unusable, no_subnet_manager, port_down, rdma_cm_unusable, wrong_gid, mixed_fabrics, mtu_too_large, pkey_mismatch, no_such_interface;
+Rule driver_hung, no_rdma_device, no_such_device, verbs_library_missing, device_node_missing,
+    provider_missing, device_unusable, no_subnet_manager, port_down, rdma_cm_unusable, wrong_gid,
+    mixed_fabrics, mtu_too_large, pkey_mismatch, no_such_interface;
+// identity.cpp
+Rule same_machine, duplicate_hostname, name_resolves_wrong, duplicate_address;
 // limits.cpp
 Rule memlock_too_low, descriptor_limit, network_unusable, memlock_low;
 // login.cpp
-Rule host_unresolved, host_key_changed, host_key_unknown, login_denied, ssh_unreachable, agent_missing, shell_exited, login_failed, shell_blocked, login_stalled, agent_lost, node_silent, shell_noise;
+Rule host_unresolved, host_key_changed, host_key_unknown, login_denied, ssh_unreachable,
+    agent_missing, shell_exited, login_failed, shell_blocked, login_stalled, agent_lost,
+    node_silent, shell_noise;
 // paths.cpp
-Rule large_packets_lost, route_mismatch, gid_unreachable, rdma_blocked, wrong_interface, firewall, nodes_unreachable, link_failed, slow_link;
+Rule large_packets_lost, route_mismatch, gid_unreachable, rdma_blocked, wrong_interface, firewall,
+    nodes_unreachable, link_failed;
 // ranks.cpp
 Rule rank_crashed, mpi_error, mpi_abort, rank_failed, rank_left_early;
 // software.cpp
-Rule version_mismatch, foreign_mpi, library_missing, directory_missing, program_missing, build_mismatch, interposed_calls, differs_from_majority;
+Rule version_mismatch, foreign_mpi, library_missing, directory_missing, program_missing,
+    build_mismatch, interposed_calls;
 // stalls.cpp
 Rule rank_stopped, rank_late, start_up_stalled, timeout, left_behind;
 

@@ -1,13 +1,13 @@
 // Files that are missing, or that differ from node to node.
 #include "launcher/diagnosis/describe.hpp"
-#include "launcher/diagnosis/describe_probes.hpp"
 #include "launcher/diagnosis/rules/rules.hpp"
 
 namespace minimpi::rules {
 namespace {
 
 std::string identify(const LibraryIdentity& software) {
-  return fmt::format("{}, minimpi {} (protocol {})", software.path, software.version, software.protocol);
+  return fmt::format("{}, minimpi {} (protocol {})", software.path, software.version,
+                     software.protocol);
 }
 
 // Where the same step went well, which shows that the command line is not at fault.
@@ -17,15 +17,23 @@ std::vector<Seen> with_contrast(const Case& c, std::vector<Seen> seen) {
 }
 
 // Names the nodes whose build is not the commonest. `builds` has a node and its build id.
-void claim_odd_builds(Case& c, const std::string& what, const std::set<std::pair<int, std::string>>& builds) {
+void claim_odd_builds(Case& c, const std::string& what,
+                      const std::set<std::pair<int, std::string>>& builds) {
   std::map<std::string, std::vector<int>> nodes_by_build;
   for (const auto& [node, build] : builds) {
     if (!build.empty()) nodes_by_build[build].push_back(node);
   }
   if (nodes_by_build.size() < 2) return;
   // In a tie, the first node's is taken as right, since that is usually where things are built.
-  const auto usual = std::ranges::max_element(nodes_by_build, {}, [](const auto& group) { return std::pair(group.second.size(), -group.second[0]); });
-  Claim claim{Severity::warning, what + " on <hosts> is not the same build as elsewhere", {}, {}, {}, "unless that is meant, copy one build to every node"};
+  const auto usual = std::ranges::max_element(nodes_by_build, {}, [](const auto& group) {
+    return std::pair(group.second.size(), -group.second[0]);
+  });
+  Claim claim{Severity::warning,
+              what + " on <hosts> is not the same build as elsewhere",
+              {},
+              {},
+              {},
+              "unless that is meant, copy one build to every node"};
   for (const auto& [build, nodes] : nodes_by_build) {
     if (build != usual->first) claim.nodes.insert(claim.nodes.end(), nodes.begin(), nodes.end());
     claim.seen.push_back({fmt::format("{}: build id {:.12}", name_nodes(c.job, nodes), build)});
@@ -40,16 +48,20 @@ void version_mismatch(Case& c) {
   for (const int node : c.open_nodes()) {
     const auto& agent = c.job.nodes[node].agent;
     if (!agent || agent->protocol == ours.protocol) continue;
-    c.claim_node(node, {.summary = "minirun on <hosts> is of another release than this one",
-                        .seen = {{"there it is " + identify(*agent)}, {"here it is " + identify(ours)}},
-                        .fix = "install the same release on every node"});
+    c.claim_node(node,
+                 {.summary = "minirun on <hosts> is of another release than this one",
+                  .seen = {{"there it is " + identify(*agent)}, {"here it is " + identify(ours)}},
+                  .fix = "install the same release on every node"});
   }
   for (const RankRecord& rank : c.job.ranks) {
     const auto& library = rank.state.library;
     if (!library || library->protocol == ours.protocol) continue;
-    c.claim_rank(rank.state.rank, {.summary = "<ranks> on <hosts> loaded the library of another release than minirun's",
-                                   .seen = {{"the library is " + identify(*library)}, {"minirun is " + identify(ours)}},
-                                   .fix = "use the minirun that came with that library, or check LD_LIBRARY_PATH and rebuild with this minicc"});
+    c.claim_rank(
+        rank.state.rank,
+        {.summary = "<ranks> on <hosts> loaded the library of another release than minirun's",
+         .seen = {{"the library is " + identify(*library)}, {"minirun is " + identify(ours)}},
+         .fix = "use the minirun that came with that library, or check LD_LIBRARY_PATH and rebuild "
+                "with this minicc"});
   }
 }
 
@@ -58,24 +70,35 @@ void foreign_mpi(Case& c) {
     const RankState& state = c.state(rank);
     const bool linked = state.exec_failure && state.exec_failure->operation == "link";
     if (!linked && !state.foreign_mpi) continue;
-    c.claim_rank(rank, {.summary = "<ranks> on <hosts> would use another MPI, which minirun cannot start",
-                        .seen = {{"the program uses " + (linked ? state.exec_failure->detail : *state.foreign_mpi)}, {"minirun is " + identify(c.job.launcher)}},
-                        .fix = "start it with that MPI's own mpiexec, or rebuild it with minicc"});
+    c.claim_rank(rank,
+                 {.summary = "<ranks> on <hosts> would use another MPI, which minirun cannot start",
+                  .seen = {{"the program uses " +
+                            (linked ? state.exec_failure->detail : *state.foreign_mpi)},
+                           {"minirun is " + identify(c.job.launcher)}},
+                  .fix = "start it with that MPI's own mpiexec, or rebuild it with minicc"});
   }
 }
 
 void library_missing(Case& c) {
   for (const int rank : c.open_casualties()) {
     const RankRecord& record = c.job.ranks[rank];
-    if (!record.state.exit || record.state.exit->code == 0 || record.state.phase > Phase::reach_init) continue;
+    if (!record.state.exit || record.state.exit->code == 0 ||
+        record.state.phase > Phase::reach_init)
+      continue;
     const auto said = [&](std::string_view words) { return contains(record.last_output, words); };
-    if (!said("error while loading shared libraries") && !said("symbol lookup error") && !said("not found (required by")) continue;
+    if (!said("error while loading shared libraries") && !said("symbol lookup error") &&
+        !said("not found (required by"))
+      continue;
     std::vector<Seen> seen = quote_last_lines("the loader said", record.last_output, 1);
-    const auto path = std::ranges::find_if(c.job.variables, [](const std::string& variable) { return variable.starts_with("LD_LIBRARY_PATH="); });
+    const auto path = std::ranges::find_if(c.job.variables, [](const std::string& variable) {
+      return variable.starts_with("LD_LIBRARY_PATH=");
+    });
     seen.push_back({path == c.job.variables.end() ? "LD_LIBRARY_PATH is not set" : *path});
-    c.claim_rank(rank, {.summary = "a library that the program needs is missing or too old on <hosts>",
-                        .seen = with_contrast(c, seen),
-                        .fix = "install it there, or pass -x LD_LIBRARY_PATH=DIR; check with: ssh <host> ldd PROGRAM"});
+    c.claim_rank(rank,
+                 {.summary = "a library that the program needs is missing or too old on <hosts>",
+                  .seen = with_contrast(c, seen),
+                  .fix = "install it there, or pass -x LD_LIBRARY_PATH=DIR; check with: ssh <host> "
+                         "ldd PROGRAM"});
   }
 }
 
@@ -83,9 +106,11 @@ void directory_missing(Case& c) {
   for (const int rank : c.open_casualties()) {
     const auto& failure = c.state(rank).exec_failure;
     if (!failure || failure->operation != "chdir") continue;
-    c.claim_rank(rank, {.summary = fmt::format("the working directory {} cannot be entered on <hosts>", failure->detail),
-                        .seen = {{failure->text()}},
-                        .fix = "start from a directory that every node has, or pass -wdir DIR"});
+    c.claim_rank(rank,
+                 {.summary = fmt::format("the working directory {} cannot be entered on <hosts>",
+                                         failure->detail),
+                  .seen = {{failure->text()}},
+                  .fix = "start from a directory that every node has, or pass -wdir DIR"});
   }
 }
 
@@ -101,7 +126,8 @@ void program_missing(Case& c) {
 
 void build_mismatch(Case& c) {
   std::map<std::string, std::set<std::pair<int, std::string>>> builds;  // by what it is a build of
-  for (int node = 0; node < std::ssize(c.job.nodes); ++node) builds["minirun"].emplace(node, c.job.nodes[node].facts.agent_build);
+  for (int node = 0; node < std::ssize(c.job.nodes); ++node)
+    builds["minirun"].emplace(node, c.job.nodes[node].facts.agent_build);
   for (const RankRecord& rank : c.job.ranks) {
     const Software& software = rank.state.software;
     builds["libminimpi"].emplace(rank.node, software.library_build);
@@ -113,34 +139,14 @@ void build_mismatch(Case& c) {
 void interposed_calls(Case& c) {
   for (const RankRecord& rank : c.job.ranks) {
     for (const Interposer& interposer : rank.state.software.interposers) {
-      c.claim_rank(rank.state.rank, {Severity::note, "in <ranks> on <hosts>, another library replaces calls that MPI relies on", {}, {},
-                                     {{fmt::format("{} replaces {}", interposer.library, join(interposer.calls, ", "))}},
-                                     "that is often harmless; if the job misbehaves, try without that library"});
-    }
-  }
-}
-
-void differs_from_majority(Case& c) {
-  if (c.job.mode != Mode::doctor) return;
-  std::map<std::string_view, std::map<std::string, std::vector<int>>> traits;
-  for (int node = 0; node < std::ssize(c.job.nodes); ++node) {
-    const NodeRecord& record = c.job.nodes[node];
-    if (!record.inventory) continue;
-    const uint64_t memlock = record.inventory->memlock.hard;
-    std::string rates;
-    for (const RdmaPort& port : record.ports()) rates += fmt::format(" {} Gb/s", port.gigabits);
-    traits["kernel"][record.facts.kernel].push_back(node);
-    traits["processors"][std::to_string(record.facts.processors)].push_back(node);
-    traits["RDMA ports"][describe_ports(record) + rates].push_back(node);
-    traits["memlock"][memlock == Limit::kUnlimited ? "unlimited" : format_bytes(memlock)].push_back(node);
-    traits["ptrace scope"][std::to_string(record.facts.ptrace_scope)].push_back(node);
-  }
-  for (const auto& [trait, groups] : traits) {
-    const auto usual = std::ranges::max_element(groups, {}, [](const auto& group) { return group.second.size(); });
-    for (const auto& [value, nodes] : groups) {
-      if (value == usual->first) continue;
-      c.claim({Severity::note, "<hosts> and the other nodes are not alike", nodes, {},
-               {{fmt::format("{}: {} on {}, but {} on {}", trait, value, name_nodes(c.job, nodes), usual->first, name_nodes(c.job, usual->second))}}});
+      c.claim_rank(
+          rank.state.rank,
+          {Severity::note,
+           "in <ranks> on <hosts>, another library replaces calls that MPI relies on",
+           {},
+           {},
+           {{fmt::format("{} replaces {}", interposer.library, join(interposer.calls, ", "))}},
+           "that is often harmless; if the job misbehaves, try without that library"});
     }
   }
 }

@@ -1,0 +1,113 @@
+"""The work of bench/faults: faults.py STAGE SECTION..., which runs itself inside each testbed."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from fault_list import OVER_TCP, OVER_VERBS, Fault
+from runtimes import NAMES, launcher, run
+
+TESTBED = Path(__file__).resolve().parent.parent / "tests/testbed"
+FAULTS = [*OVER_TCP, *OVER_VERBS]
+HOSTS = {"node1": 1, "node2": 1, "node3": 1}
+REPORT = Path("/run/node/report.json")
+
+
+def accuses_wrongly(fault: Fault) -> bool:
+    findings = json.loads(REPORT.read_text())["findings"]
+    accused = {
+        host for found in findings if found["severity"] == "error" for host in found["hosts"]
+    }
+    return not accused <= set(fault.culprits)
+
+
+def try_one(stage: Path, fault: Fault, runtime: str) -> str:
+    """On node1 of a testbed: what happens, as a cell of the table."""
+    verbs = fault in OVER_VERBS
+    program = f"{stage}/ring.{runtime}"
+    subprocess.run(
+        ["bash", "-ec", fault.damage], check=True, env={**os.environ, "PROGRAM": program}
+    )
+    command = launcher(stage, runtime, HOSTS, verbs)
+    if runtime == "minimpi":
+        command += ["--report", str(REPORT)]
+    if fault.on_node2:
+        command += [
+            "sh",
+            "-c",
+            f'if [ $(hostname) = node2 ]; then {fault.on_node2}; fi; exec "$@"',
+            "-",
+        ]
+    outcome = run([*command, program, "100000"], 60 if verbs else 40)
+    subprocess.run(["bash", "-ec", fault.repair], check=True)
+
+    if "arrived intact" in outcome.output and outcome.status is None:
+        return "ran, hung at exit"
+    if outcome.status is None:
+        return "hung"
+    if runtime == "minimpi" and accuses_wrongly(fault):
+        word = "accused wrongly"
+    elif "arrived intact" in outcome.output and outcome.status == 0:
+        word = "ran"
+    elif any(host in outcome.output for host in fault.culprits) and re.search(
+        fault.cause, outcome.output, re.IGNORECASE
+    ):
+        word = "explained"
+    else:
+        word = "failed"
+    return f"{word}, {outcome.seconds:.1f} s"
+
+
+def in_testbed(kind: str, stage: Path, trials: list[str]) -> dict[str, str]:
+    command = [
+        str(TESTBED / kind),
+        "3",
+        sys.executable,
+        "-B",
+        __file__,
+        str(stage),
+        "--inside",
+        *trials,
+    ]
+    output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+    return dict(re.findall(r"^(\d+:\w+) (.*)$", output, re.MULTILINE))
+
+
+def main() -> None:
+    stage, sections = Path(sys.argv[1]), sys.argv[2:]
+    if sections[0] == "--inside":
+        for trial in sections[1:]:
+            index, runtime = trial.split(":")
+            print(trial, try_one(stage, FAULTS[int(index)], runtime), flush=True)
+        return
+
+    def trials(faults: list[Fault], runtime: str) -> list[str]:
+        return [f"{FAULTS.index(fault)}:{runtime}" for fault in faults]
+
+    cells: dict[str, str] = {}
+    # One runtime at a time, so that a peer that spins as it hangs does not slow another.
+    for runtime in NAMES:
+        if "tcp" in sections:
+            with ThreadPoolExecutor(3) as pool:
+                for result in pool.map(
+                    lambda trial: in_testbed("namespaces", stage, [trial]),
+                    trials(OVER_TCP, runtime),
+                ):
+                    cells |= result
+        if "verbs" in sections:
+            cells |= in_testbed("guests", stage, trials(OVER_VERBS, runtime))
+
+    print(f"| Fault | {' | '.join(NAMES.values())} |\n|{' --- |' * (len(NAMES) + 1)}")
+    for number, fault in enumerate(FAULTS):
+        if f"{number}:minimpi" in cells:
+            print(f"| {fault.name} | {' | '.join(cells[f'{number}:{name}'] for name in NAMES)} |")
+    ours = [cell for trial, cell in cells.items() if trial.endswith(":minimpi")]
+    sys.exit(0 if all(re.match(r"(ran|explained), \d", cell) for cell in ours) else 1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,21 @@
+// What a snapshot says the head should still wait for, or go and get.
+#pragma once
+
+#include "common/finding.hpp"
+#include "launcher/diagnosis/snapshot.hpp"
+
+namespace minimpi {
+
+// Some node that was reached has yet to show whether it can load the program and open its devices.
+bool still_settling(const Snapshot& job);
+
+// Something has ended, so the failure cannot turn out to have been mere slowness.
+bool has_definite_failure(const Snapshot& job);
+
+// The accused that have crashed or are alive; or, if the cause is unknown, everyone.
+std::vector<int> ranks_worth_a_stack(const Snapshot& job, const std::vector<Finding>& findings);
+
+// Those that are about to be warned of, which after start-up is all that a stopped rank ever gets.
+std::vector<int> stopped_without_a_stack(const Snapshot& job);
+
+}  // namespace minimpi

@@ -1,0 +1,107 @@
+// What only doctor looks for.
+#include "launcher/diagnosis/describe.hpp"
+#include "launcher/diagnosis/describe_probes.hpp"
+#include "launcher/diagnosis/rules/rules.hpp"
+
+namespace minimpi::rules {
+
+void slow_link(Case& c) {
+  const std::vector<NodePair> slow = slow_pairs(c.paths());
+  std::map<int, int> slow_partners;
+  std::map<int, int> timed_partners;
+  for (const auto& [pair, path] : c.paths()) {
+    for (const int node : {pair.first, pair.second}) {
+      timed_partners[node] += path.large_round_trip > 0;
+      slow_partners[node] += std::ranges::binary_search(slow, pair);
+    }
+  }
+  const auto describe = [&](const NodePair& pair) {
+    const Path& path = c.paths().at(pair);
+    return Seen{fmt::format("{} and {}: {:.2f} ms there and back with 64 B, {:.2f} ms with {}",
+                            c.name(pair.first), c.name(pair.second), path.small_round_trip * 1e3,
+                            path.large_round_trip * 1e3, format_bytes(kTimedSize))};
+  };
+  for (const NodePair& pair : slow) {
+    Claim claim{Severity::warning,
+                "paths of <hosts> are far slower than the others",
+                {pair.first, pair.second},
+                {},
+                {describe(pair)},
+                "check the cable, the negotiated speed and the error counters there, and what else "
+                "is running"};
+    const auto always_slow = [&](int node) {
+      return slow_partners[node] >= 2 && slow_partners[node] == timed_partners[node];
+    };
+    if (always_slow(pair.first) != always_slow(pair.second))
+      claim.nodes = {always_slow(pair.first) ? pair.first : pair.second};
+    if (&pair == &slow.back()) {
+      const auto time = [](const auto& entry) {
+        return entry.second.large_round_trip > 0 ? entry.second.large_round_trip : kForever;
+      };
+      claim.seen.push_back({"the fastest is " +
+                            describe(std::ranges::min_element(c.paths(), {}, time)->first).text});
+    }
+    c.claim(claim);
+  }
+}
+
+void differs_from_majority(Case& c) {
+  if (c.job.mode != Mode::doctor) return;
+  std::map<std::string_view, std::map<std::string, std::vector<int>>> traits;
+  for (int node = 0; node < std::ssize(c.job.nodes); ++node) {
+    const NodeRecord& record = c.job.nodes[node];
+    if (!record.inventory) continue;
+    const uint64_t memlock = record.inventory->memlock.hard;
+    std::string rates;
+    for (const RdmaPort& port : record.ports()) rates += fmt::format(" {} Gb/s", port.gigabits);
+    traits["kernel"][record.facts.kernel].push_back(node);
+    traits["processors"][std::to_string(record.facts.processors)].push_back(node);
+    traits["RDMA ports"][describe_ports(record) + rates].push_back(node);
+    traits["memlock"][memlock == Limit::kUnlimited ? "unlimited" : format_bytes(memlock)].push_back(
+        node);
+    traits["ptrace scope"][std::to_string(record.facts.ptrace_scope)].push_back(node);
+  }
+  for (const auto& [trait, groups] : traits) {
+    const auto usual =
+        std::ranges::max_element(groups, {}, [](const auto& group) { return group.second.size(); });
+    for (const auto& [value, nodes] : groups) {
+      if (value == usual->first) continue;
+      c.claim({Severity::note,
+               "<hosts> and the other nodes are not alike",
+               nodes,
+               {},
+               {{fmt::format("{}: {} on {}, but {} on {}", trait, value, name_nodes(c.job, nodes),
+                             usual->first, name_nodes(c.job, usual->second))}}});
+    }
+  }
+}
+
+void not_checked(Case& c) {
+  if (c.job.mode != Mode::doctor) return;
+  Claim claim{Severity::warning,
+              "some things could not be checked",
+              {},
+              {},
+              {},
+              "mend what is reported, or raise --timeout, and run doctor again"};
+  if (!c.job.unchecked.empty()) {
+    claim.seen.push_back({fmt::format(
+        "{} while {}", c.job.signal != 0 ? "interrupted" : "time ran out", c.job.unchecked)});
+  }
+  for (int node = 0; node < std::ssize(c.job.nodes); ++node) {
+    const bool routed = c.job.agreement && node < std::ssize(c.job.agreement->routes) &&
+                        c.job.agreement->routes[node].network != NetworkKind::none;
+    if (!c.job.nodes[node].inventory) {
+      claim.seen.push_back({"its devices and paths", node});
+    } else if (!routed && c.job.nodes.size() > 1) {
+      claim.seen.push_back({"its paths", node});
+    }
+  }
+  for (const auto& [pair, path] : c.paths()) {
+    if (path.health == Health::unknown)
+      claim.seen.push_back({"the path to " + c.name(pair.second), pair.first});
+  }
+  if (!claim.seen.empty()) c.claim(claim);
+}
+
+}  // namespace minimpi::rules
