@@ -3,7 +3,8 @@
 namespace minimpi {
 
 void BoardSlot::enter(Phase next) {
-  entered[static_cast<size_t>(next)].store(now(), std::memory_order_relaxed);
+  std::atomic<Seconds>& first_entered = entered[static_cast<size_t>(next)];
+  if (first_entered == 0) first_entered = now();
   phase.store(next, std::memory_order_release);
 }
 

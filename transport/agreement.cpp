@@ -108,7 +108,7 @@ Team best_team(const std::vector<std::vector<Candidate>>& nodes) {
     for (const Candidate& lead : nodes[node]) teams.emplace_back(nodes, node, lead);
     return *std::ranges::max_element(teams, {}, &Team::strength);
   };
-  const Team first = led_from(0);
+  Team first = led_from(0);
   if (first.left_out.empty()) return first;
   // The first node may be the odd one out.
   return std::ranges::max(first, led_from(first.left_out.back()), {}, &Team::strength);

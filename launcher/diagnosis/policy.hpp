@@ -9,7 +9,7 @@ namespace minimpi {
 inline constexpr Seconds kStragglerTime = 10;
 
 // Experiments are cheap and accuse nobody by themselves, so they start well before any warning.
-inline constexpr Seconds kSuspectLinkAfter = 2;
+inline constexpr Seconds kSuspectLinkAfter = 1.5;
 inline constexpr Seconds kSuspectPipeAfter = 3;
 
 // A silent node may only be swapping or suspended.

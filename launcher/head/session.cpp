@@ -43,7 +43,11 @@ Session::Session(NodeRecord& record, bool interactive, EventLoop& loop, OnMessag
 Session::~Session() {
   if (!running()) return;
   loop_.forget(pid_);
-  // The whole group, for the sake of a ProxyCommand.
+  kill_login();
+}
+
+// The whole group, for the sake of a ProxyCommand; a login that may prompt has none of its own.
+void Session::kill_login() const {
   if (kill(-pid_, SIGKILL) != 0) kill(pid_, SIGKILL);
 }
 
@@ -66,7 +70,7 @@ void Session::send(const ToAgent& message) {
 void Session::stop(const Stop& stop) {
   stopping_ = true;
   send(stop);
-  if (running() && !record_.joined()) kill(pid_, SIGKILL);
+  if (running() && !record_.joined()) kill_login();
 }
 
 void Session::read_frames() {

@@ -28,6 +28,7 @@ class Session {
   [[nodiscard]] bool said_farewell() const { return said_farewell_; }
 
  private:
+  void kill_login() const;
   void read_frames();
   bool read_marker();
   void dispatch(FromAgent& message);

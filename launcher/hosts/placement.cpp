@@ -8,12 +8,12 @@
 
 namespace minimpi {
 
-void Placement::use(std::vector<HostEntry> entries, std::optional<int> per_node) {
+void Placement::use(const std::vector<HostEntry>& entries, std::optional<int> per_node) {
   turns_.clear();
   turn_ = 0;
   taken_ = 0;
   std::unordered_set<const Load*> listed;
-  for (HostEntry& entry : entries) {
+  for (const HostEntry& entry : entries) {
     Load& load = loads_.try_emplace(entry.host.name, Load{entry.host}).first->second;
     if (load.host.user.empty()) load.host.user = entry.host.user;
     if (load.host.device.empty()) load.host.device = entry.host.device;

@@ -12,7 +12,7 @@ namespace minimpi {
 class Placement {
  public:
   // Later ranks go to these. `per_node` replaces their slots, and counts each host once.
-  void use(std::vector<HostEntry> entries, std::optional<int> per_node);
+  void use(const std::vector<HostEntry>& entries, std::optional<int> per_node);
   // By default, one rank per slot. Returns how many. Throws UsageError past max_slots.
   int add_ranks(std::optional<int> count);
 

@@ -127,7 +127,8 @@ std::string timeline_html(const Snapshot& job, const Verdict& verdict) {
   }
   std::vector<int> ranks(job.ranks.size());
   std::iota(ranks.begin(), ranks.end(), 0);
-  std::ranges::stable_partition(ranks, [&](int rank) { return accused.contains(rank); });
+  std::stable_partition(ranks.begin(), ranks.end(),
+                        [&](int rank) { return accused.contains(rank); });
   ranks.resize(std::min(ranks.size(), kMostRanks));
   std::ranges::sort(ranks);
   Seconds length = 1e-3;

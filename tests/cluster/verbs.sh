@@ -90,3 +90,10 @@ test_a_waiting_rank_uses_no_processor() {
   job -hosts node1,node2 resources waiting_is_free
   expect_success
 }
+
+# rdma_cm gives up after 78 s.
+test_a_peer_that_leaves_mpi_while_it_is_being_connected() {
+  job --connect cm -hosts node1:2,node2:2 long_absence
+  expect_success
+  expect_lines "1 passed"
+}

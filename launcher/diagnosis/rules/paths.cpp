@@ -101,13 +101,17 @@ void large_packets_lost(Case& c) {
                                over_verbs(fault) ? "RDMA" : "TCP"),
         .fix = jumbo_fix(std::max(probe.at_caller.received, 1200U), probe.at_caller.route_leaves) +
                ways_round(fault)};
-    for (const auto& [node, end] :
-         {std::pair(probe.caller, &probe.at_caller), {probe.answerer, &probe.at_answerer}}) {
-      if (const auto* own =
-              find_interface(c.job.nodes[node], &InterfaceAddress::interface, end->route_leaves)) {
-        claim.seen.push_back({fmt::format("{} has MTU {}", own->interface, own->mtu), node});
+    const std::string called = probe.answerer_route.addresses.empty()
+                                   ? ""
+                                   : SocketAddress(probe.answerer_route.addresses[0]).text();
+    const auto add_mtu = [&](int node, auto member, const std::string& value) {
+      if (const auto* own = find_interface(c.job.nodes[node], member, value)) {
+        claim.seen.push_back(
+            {fmt::format("{}'s {} has MTU {}", c.name(node), own->interface, own->mtu)});
       }
-    }
+    };
+    add_mtu(probe.caller, &InterfaceAddress::interface, probe.at_caller.route_leaves);
+    add_mtu(probe.answerer, &InterfaceAddress::address, called);
     return std::optional(claim);
   });
 }
