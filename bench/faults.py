@@ -42,7 +42,7 @@ def try_one(stage: Path, fault: Fault, runtime: str) -> str:
             f'if [ $(hostname) = node2 ]; then {fault.on_node2}; fi; exec "$@"',
             "-",
         ]
-    outcome = run([*command, program, "100000"], 60 if verbs else 40)
+    outcome = run([*command, program, "100000"], 50 if verbs else 35)
     subprocess.run(["bash", "-ec", fault.repair], check=True)
 
     if "arrived intact" in outcome.output and outcome.status is None:
@@ -92,7 +92,7 @@ def main() -> None:
     # One runtime at a time, so that a peer that spins as it hangs does not slow another.
     for runtime in NAMES:
         if "tcp" in sections:
-            with ThreadPoolExecutor(3) as pool:
+            with ThreadPoolExecutor(4) as pool:
                 for result in pool.map(
                     lambda trial: in_testbed("namespaces", stage, [trial]),
                     trials(OVER_TCP, runtime),

@@ -40,7 +40,7 @@ std::string describe_outcome(const Probe& probe) {
                                              : "not even 64 B arrives");
   if (caller.knock)
     parts.emplace_back(caller.knock->error == 0 ? "ssh's port answers"
-                                                : "nor does ssh's port answer");
+                                                : "ssh's port does not answer either");
   return join(parts, "; ");
 }
 
