@@ -30,8 +30,9 @@ class SequenceLocked {
     for (int attempt = 0; attempt < 1000; ++attempt) {
       const uint64_t before = sequence_.load(std::memory_order_acquire);
       Words words;
-      for (size_t i = 0; i < words.size(); ++i)
+      for (size_t i = 0; i < words.size(); ++i) {
         words[i] = words_[i].load(std::memory_order_acquire);
+      }
       if (before % 2 == 0 && sequence_.load(std::memory_order_relaxed) == before) {
         return std::bit_cast<T>(words);
       }

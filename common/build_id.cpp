@@ -40,8 +40,9 @@ int visit(dl_phdr_info* object, size_t /*size*/, void* data) {
   // The program comes first.
   if (search.address != 0 && std::ranges::none_of(segments, holds)) return 0;
   for (const auto& segment : segments) {
-    if (segment.p_type == PT_NOTE && segment.p_align > 0 && search.found.empty())
+    if (segment.p_type == PT_NOTE && segment.p_align > 0 && search.found.empty()) {
       search.found = build_id_in(*object, segment);
+    }
   }
   return 1;
 }

@@ -32,8 +32,9 @@ void Collective::exchange(Bytes outgoing, int to, MutableBytes incoming, int fro
   Request sending;
   Request receiving;
   if (to != kNobody) engine_.send(sending, outgoing, comm_.in_world(to), {context, comm_.rank, 0});
-  if (from != kNobody)
+  if (from != kNobody) {
     engine_.receive(receiving, incoming, comm_.in_world(from), {context, from, 0});
+  }
   engine_.wait_until([&] { return !sending.pending && !receiving.pending; });
   if (receiving.message_size != incoming.size()) {
     reject(receiving.truncated() ? MPI_ERR_TRUNCATE : MPI_ERR_OTHER,

@@ -79,8 +79,9 @@ constexpr size_t hash_of(MPI_Datatype handle) { return (handle < 0 ? 0x80 : 0) |
 
 constexpr auto kRowByHash = [] {
   std::array<unsigned char, 256> rows{};
-  for (size_t row = 0; row < std::size(kDatatypes); ++row)
+  for (size_t row = 0; row < std::size(kDatatypes); ++row) {
     rows[hash_of(kDatatypes[row].handle)] = row;
+  }
   return rows;
 }();
 

@@ -14,8 +14,9 @@ constexpr size_t kMostRequests = 1 << 26;
 Operation& OperationTable::add(MPI_Request& handle, const Communicator& communicator,
                                bool is_receive, int peer) {
   if (free_.empty()) {
-    if (slots_.size() == kMostRequests)
+    if (slots_.size() == kMostRequests) {
       reject(MPI_ERR_OTHER, "{} requests are open", kMostRequests);
+    }
     free_.push_back(static_cast<MPI_Request>(kFirstRequest + slots_.size()));
     slots_.push_back(std::make_unique<Operation>());
   }

@@ -69,8 +69,9 @@ std::vector<Processors> choose_processors(const BindingNeed& need) {
       share.insert(share.end(), units[unit].begin(), units[unit].end());
     }
   } else {
-    for (size_t rank = 0; rank < ranks; ++rank)
+    for (size_t rank = 0; rank < ranks; ++rank) {
       chosen[rank] = units[(need.taken + rank) % units.size()];
+    }
   }
   return chosen;
 }

@@ -54,8 +54,9 @@ LocalRanks::LocalRanks(Launch launch, Channel& head, EventLoop& loop, Errands& e
   errands.compute(
       kTimeForTopology, [need] { return choose_processors(need); },
       [this](const std::optional<std::vector<Processors>>& chosen) {
-        if (!chosen)
+        if (!chosen) {
           head_.send<FromAgent>(Detour{{"hwloc", 0, "gave no topology, so ranks are not bound"}});
+        }
         start(chosen.value_or(std::vector<Processors>{}));
       });
 }
@@ -76,8 +77,9 @@ void LocalRanks::start(const std::vector<Processors>& processors) {
                         gate.read.get()};
     const auto streams = streams_.open(seat.rank);
     ranks_[index].start(rank_command(launch_, seat, streams), std::move(our_pmi), loop_);
-    if (launch_.trace)
+    if (launch_.trace) {
       stacks_.trace(seat.rank, ranks_[index].state().process.pid, std::move(gate.write));
+    }
   }
 }
 
@@ -103,8 +105,9 @@ RankProcess* LocalRanks::find(int rank) {
 void LocalRanks::welcome(const Hello& hello, Channel caller) {
   RankProcess* rank = find(hello.rank);
   if (rank == nullptr || !rank->introduce(hello) ||
-      !send_descriptors(caller.output(), shared_files_))
+      !send_descriptors(caller.output(), shared_files_)) {
     return;
+  }
   caller.send(launch_.roster);
   rank->attach(std::move(caller));
 }

@@ -48,8 +48,9 @@ std::string starting_daemon() {
   constexpr std::array<std::string_view, 8> kBetween{"minirun", "sh",   "bash", "dash",
                                                      "zsh",     "tcsh", "env",  "timeout"};
   auto ancestor = read_stat(getppid());
-  while (ancestor && std::ranges::count(kBetween, ancestor->name) > 0)
+  while (ancestor && std::ranges::count(kBetween, ancestor->name) > 0) {
     ancestor = read_stat(ancestor->parent);
+  }
   return ancestor ? ancestor->name : "";
 }
 
@@ -90,8 +91,9 @@ ProcessTree::ProcessTree() {
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator("/proc", ignored)) {
     const auto pid = parse_number<pid_t>(entry.path().filename().native());
-    if (const auto stat = pid ? read_stat(*pid) : std::nullopt)
+    if (const auto stat = pid ? read_stat(*pid) : std::nullopt) {
       children_.emplace(stat->parent, *pid);
+    }
   }
 }
 
@@ -127,8 +129,9 @@ std::optional<std::string> mapped_library(pid_t pid, std::string_view prefix) {
   const std::string maps = proc_file(pid, "maps");
   for (const std::string_view line : split(maps, "\n")) {
     const size_t name = line.rfind('/') + 1;
-    if (name > 0 && line.substr(name).starts_with(prefix))
+    if (name > 0 && line.substr(name).starts_with(prefix)) {
       return std::string(line.substr(line.find('/')));
+    }
   }
   return std::nullopt;
 }

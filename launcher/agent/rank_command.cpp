@@ -71,8 +71,9 @@ std::string locate(const std::string& program) {
 void look_at_program(const std::string& program, BoardSlot& slot) {
   for (const std::string& library : ElfFile(locate(program)).needed_libraries()) {
     if (library.starts_with("libminimpi.so")) slot.links_minimpi = true;
-    if (library == kOpenMpiLibrary || library.starts_with("libmpi_abi.so"))
+    if (library == kOpenMpiLibrary || library.starts_with("libmpi_abi.so")) {
       fail("link", 0, library);
+    }
   }
 }
 

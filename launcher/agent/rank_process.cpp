@@ -134,8 +134,9 @@ void RankProcess::on_exit(Exit exit) {
   read_exec_result();
   read_exec_result();
   for (Connection& connection : connections_) {
-    while (connection.open && wait_for(connection.channel.input(), POLLIN, 0))
+    while (connection.open && wait_for(connection.channel.input(), POLLIN, 0)) {
       read_from(connection);
+    }
   }
   state_.exit = exit;
   urgent_ = true;
@@ -190,8 +191,9 @@ void RankProcess::read_processes(std::optional<ProcessTree>& tree) {
     // Reading maps can wait for a process that is stuck in the kernel.
     if (state_.is_mpi || process->state == "D") continue;
     state_.is_mpi = mapped_library(pid, "libminimpi.so").has_value();
-    if (auto library = mapped_library(pid, kOpenMpiLibrary))
+    if (auto library = mapped_library(pid, kOpenMpiLibrary)) {
       state_.foreign_mpi = std::move(library);
+    }
   }
 }
 

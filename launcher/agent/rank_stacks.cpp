@@ -30,8 +30,9 @@ void RankStacks::trace(int rank, pid_t pid, Fd gate) {
 
 void RankStacks::take(const RankState& rank) {
   // A process can have only one tracer.
-  if (const auto tracer = tracers_.find(rank.rank); tracer != tracers_.end())
+  if (const auto tracer = tracers_.find(rank.rank); tracer != tracers_.end()) {
     errands_.cancel(*tracer->second);
+  }
   errands_.compute(
       kTimeForStack,
       [rank] {

@@ -19,10 +19,12 @@ namespace {
 constexpr size_t kLargestReport = 1 << 30;
 
 void check_outputs(const Options& options) {
-  if (options.good_hosts && options.subcommand != Subcommand::doctor)
+  if (options.good_hosts && options.subcommand != Subcommand::doctor) {
     throw UsageError("--good-hosts is for minirun doctor");
-  if (options.subcommand != Subcommand::run && (options.repeat || options.trace))
+  }
+  if (options.subcommand != Subcommand::run && (options.repeat || options.trace)) {
     throw UsageError("--repeat and --trace are for running a program");
+  }
   if (options.anonymize && options.reports.empty() && options.subcommand != Subcommand::explain) {
     throw UsageError("--anonymize applies to saved reports; add --report FILE");
   }
@@ -86,8 +88,9 @@ Snapshot read_report(const std::string& path) {
                                  printable(path), error_text(errno)));
   }
   try {
-    if (text->size() > kLargestReport)
+    if (text->size() > kLargestReport) {
       throw UsageError("it is over " + format_bytes(kLargestReport));
+    }
     return snapshot_from_report(*text);
   } catch (const UsageError& error) {
     throw UsageError(fmt::format("cannot explain {}: {}", printable(path), error.what()));
@@ -107,8 +110,9 @@ int run_job(const Options& options) {
 }
 
 int run_doctor(const Options& options) {
-  if (options.sections.size() > 1 || !options.sections[0].arguments.empty())
+  if (options.sections.size() > 1 || !options.sections[0].arguments.empty()) {
     throw UsageError("doctor takes no program; see minirun --help");
+  }
   const JobSpec spec = plan_job(options);
   if (options.dry_run) return print_placement(spec);
   check_outputs(options);
@@ -116,15 +120,17 @@ int run_doctor(const Options& options) {
   const Verdict verdict = judge(snapshot);
   fmt::print("{}", format_report(snapshot, verdict));
   save_reports(options.reports, options.anonymize ? anonymize(snapshot) : snapshot);
-  if (options.good_hosts)
+  if (options.good_hosts) {
     save_file(*options.good_hosts, hostfile_of(spec, passed_nodes(snapshot, verdict)));
+  }
   return verdict.exit_status;
 }
 
 int run_explain(const Options& options) {
   const std::vector<std::string>& subjects = options.sections[0].arguments;
-  if (subjects.size() != 1 || options.sections.size() > 1)
+  if (subjects.size() != 1 || options.sections.size() > 1) {
     throw UsageError("explain takes one finding's code, or one saved .json report");
+  }
   if (const auto entry = manual_entry(subjects[0])) {
     fmt::print("{}", *entry);
     return 0;

@@ -39,8 +39,9 @@ std::filesystem::path working_directory() {
 }
 
 std::vector<HostEntry> hosts_of(const Section& section) {
-  if (section.hostfile && section.hosts)
+  if (section.hostfile && section.hosts) {
     throw UsageError("give either -hostfile or -hosts, not both");
+  }
   if (section.hostfile) return read_hostfile(*section.hostfile);
   return parse_hosts(section.hosts.value_or("localhost"), "-hosts");
 }

@@ -16,8 +16,9 @@ namespace {
 
 int count(const Given& given) {
   const int number = parse_number<int>(given.value).value_or(0);
-  if (number < 1 || number > kMostRanks)
+  if (number < 1 || number > kMostRanks) {
     refuse(given, fmt::format("a count from 1 to {}", kMostRanks));
+  }
   return number;
 }
 
@@ -30,8 +31,9 @@ std::string assignment(const Given& given) {
 void forward_variable(const Given& given, const std::string& word) {
   if (!is_assignment(word + "=")) refuse(given, "a variable's name");
   if (contains(word, "=")) return export_to_all(given.options, word);
-  if (const char* value = std::getenv(word.c_str()))
+  if (const char* value = std::getenv(word.c_str())) {
     export_to_all(given.options, word + "=" + value);
+  }
 }
 
 void add_hosts(Given& given) {
@@ -46,8 +48,9 @@ void set_hostfile(Given& given) {
 
 void add_report(Given& given) {
   const std::string name = lower_case(given.value);
-  if (!name.ends_with(".json") && !name.ends_with(".html"))
+  if (!name.ends_with(".json") && !name.ends_with(".html")) {
     refuse(given, "a file name that ends in .json or .html");
+  }
   given.options.reports.push_back(given.value);
 }
 
@@ -78,8 +81,9 @@ constexpr Option kOptions[] = {
     {"genvlist", "NAME,...", "pass on only these of minirun's variables",
      [](Given& given) {
        given.options.forward_environment = false;
-       for (const std::string_view name : split(given.value, ","))
+       for (const std::string_view name : split(given.value, ",")) {
          forward_variable(given, std::string(name));
+       }
      }},
     {"genvnone", "", "pass on none of them", set<&Options::forward_environment, false>},
     {"l prepend-rank tag-output", "", "start each line of output with its rank",

@@ -72,8 +72,9 @@ class Parser {
           fmt::format("{} is not an option; see minirun --help", printable(argv_[position])));
     }
     Given given{options, section, spelling, optarg != nullptr ? optarg : "", [&]() -> std::string {
-                  if (optind >= std::ssize(argv_))
+                  if (optind >= std::ssize(argv_)) {
                     throw UsageError(spelling + " needs a name and a value");
+                  }
                   return argv_[optind++];
                 }};
     actions_[index](given);

@@ -29,8 +29,9 @@ Accord reach_accord(const Snapshot& snapshot) {
                         agreement.obstacle == Obstacle::no_common_pkey;
     const bool no_majority = mutual && 2 * agreement.lacking.size() >= members.size();
     for (int i = 0; i < std::ssize(members); ++i) {
-      if (no_majority || std::ranges::binary_search(agreement.lacking, i))
+      if (no_majority || std::ranges::binary_search(agreement.lacking, i)) {
         accord.obstacles[members[i]] = agreement.obstacle;
+      }
     }
     if (agreement.obstacle != Obstacle::no_interface) settings.transport = TransportChoice::verbs;
   }

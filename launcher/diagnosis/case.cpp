@@ -48,8 +48,9 @@ std::vector<Fault> faults_that_matter(const Snapshot& job, const Paths& paths) {
 Case::Case(const Snapshot& snapshot)
     : job(snapshot), paths_(paths_of(job)), faults_(faults_that_matter(job, paths_)) {
   const bool agreed = job.agreement && job.agreement->obstacle == Obstacle::none;
-  if (job.mode == Mode::doctor || (job.agreement ? !agreed : job.failed))
+  if (job.mode == Mode::doctor || (job.agreement ? !agreed : job.failed)) {
     obstacles_ = reach_accord(job).obstacles;
+  }
 
   const bool mpi_has_begun = std::ranges::any_of(
       job.ranks, [](const RankRecord& rank) { return rank.state.phase > Phase::reach_init; });
@@ -85,8 +86,9 @@ std::vector<const Fault*> Case::open_faults() const {
   for (const Fault& fault : faults_) {
     const auto has_other_cause = [&](int node) { return explained(node); };
     if (!explained_faults_.contains(&fault) &&
-        std::ranges::none_of(fault.accused(), has_other_cause))
+        std::ranges::none_of(fault.accused(), has_other_cause)) {
       open.push_back(&fault);
+    }
   }
   return open;
 }
@@ -179,8 +181,9 @@ Finding Case::render(std::string_view code, const Claim& claim) const {
     const std::string who =
         line.ranks.empty() ? name_nodes(job, line.nodes) : name_ranks_and_hosts(job, line.ranks);
     std::string label = obvious ? "" : who + ": ";
-    for (const std::string_view part : split(line.text, "\n"))
+    for (const std::string_view part : split(line.text, "\n")) {
       finding.evidence.push_back(std::exchange(label, "") + std::string(part));
+    }
   }
   return finding;
 }
@@ -190,8 +193,9 @@ std::string Case::who_is_stuck(const Finding& finding) const {
   const RankState* hindmost = nullptr;
   for (const RankRecord& rank : job.ranks) {
     const RankState& other = rank.state;
-    if (!other.waiting || other.ended() || std::ranges::binary_search(finding.ranks, other.rank))
+    if (!other.waiting || other.ended() || std::ranges::binary_search(finding.ranks, other.rank)) {
       continue;
+    }
     waiting.push_back(other.rank);
     if (hindmost == nullptr || other.phase < hindmost->phase) hindmost = &other;
   }
@@ -206,8 +210,9 @@ std::vector<Finding> Case::findings() const {
   for (const auto& [code, claim] : claims_) all.push_back(render(code, claim));
   std::ranges::stable_sort(all, {}, &Finding::severity);
   const bool held_up = has_error_ || job.stalled_for >= kWarnAfter;
-  if (held_up && !all.empty() && all[0].severity != Severity::note)
+  if (held_up && !all.empty() && all[0].severity != Severity::note) {
     all[0].stuck = who_is_stuck(all[0]);
+  }
   return all;
 }
 

@@ -8,8 +8,9 @@ constexpr size_t kFramesShown = 8;
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 std::string describe_stack(const Stack& stack) {
-  if (stack.failure)
+  if (stack.failure) {
     return "no stack could be taken, so the above is from /proc: " + stack.failure->text();
+  }
   std::string text = "stack:";
   const size_t count = stack.frames.size();
   for (size_t i = 0; i < count; ++i) {
@@ -55,16 +56,18 @@ std::string whereabouts(const RankState& rank) {
   const CallState& call = *rank.call;
   std::string text = (rank.waiting ? "in " : "running, after ") + call.name;
   const auto number = [](int value) { return value < 0 ? "any" : std::to_string(value); };
-  if (call.peer && call.tag)
+  if (call.peer && call.tag) {
     text += fmt::format(" (peer {}, tag {})", number(*call.peer), number(*call.tag));
+  }
   return text;
 }
 
 std::string activity(const RankRecord& rank) {
   const ProcessState& process = rank.state.process;
   if (rank.state.exit) return rank.state.exit->text();
-  if (rank.state.stopped())
+  if (rank.state.stopped()) {
     return process.state == "T" ? "stopped by a signal" : "stopped by a debugger";
+  }
   if (process.pid == 0) return "not started";
   if (process.state == "R" || rank.idle_for < 2 * kHeartbeat) return "computing or reading";
   return fmt::format("{} is {}{}", process.name,

@@ -6,8 +6,9 @@ namespace minimpi {
 namespace {
 
 std::string describe_attempt(const Failure& attempt) {
-  if (attempt.error == EINPROGRESS)
+  if (attempt.error == EINPROGRESS) {
     return fmt::format("no answer to {} ({})", attempt.operation, attempt.detail);
+  }
   return attempt.operation == "completion" ? attempt.detail : attempt.text();
 }
 
@@ -35,12 +36,14 @@ std::string describe_outcome(const Probe& probe) {
   }
   const auto& attempts = caller.attempts.empty() ? answerer.attempts : caller.attempts;
   if (!attempts.empty()) parts.push_back(describe_attempt(attempts.back()));
-  if (parts.empty())
+  if (parts.empty()) {
     parts.emplace_back(answerer.received > 0 ? "64 B gets there, but nothing comes back"
                                              : "not even 64 B arrives");
-  if (caller.knock)
+  }
+  if (caller.knock) {
     parts.emplace_back(caller.knock->error == 0 ? "ssh's port answers"
                                                 : "ssh's port does not answer either");
+  }
   return join(parts, "; ");
 }
 
@@ -82,8 +85,9 @@ std::string describe_gids(const NodeRecord& node) {
           fmt::format("{}={}{}", gid.index, gid.address,
                       gid.roce_version > 0 ? fmt::format(" (v{})", gid.roce_version) : ""));
     }
-    if (!rows.empty())
+    if (!rows.empty()) {
       tables.push_back(fmt::format("{} has GIDs {}", port.device, join(rows, ", ")));
+    }
   }
   return tables.empty() ? "no port has a GID" : join(tables, "; ");
 }
@@ -111,8 +115,9 @@ std::vector<Seen> fault_evidence(const Snapshot& job, const Fault& fault) {
   std::set<std::tuple<int, int, std::string>> shown;  // doctor tries a failed path twice
   for (const Probe* probe : fault.probes) {
     if (health_of(*probe) == Health::unknown ||
-        !shown.emplace(probe->caller, probe->answerer, describe_way(*probe)).second)
+        !shown.emplace(probe->caller, probe->answerer, describe_way(*probe)).second) {
       continue;
+    }
     seen.push_back({describe_probe(job, *probe)});
   }
 
@@ -120,11 +125,13 @@ std::vector<Seen> fault_evidence(const Snapshot& job, const Fault& fault) {
   for (const auto& [node, end] :
        {std::pair(first.caller, &first.at_caller), {first.answerer, &first.at_answerer}}) {
     std::vector<std::string> rises;
-    for (const CounterChange& counter : end->counters)
+    for (const CounterChange& counter : end->counters) {
       rises.push_back(fmt::format("{} +{}", counter.name, counter.rise));
-    if (!rises.empty())
+    }
+    if (!rises.empty()) {
       seen.push_back({fmt::format("{}'s port counters meanwhile: {}", job.nodes[node].name,
                                   join(rises, ", "))});
+    }
   }
   if (fault.culprit) seen.push_back({"the same works between other nodes"});
   return seen;

@@ -35,8 +35,9 @@ std::vector<int> stopped_without_a_stack(const Snapshot& job) {
   for (const RankRecord& rank : job.ranks) {
     const bool by_signal = rank.state.process.state == "T";
     if (by_signal && rank.stopped_for >= kWarnAfter - 1 && rank.stopped_for < kWarnAfter &&
-        !rank.stack)
+        !rank.stack) {
       ranks.push_back(rank.state.rank);
+    }
   }
   return ranks;
 }

@@ -37,8 +37,9 @@ Paths paths_of(const Snapshot& snapshot) {
   for (const Probe& probe : snapshot.probes) {
     Path& path = paths[probe.pair()];
     path.probes.push_back(&probe);
-    if (probe.purpose == ProbePurpose::as_job)
+    if (probe.purpose == ProbePurpose::as_job) {
       path.health = std::max(path.health, health_of(probe));
+    }
     keep_best(path.small_round_trip, probe.at_caller.small_round_trip);
     keep_best(path.large_round_trip, probe.at_caller.large_round_trip);
   }
@@ -59,19 +60,22 @@ std::set<NodePair> suspect_pairs(const Snapshot& snapshot) {
   const auto suspect = [&](int rank, int peer) {
     const RankRecord& one = snapshot.ranks[rank];
     const RankRecord& other = snapshot.ranks[peer];
-    if (one.node != other.node && !one.state.ended() && !other.state.ended())
+    if (one.node != other.node && !one.state.ended() && !other.state.ended()) {
       pairs.insert(std::minmax(one.node, other.node));
+    }
   };
   for (const PendingLink& link : snapshot.pending_links) {
-    if (has_failed(snapshot, link) || link.attended_for >= kSuspectLinkAfter)
+    if (has_failed(snapshot, link) || link.attended_for >= kSuspectLinkAfter) {
       suspect(link.lower, link.higher);
+    }
   }
   if (snapshot.initialized || snapshot.stalled_for < kSuspectLinkAfter) return pairs;
   for (const RankRecord& rank : snapshot.ranks) {
     const RankState& state = rank.state;
     const int peer = state.call ? state.call->peer.value_or(-1) : -1;
-    if (inside_init(state.phase) && peer >= 0 && peer < std::ssize(snapshot.ranks))
+    if (inside_init(state.phase) && peer >= 0 && peer < std::ssize(snapshot.ranks)) {
       suspect(state.rank, peer);
+    }
   }
   return pairs;
 }

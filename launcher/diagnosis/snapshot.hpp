@@ -133,8 +133,9 @@ struct Snapshot {
   [[nodiscard]] std::vector<Party> parties() const {
     static const Inventory nothing;
     std::vector<Party> all;
-    for (const NodeRecord& node : nodes)
+    for (const NodeRecord& node : nodes) {
       all.push_back({node.inventory ? &*node.inventory : &nothing, node.device});
+    }
     return all;
   }
   // A program that is not MPI has started as soon as it runs.

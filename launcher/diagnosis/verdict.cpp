@@ -9,8 +9,9 @@ int status_of_failure(const Snapshot& job, const Finding& root_cause) {
   const auto ended_for = [&](int rank) { return job.ranks[rank].ended_for; };
   const RankState& first = job.ranks[std::ranges::max(root_cause.ranks, {}, ended_for)].state;
   if (first.abort) return first.abort->status;
-  if (first.exec_failure || first.foreign_mpi || root_cause.code == "version-mismatch")
+  if (first.exec_failure || first.foreign_mpi || root_cause.code == "version-mismatch") {
     return kFaultStatus;
+  }
   if (first.exit && first.exit->status() != 0) return first.exit->status();
   return first.crash ? 128 + first.crash->signal : kFaultStatus;
 }

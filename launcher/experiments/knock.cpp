@@ -16,8 +16,9 @@ int call(Fd& connection, const std::string& literal, uint16_t port, Seconds limi
   SocketAddress address(literal, port);
   connection = Fd(socket(address.family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   if (!connection ||
-      (connect(connection.get(), address.data(), address.size()) != 0 && errno != EINPROGRESS))
+      (connect(connection.get(), address.data(), address.size()) != 0 && errno != EINPROGRESS)) {
     return errno;
+  }
   if (!wait_for(connection.get(), POLLOUT, limit)) return ETIMEDOUT;
   int error = 0;
   socklen_t size = sizeof error;
@@ -81,8 +82,9 @@ std::string interface_towards(const std::string& address) {
   const Fd probe(socket(place.family(), SOCK_DGRAM | SOCK_CLOEXEC, 0));
   socklen_t size = place.size();
   if (connect(probe.get(), place.data(), size) != 0 ||
-      getsockname(probe.get(), place.data(), &size) != 0)
+      getsockname(probe.get(), place.data(), &size) != 0) {
     return {};
+  }
   const auto interfaces = interface_addresses();
   const auto source = std::ranges::find(interfaces, place.text(), &InterfaceAddress::address);
   return source == interfaces.end() ? "" : source->interface;

@@ -57,8 +57,9 @@ void Laboratory::handle(const ProbeOrder& order) {
 }
 
 void Laboratory::handle(const ProbeNote& note) {
-  if (const auto found = probes_.find(note.id); found != probes_.end())
+  if (const auto found = probes_.find(note.id); found != probes_.end()) {
     found->second.channel->send(note.bytes);
+  }
 }
 
 void Laboratory::handle(const SurveyOrder& order) {

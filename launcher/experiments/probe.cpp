@@ -29,8 +29,9 @@ class Prober final : TransportOwner, Reader {
 
   void run() {
     const PortCounters counters(order_.route.port);
-    if (!order_.peer_addresses.empty())
+    if (!order_.peer_addresses.empty()) {
       result_.route_leaves = interface_towards(order_.peer_addresses[0]);
+    }
     try {
       network_ = open_network(order_.route, order_.settings, {own_rank(), 1, order_.secret}, *this,
                               library_directory());

@@ -58,8 +58,9 @@ void Chronicle::on_status(int node, Status& status) {
 
 void Chronicle::on_output(int node, StreamData& output) {
   std::string& kept = record_of(node, output.rank).last_output;
-  if (output.stream == Stream::err)
+  if (output.stream == Stream::err) {
     extract_provider_warnings(output.bytes, snapshot_.nodes[node].provider_warnings);
+  }
   kept.append(output.bytes, output.bytes.size() - std::min(output.bytes.size(), kLastOutput));
   kept.erase(0, kept.size() - std::min(kept.size(), kLastOutput));
 }
@@ -86,8 +87,9 @@ void Chronicle::time_links(Seconds step) {
   for (const PendingLink& link : snapshot_.pending_links) before[{link.lower, link.higher}] = link;
   std::map<std::pair<int, int>, bool> given_up;
   for (const RankRecord& rank : snapshot_.ranks) {
-    for (const LinkReport& link : rank.state.links)
+    for (const LinkReport& link : rank.state.links) {
       given_up[std::minmax(rank.state.rank, link.peer)] |= link.state >= LinkState::closed;
+    }
   }
   snapshot_.pending_links.clear();
   for (const auto& [ends, failed] : given_up) {

@@ -25,8 +25,9 @@ Cluster::Cluster(const std::vector<Host>& hosts, Snapshot& snapshot, EventLoop& 
   snapshot.launcher = {own_executable(), std::string(kVersion), kProtocol};
   snapshot.launcher_build = build_id_at(nullptr);
   snapshot.own_hostname = own_hostname();
-  for (const InterfaceAddress& own : interface_addresses())
+  for (const InterfaceAddress& own : interface_addresses()) {
     snapshot.own_addresses.push_back(own.address);
+  }
   for (const Host& host : hosts) {
     const bool local = is_this_machine(host, snapshot);
     snapshot.nodes.push_back(

@@ -19,8 +19,9 @@ Console::Console(EventLoop& loop, bool label_lines) : loop_(loop) {
   for (const int fd : {STDOUT_FILENO, STDERR_FILENO}) {
     struct stat& file = files[fd - 1];
     fstat(fd, &file);
-    if (fd == STDERR_FILENO && file.st_dev == files[0].st_dev && file.st_ino == files[0].st_ino)
+    if (fd == STDERR_FILENO && file.st_dev == files[0].st_dev && file.st_ino == files[0].st_ino) {
       break;
+    }
     const Seconds patience = isatty(fd) != 0 ? kTerminalPatience : kFilePatience;
     destinations_.push_back({fd, S_ISREG(file.st_mode), LineSink(label_lines, patience)});
   }

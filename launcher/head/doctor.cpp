@@ -32,8 +32,9 @@ std::set<NodePair> pairs_to_check(const std::vector<int>& nodes) {
   }
   std::set<NodePair> pairs;
   for (size_t i = 0; i < count; ++i) {
-    for (const size_t distance : distances)
+    for (const size_t distance : distances) {
       pairs.insert(std::minmax(nodes[i], nodes[(i + distance) % count]));
+    }
   }
   return pairs;
 }
@@ -55,8 +56,9 @@ Snapshot Doctor::run() {
   Snapshot result = snapshot_;
   cluster_.stop({});
   for (const Seconds start = loop_.time();
-       cluster_.closing() && loop_.time() - start < kTimeToLeave;)
+       cluster_.closing() && loop_.time() - start < kTimeToLeave;) {
     turn();
+  }
   return result;
 }
 
@@ -109,8 +111,10 @@ void Doctor::probe_in_rounds(std::vector<NodePair> pairs, Pace pace, std::string
     std::set<int> busy;
     std::erase_if(pairs, [&](const NodePair& pair) {
       if (pace == Pace::one_by_one && !busy.empty()) return false;
-      if (pace == Pace::once_per_node && (busy.contains(pair.first) || busy.contains(pair.second)))
+      if (pace == Pace::once_per_node &&
+          (busy.contains(pair.first) || busy.contains(pair.second))) {
         return false;
+      }
       busy.insert({pair.first, pair.second});
       start(pair);
       return true;
@@ -130,8 +134,9 @@ void Doctor::run_while(std::string_view doing, const std::function<size_t()>& le
       return;
     }
     const std::string progress = fmt::format("\r{}: {} to go\033[K", doing, count);
-    if (on_terminal_ && std::exchange(shown_, progress) != progress)
+    if (on_terminal_ && std::exchange(shown_, progress) != progress) {
       write_all(STDERR_FILENO, progress);
+    }
     turn();
   }
 }

@@ -35,8 +35,9 @@ std::vector<std::string> best_few(const std::vector<std::string>& theirs,
 bool Investigation::pipe_seems_stuck(int node) const {
   const NodeRecord& record = snapshot_.nodes[node];
   if (record.lost() || record.login.stage < LoginStage::connected ||
-      !is_address_literal(record.login.address))
+      !is_address_literal(record.login.address)) {
     return false;
+  }
   return control_stalled_for(record) >= kSuspectPipeAfter;
 }
 
@@ -65,8 +66,9 @@ void Investigation::on_message(int node, const FromAgent& message) {
     return index >= 0 && index < std::ssize(snapshot_.probes) ? &snapshot_.probes[index] : nullptr;
   };
   std::visit(Overloaded{[&](const ProbeNote& note) {
-                          if (const Probe* probe = probe_of(note.id))
+                          if (const Probe* probe = probe_of(note.id)) {
                             cluster_.send(probe->caller + probe->answerer - node, note);
+                          }
                         },
                         [&](const ProbeResult& result) {
                           if (Probe* probe = probe_of(result.id)) {
@@ -95,8 +97,9 @@ void Investigation::start(Probe probe) {
         .secret = secret_};
     if (calls) order.settings.first_tcp_port = order.settings.last_tcp_port = 0;
     order.route.port.ack_timeout = kProbeAckTimeout;
-    if (calls && order.route.network == NetworkKind::tcp)
+    if (calls && order.route.network == NetworkKind::tcp) {
       order.peer_ssh_port = snapshot_.nodes[probe.answerer].login.port;
+    }
     cluster_.send(calls ? probe.caller : probe.answerer, order);
   }
   snapshot_.probes.push_back(std::move(probe));
@@ -177,8 +180,9 @@ void Investigation::examine(const std::vector<Route>& routes, const std::set<Nod
     involved.insert({pair.first, pair.second});
     // Once per node is enough to tell the cause, and more would only slow it down.
     if (varied.size() >= 2 * kMostVaried || varied.contains(pair.first) ||
-        varied.contains(pair.second))
+        varied.contains(pair.second)) {
       continue;
+    }
     varied.insert({pair.first, pair.second});
     vary(routes, pair);
   }
@@ -227,8 +231,9 @@ void Investigation::look_up_names() {
     const NodeRecord& record = snapshot_.nodes[node];
     if (!record.answering()) continue;
     std::set<std::string> names{record.name, record.facts.hostname};
-    for (size_t other = 0; other < std::min(snapshot_.nodes.size(), kMostNames); ++other)
+    for (size_t other = 0; other < std::min(snapshot_.nodes.size(), kMostNames); ++other) {
       names.insert(snapshot_.nodes[other].name);
+    }
     cluster_.send(node, LookUpOrder{{names.begin(), names.end()}});
     looking_up_.insert(node);
   }
@@ -240,8 +245,9 @@ void Investigation::look_for_detours() {
   const std::vector<Route>& routes = snapshot_.agreement->routes;
   const int count = static_cast<int>(routes.size());
   std::set<NodePair> ring;
-  for (int node = 0; node < count && routes[node].network == NetworkKind::tcp; ++node)
+  for (int node = 0; node < count && routes[node].network == NetworkKind::tcp; ++node) {
     ring.insert(std::minmax(node, (node + 1) % count));
+  }
   for (const NodePair& pair : ring) try_path(routes, pair);
 }
 

@@ -83,18 +83,21 @@ void Job::supervise() {
       inspect();
       console_.say(format_whereabouts(snapshot_));
     }
-    if (snapshot_.agreement && !std::exchange(agreement_shown, true))
+    if (snapshot_.agreement && !std::exchange(agreement_shown, true)) {
       console_.say(format_agreement(snapshot_));
-    if (snapshot_.initialized && !std::exchange(detours_sought, true))
+    }
+    if (snapshot_.initialized && !std::exchange(detours_sought, true)) {
       investigation_.look_for_detours();
+    }
     investigation_.follow_suspicions();
     if (!spec_.trace) take_stacks(stopped_without_a_stack(snapshot_));
     const std::vector<Finding> findings = diagnose(snapshot_);
     snapshot_.failed = has_error(findings);
     // Remarks wait until start-up is over or overdue, so that a root cause would come first.
     const bool may_remark = !snapshot_.starting_up() || snapshot_.elapsed >= kWarnAfter;
-    if (!snapshot_.failed && may_remark && spec_.reports_findings)
+    if (!snapshot_.failed && may_remark && spec_.reports_findings) {
       console_.say(announcer_.interim(findings));
+    }
   } while (!over() && !snapshot_.failed);
 }
 
@@ -110,8 +113,9 @@ void Job::gather_evidence() {
   });
   if (still_holds || (has_error(findings) && has_definite_failure(record_))) record_ = snapshot_;
   take_stacks(ranks_worth_a_stack(record_, diagnose(record_)));
-  for (size_t rank = 0; rank < record_.ranks.size(); ++rank)
+  for (size_t rank = 0; rank < record_.ranks.size(); ++rank) {
     record_.ranks[rank].stack = snapshot_.ranks[rank].stack;
+  }
   announce_closing();
 }
 
@@ -120,8 +124,9 @@ void Job::take_stacks(const std::vector<int>& ranks) {
   for (const int rank : ranks) {
     const int node = snapshot_.ranks[rank].node;
     if (!snapshot_.nodes[node].answering() || awaiting_stacks_.size() == kMostStacks ||
-        ++taken_on_node[node] > kMostStacksPerNode)
+        ++taken_on_node[node] > kMostStacksPerNode) {
       continue;
+    }
     awaiting_stacks_.insert(rank);
     cluster_.send(node, TakeStack{rank});
   }
@@ -144,8 +149,9 @@ void Job::obey_signal() {
   inspect();
   record_ = snapshot_;
   // Someone who gives up on a start-up wants to know where it was.
-  if (snapshot_.starting_up() && snapshot_.signal != SIGPIPE)
+  if (snapshot_.starting_up() && snapshot_.signal != SIGPIPE) {
     console_.say(format_whereabouts(snapshot_));
+  }
   cluster_.broadcast(SignalRanks{snapshot_.signal});
   cluster_.broadcast(SignalRanks{SIGCONT});
   const auto runs = [&](const RankRecord& rank) {
@@ -164,8 +170,9 @@ void Job::stop() {
   run_until([&] { return !cluster_.clearing() || loop_.time() - heard_at_ > kTimeToClear; });
   run_until([&] { return !cluster_.closing(); }, kTimeToLogOut);
 
-  for (size_t node = 0; node < record_.nodes.size(); ++node)
+  for (size_t node = 0; node < record_.nodes.size(); ++node) {
     record_.nodes[node].survivors = snapshot_.nodes[node].survivors;
+  }
   announce_closing();
   console_.flush();
   // The reader may take as long as it likes, unless someone has asked us to go.
@@ -191,8 +198,9 @@ void Job::run_until(const std::function<bool()>& done, Seconds limit) {
 void Job::inspect() {
   for (int node = 0; node < std::ssize(snapshot_.nodes); ++node) {
     const NodeRecord& record = snapshot_.nodes[node];
-    if (record.answering() && record.unacknowledged_for < kSuspectPipeAfter)
+    if (record.answering() && record.unacknowledged_for < kSuspectPipeAfter) {
       awaiting_inspection_.insert(node);
+    }
   }
   cluster_.broadcast(Inspect{});
   run_until([&] { return awaiting_inspection_.empty(); }, kInspectionTime);
@@ -209,8 +217,9 @@ void Job::on_message(int node, FromAgent& message) {
                    rounds_.on_gathered(node, gathered);
                  },
                  [&](Relay& relay) {
-                   if (relay.to >= 0 && relay.to < std::ssize(snapshot_.ranks))
+                   if (relay.to >= 0 && relay.to < std::ssize(snapshot_.ranks)) {
                      cluster_.send(snapshot_.ranks[relay.to].node, relay);
+                   }
                  },
                  [&](StreamData& output) {
                    const size_t size = output.bytes.size();
@@ -264,8 +273,9 @@ void Job::on_signal(int signal) {
 // Output that cannot be written ends the job, as it would end any filter.
 void Job::on_write_error(int error) {
   if (std::exchange(output_lost_, true)) return;
-  if (error != EPIPE)
+  if (error != EPIPE) {
     console_.say("minirun: cannot write the job's output: " + error_text(error) + "\n");
+  }
   on_signal(SIGPIPE);
 }
 

@@ -4,8 +4,9 @@ namespace minimpi {
 
 Rounds::Rounds(Cluster& cluster, Snapshot& snapshot)
     : cluster_(cluster), snapshot_(snapshot), ranks_of_node_(snapshot.nodes.size()) {
-  for (const RankRecord& rank : snapshot.ranks)
+  for (const RankRecord& rank : snapshot.ranks) {
     ranks_of_node_[rank.node].push_back(rank.state.rank);
+  }
   directory_.port_of_rank.resize(snapshot.ranks.size());
 }
 
@@ -22,8 +23,9 @@ void Rounds::on_gathered(int node, const Gathered& gathered) {
   arrived_ = 0;
   // A job that has failed must not get as far as the program's own code.
   if (snapshot_.failed && gathered.round != Round::finalize) return;
-  if (gathered.round == Round::verified || snapshot_.nodes.size() == 1)
+  if (gathered.round == Round::verified || snapshot_.nodes.size() == 1) {
     snapshot_.initialized = true;
+  }
 
   switch (gathered.round) {
     case Round::survey: return agree_on_network();

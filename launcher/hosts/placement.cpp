@@ -18,8 +18,9 @@ void Placement::use(const std::vector<HostEntry>& entries, std::optional<int> pe
     if (load.host.user.empty()) load.host.user = entry.host.user;
     if (load.host.device.empty()) load.host.device = entry.host.device;
     if (entry.max_slots) load.most = entry.max_slots;
-    if (listed.insert(&load).second || !per_node)
+    if (listed.insert(&load).second || !per_node) {
       turns_.push_back({&load, per_node.value_or(entry.slots)});
+    }
   }
 }
 

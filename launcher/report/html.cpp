@@ -59,8 +59,9 @@ std::string finding_html(const Finding& finding) {
   for (size_t i = 0; i < std::min(finding.evidence.size(), kMostEvidence); ++i) {
     html += (i == 0 ? "<dt>seen<dd>" : "<dd>") + escaped(finding.evidence[i]) + "\n";
   }
-  if (finding.evidence.size() > kMostEvidence)
+  if (finding.evidence.size() > kMostEvidence) {
     html += fmt::format("<dd>and {} more lines\n", finding.evidence.size() - kMostEvidence);
+  }
   if (!finding.fix.empty()) html += "<dt>fix<dd>" + escaped(finding.fix) + "\n";
   return html + "</dl></article>\n";
 }
@@ -93,8 +94,9 @@ std::string matrix_html(const Snapshot& job) {
     html += "\n";
   }
   html += "</table></div>\n<p class=\"key\">";
-  for (size_t cell = 0; cell < kCellStyles.size(); ++cell)
+  for (size_t cell = 0; cell < kCellStyles.size(); ++cell) {
     html += key_html(name_of(static_cast<Cell>(cell)), kCellStyles[cell].meaning);
+  }
   return html + "\n" + shown_of(matrix.nodes.size(), job.nodes.size(), "nodes");
 }
 
@@ -122,8 +124,9 @@ std::string timeline_html(const Snapshot& job, const Verdict& verdict) {
   if (job.ranks.empty()) return {};
   std::set<int> accused;
   for (const Finding& finding : verdict.findings) {
-    if (finding.severity == Severity::error)
+    if (finding.severity == Severity::error) {
       accused.insert(finding.ranks.begin(), finding.ranks.end());
+    }
   }
   std::vector<int> ranks(job.ranks.size());
   std::iota(ranks.begin(), ranks.end(), 0);
@@ -132,8 +135,9 @@ std::string timeline_html(const Snapshot& job, const Verdict& verdict) {
   ranks.resize(std::min(ranks.size(), kMostRanks));
   std::ranges::sort(ranks);
   Seconds length = 1e-3;
-  for (const int rank : ranks)
+  for (const int rank : ranks) {
     length = std::max(length, start_up_of(job, job.ranks[rank]).back().to);
+  }
 
   std::string html = fmt::format(
       "<h2>Start-up, from 0 to {:.3g} s</h2>\n<div class=\"scrolls\"><table id=\"timeline\">\n",
@@ -166,8 +170,9 @@ std::string timeline_html(const Snapshot& job, const Verdict& verdict) {
 std::string report_as_html(const Snapshot& snapshot, const Verdict& verdict) {
   std::string html = std::string(kHead) + "<h1>" + escaped(headline(snapshot, verdict)) + "</h1>\n";
   html += "<p>minimpi " + escaped(snapshot.launcher.version);
-  for (const Program& program : snapshot.programs)
+  for (const Program& program : snapshot.programs) {
     html += ", <code>" + escaped(shell_command(program.arguments)) + "</code>";
+  }
   if (snapshot.repeats) html += "\n<p>" + format_repeats(*snapshot.repeats);
   html += verdict.findings.empty() ? "\n<h2>No findings</h2>\n" : "\n<h2>Findings</h2>\n";
   for (const Finding& finding : verdict.findings) html += finding_html(finding);

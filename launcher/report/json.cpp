@@ -39,8 +39,9 @@ void load(const Json& json, T& value) {
   if constexpr (Record<T>) {
     const auto& object = json.get_ref<const Json::object_t&>();
     for_each_field(value, [&](std::string_view name, auto& member) {
-      if (const auto found = object.find(std::string(name)); found != object.end())
+      if (const auto found = object.find(std::string(name)); found != object.end()) {
         load(found->second, member);
+      }
     });
   } else if constexpr (is_a<T, std::vector>) {
     for (const Json& item : json.get_ref<const Json::array_t&>()) load(item, value.emplace_back());
@@ -48,8 +49,9 @@ void load(const Json& json, T& value) {
     if (!json.is_null()) load(json, value.emplace());
   } else if constexpr (NamedEnum<T>) {
     const auto named = enum_named<T>(json.get<std::string>());
-    if (!named)
+    if (!named) {
       throw UsageError("it has a value that this release does not know: " + printable(json.dump()));
+    }
     value = *named;
   } else {
     json.get_to(value);
@@ -113,8 +115,9 @@ Snapshot snapshot_from_report(std::string_view json) {
     }
     Snapshot snapshot;
     load(report.at("snapshot"), snapshot);
-    if (!is_consistent(snapshot))
+    if (!is_consistent(snapshot)) {
       throw UsageError("its snapshot refers to nodes or ranks that it does not have");
+    }
     return snapshot;
   } catch (const Json::exception& error) {
     throw UsageError("it is not a report of minirun's: " + printable(error.what()));

@@ -12,8 +12,9 @@ namespace minimpi {
 Matrix::Matrix(const Snapshot& snapshot, size_t most) : nodes(snapshot.nodes.size()) {
   const int count = static_cast<int>(nodes.size());
   // MPI_Init has sent small and large messages round the ring of nodes.
-  for (int node = 0; node < count && snapshot.initialized; ++node)
+  for (int node = 0; node < count && snapshot.initialized; ++node) {
     cells_[std::minmax(node, (node + 1) % count)] = Cell::works;
+  }
   const Paths paths = paths_of(snapshot);
   for (const auto& [pair, path] : paths) {
     constexpr std::array kByHealth{Cell::untried, Cell::dead, Cell::small_only, Cell::works};
@@ -57,12 +58,14 @@ std::string format_matrix(const Snapshot& snapshot) {
   }
   std::vector<std::string> legend;
   for (const Cell cell : used) {
-    if (cell != Cell::works)
+    if (cell != Cell::works) {
       legend.push_back(fmt::format("{}: {}", style_of(cell).mark, style_of(cell).meaning));
+    }
   }
-  if (matrix.nodes.size() < snapshot.nodes.size())
+  if (matrix.nodes.size() < snapshot.nodes.size()) {
     legend.push_back(
         fmt::format("{} of {} nodes shown", matrix.nodes.size(), snapshot.nodes.size()));
+  }
   return text + "\n" + (legend.empty() ? "" : join(legend, "; ") + "\n");
 }
 

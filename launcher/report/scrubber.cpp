@@ -61,8 +61,10 @@ std::string Scrubber::alias(const std::string& kind, const std::string& original
 
 void Scrubber::add_host(const std::string& name) {
   const std::string lowered = lower_case(name);
-  if (lowered.empty() || lowered == "localhost" || contains(name, ":") || is_address_literal(name))
+  if (lowered.empty() || lowered == "localhost" || contains(name, ":") ||
+      is_address_literal(name)) {
     return;
+  }
   const std::string replacement = words_.try_emplace(lowered, alias("host", lowered)).first->second;
   if (const auto [first, domain] = split_once(lowered, '.'); !domain.empty()) {
     words_.try_emplace(std::string(first), replacement);
@@ -80,8 +82,9 @@ void Scrubber::add_path(const std::string& path) {
     if (path.find_first_of(kPathEnds) < end) spaced_paths_.insert(path.substr(0, end));
   }
   const std::string last = path.substr(path.rfind('/') + 1);
-  if (last.size() > 2 && !is_common_name(last))
+  if (last.size() > 2 && !is_common_name(last)) {
     words_.try_emplace(lower_case(last), alias("path", last));
+  }
 }
 
 std::string Scrubber::scrub_path(std::string_view path) {
@@ -97,8 +100,9 @@ std::string Scrubber::scrub_path(std::string_view path) {
 std::string Scrubber::scrub_address(const std::string& literal) {
   SocketAddress address(literal);
   const bool v4 = address.family() == AF_INET;
-  if (literal.starts_with("127.") || literal == "::1" || literal == "::" || literal == "0.0.0.0")
+  if (literal.starts_with("127.") || literal == "::1" || literal == "::" || literal == "0.0.0.0") {
     return literal;
+  }
   auto* octets =
       v4 ? reinterpret_cast<uint8_t*>(&reinterpret_cast<sockaddr_in*>(address.data())->sin_addr)
          : reinterpret_cast<sockaddr_in6*>(address.data())->sin6_addr.s6_addr;

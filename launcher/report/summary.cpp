@@ -10,17 +10,20 @@ namespace minimpi {
 std::vector<bool> passed_nodes(const Snapshot& snapshot, const Verdict& verdict) {
   std::set<std::string> accused;
   for (const Finding& finding : verdict.findings) {
-    if (finding.severity == Severity::error)
+    if (finding.severity == Severity::error) {
       accused.insert(finding.hosts.begin(), finding.hosts.end());
+    }
   }
   std::vector<bool> passed;
-  for (const NodeRecord& node : snapshot.nodes)
+  for (const NodeRecord& node : snapshot.nodes) {
     passed.push_back(node.inventory && !accused.contains(node.name));
+  }
   // A node whose every path is unknown has not been checked; one with no partner left has.
   std::map<int, bool> judged;
   for (const auto& [pair, path] : paths_of(snapshot)) {
-    for (const int node : {pair.first, pair.second})
+    for (const int node : {pair.first, pair.second}) {
       judged[node] |= path.health != Health::unknown || !passed[pair.first + pair.second - node];
+    }
   }
   for (const auto& [node, checked] : judged) passed[node] = passed[node] && checked;
   return passed;

@@ -40,8 +40,9 @@ std::string format_findings(const std::vector<Finding>& findings, size_t lines) 
 std::vector<Finding> Announcer::take_new(const std::vector<Finding>& findings, bool with_errors) {
   std::vector<Finding> fresh;
   for (const Finding& finding : findings) {
-    if (finding.severity == Severity::error ? !with_errors : !verbose_ && !always_shown(finding))
+    if (finding.severity == Severity::error ? !with_errors : !verbose_ && !always_shown(finding)) {
       continue;
+    }
     if (!said_.contains(key_of(finding))) fresh.push_back(finding);
   }
   for (const Finding& finding : fresh) said_.insert(key_of(finding));

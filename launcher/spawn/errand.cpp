@@ -61,8 +61,9 @@ void Errands::watch() {
 
 void Errands::read_from(Running& running) {
   running.ended |= !running.channel.fill();
-  while (const auto message = running.channel.next<std::string>())
+  while (const auto message = running.channel.next<std::string>()) {
     running.errand.on_message(*message);
+  }
 }
 
 }  // namespace minimpi

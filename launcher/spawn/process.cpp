@@ -23,8 +23,9 @@ namespace {
   if (command.prepare) command.prepare();
 
   std::vector<char*> argv;
-  for (const std::string& argument : command.arguments)
+  for (const std::string& argument : command.arguments) {
     argv.push_back(const_cast<char*>(argument.c_str()));
+  }
   argv.push_back(nullptr);
   execvp(argv[0], argv.data());
   const int error = errno;
@@ -42,8 +43,9 @@ pid_t fork_child(int parting) {
   if (child != 0) return child;
   prctl(PR_SET_PDEATHSIG, parting);
   if (getppid() != parent) _exit(kFaultStatus);
-  for (const int signal : {SIGPIPE, SIGINT, SIGQUIT, SIGTERM, SIGTTIN, SIGTTOU})
+  for (const int signal : {SIGPIPE, SIGINT, SIGQUIT, SIGTERM, SIGTTIN, SIGTTOU}) {
     std::signal(signal, SIG_DFL);
+  }
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);

@@ -30,8 +30,9 @@ std::vector<std::string> ElfFile::needed_libraries() const {
   GElf_Dyn entry{};
   for (int i = 0; gelf_getdyn(data, i, &entry) != nullptr; ++i) {
     if (entry.d_tag != DT_NEEDED) continue;
-    if (const char* name = elf_strptr(elf_.get(), header.sh_link, entry.d_un.d_val))
+    if (const char* name = elf_strptr(elf_.get(), header.sh_link, entry.d_un.d_val)) {
       names.emplace_back(name);
+    }
   }
   return names;
 }

@@ -41,8 +41,9 @@ Stack unwind_stopped(pid_t thread) {
   }
   Stack stack;
   if (addresses.empty()) stack.failure = {"libdw", 0, dwfl_errmsg(-1)};
-  for (const Dwarf_Addr address : addresses)
+  for (const Dwarf_Addr address : addresses) {
     add_frame(stack, dwfl_addrmodule(session.get(), address), address);
+  }
   return stack;
 }
 

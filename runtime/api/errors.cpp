@@ -7,8 +7,9 @@ namespace {
 
 const ErrorClass& class_of(int errorcode) {
   const ErrorClass* found = find_error_class(errorcode);
-  if (found == nullptr)
+  if (found == nullptr) {
     reject(MPI_ERR_ARG, "errorcode is {}, which is not an error code", errorcode);
+  }
   return *found;
 }
 

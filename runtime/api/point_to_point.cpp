@@ -16,8 +16,9 @@ void check_destination(const Communicator& communicator, int dest, int tag) {
 }
 
 void check_source(const Communicator& communicator, int source, int tag) {
-  if (source != MPI_PROC_NULL && source != MPI_ANY_SOURCE)
+  if (source != MPI_PROC_NULL && source != MPI_ANY_SOURCE) {
     check_member(communicator, source, "source");
+  }
   if (tag != MPI_ANY_TAG) check_tag(tag);
 }
 

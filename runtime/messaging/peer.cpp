@@ -112,8 +112,9 @@ void Peer::fetch_or_ask(uint32_t id, const Window& window) {
   const Receiving& receiving = receiving_.at(id);
   const MutableBytes rest = room_of(*receiving.request).subspan(receiving.offset);
   if (window.size == 0 || rest.empty()) return ask(id, !is_small(rest.size()));
-  if (!outbox_.link().fetch(window, rest.first(std::min(rest.size(), window.size)), id))
+  if (!outbox_.link().fetch(window, rest.first(std::min(rest.size(), window.size)), id)) {
     ask(id, false);
+  }
 }
 
 void Peer::fetched(uint32_t id, size_t count) {
@@ -137,8 +138,9 @@ void Peer::on_ask(const Transfer& ask) {
   if (window.size > 0) outbox_.link().withdraw(window);
   const Bytes rest = send->buffer.subspan(ask.offset, ask.end - ask.offset);
   window = ask.can_fetch != 0 ? outbox_.link().expose(rest) : Window{};
-  if (window.size > 0)
+  if (window.size > 0) {
     return outbox_.post(PacketKind::window, {}, {.id = ask.id, .window = window});
+  }
   if (rest.empty()) {
     send->pending = false;
   } else {

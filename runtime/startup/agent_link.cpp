@@ -17,8 +17,9 @@ constexpr time_t kAnswerWithin = 30;
 
 std::string_view variable(const char* name) {
   const char* value = std::getenv(name);
-  if (value == nullptr)
+  if (value == nullptr) {
     fail("getenv", 0, fmt::format("{} is set, but not {}", kAgentVariable, name));
+  }
   return value;
 }
 

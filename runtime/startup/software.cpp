@@ -36,11 +36,13 @@ std::vector<Interposer> find_interposers() {
   for (const char* call : kWatchedCalls) {
     void* in_effect = dlsym(RTLD_DEFAULT, call);
     Dl_info owner{};
-    if (in_effect == nullptr || in_effect == dlsym(libc, call) || dladdr(in_effect, &owner) == 0)
+    if (in_effect == nullptr || in_effect == dlsym(libc, call) || dladdr(in_effect, &owner) == 0) {
       continue;
+    }
     if (contains(owner.dli_fname, "/libibverbs.so")) continue;
-    if (found.empty() || found.back().library != owner.dli_fname)
+    if (found.empty() || found.back().library != owner.dli_fname) {
       found.push_back({owner.dli_fname});
+    }
     found.back().calls.emplace_back(call);
   }
   dlerror();  // the program should not find our failed look-ups there

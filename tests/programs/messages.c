@@ -40,8 +40,9 @@ static void expected(void) {
 static void unexpected_and_out_of_order(void) {
   unsigned char* out = filled(kLargest, rank);
   MPI_Request requests[kSizeCount];
-  for (int i = 0; i < kSizeCount; ++i)
+  for (int i = 0; i < kSizeCount; ++i) {
     MPI_Isend(out, kSizes[i], MPI_BYTE, NEXT, i, WORLD, &requests[i]);
+  }
   for (int i = kSizeCount - 1; i >= 0; --i) receive_and_check(kSizes[i], i, PREVIOUS);
   MPI_Waitall(kSizeCount, requests, MPI_STATUSES_IGNORE);
   free(out);
@@ -53,8 +54,9 @@ static void no_overtaking(void) {
   for (int i = 0; i < kSizeCount; ++i) {
     MPI_Isend(out, kSizes[i * 7 % kSizeCount], MPI_BYTE, NEXT, i % 2, WORLD, &requests[i]);
   }
-  for (int i = 0; i < kSizeCount; ++i)
+  for (int i = 0; i < kSizeCount; ++i) {
     receive_and_check(kSizes[i * 7 % kSizeCount], MPI_ANY_TAG, PREVIOUS);
+  }
   MPI_Waitall(kSizeCount, requests, MPI_STATUSES_IGNORE);
   free(out);
 }
@@ -65,13 +67,15 @@ static void receives_match_in_posted_order(void) {
   int got[4];
   MPI_Request requests[4];
   MPI_Status statuses[4];
-  for (int i = 0; i < 4; ++i)
+  for (int i = 0; i < 4; ++i) {
     MPI_Irecv(&got[i], 1, MPI_INT, sources[i], tags[i], WORLD, &requests[i]);
+  }
   MPI_Barrier(WORLD);
   for (int i = 0; i < 4; ++i) MPI_Send(&i, 1, MPI_INT, NEXT, 5, WORLD);
   MPI_Waitall(4, requests, statuses);
-  for (int i = 0; i < 4; ++i)
+  for (int i = 0; i < 4; ++i) {
     CHECK(got[i] == i && statuses[i].MPI_SOURCE == PREVIOUS && statuses[i].MPI_TAG == 5);
+  }
 }
 
 static void wildcards_from_everyone(void) {

@@ -38,12 +38,14 @@ static void flood_with(int size, int messages) {
     MPI_Request marker = MPI_REQUEST_NULL;
     MPI_Irecv(NULL, 0, MPI_BYTE, rank, 1, WORLD, &marker);
     int done = 0;
-    for (const double start = MPI_Wtime(); MPI_Wtime() - start < 1;)
+    for (const double start = MPI_Wtime(); MPI_Wtime() - start < 1;) {
       MPI_Test(&marker, &done, MPI_STATUS_IGNORE);
+    }
     MPI_Send(NULL, 0, MPI_BYTE, rank, 1, WORLD);
     MPI_Wait(&marker, MPI_STATUS_IGNORE);
-    for (int i = 0; i < messages; ++i)
+    for (int i = 0; i < messages; ++i) {
       MPI_Recv(bytes, size, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
+    }
     CHECK(holds(bytes, 0, size, 0) && peak_kibibytes() - before < 12L << 10);
   }
   free(bytes);
@@ -69,8 +71,9 @@ static void wake_ups(void) {
   for (int i = 0; i < 600 && (rank == 0 || rank == LAST); ++i) {
     const int peer = LAST - rank;
     if ((rank == 0) == i % 2) {
-      for (const double start = MPI_Wtime(); MPI_Wtime() - start < 0.00098 + i % 100 * 1e-6;)
+      for (const double start = MPI_Wtime(); MPI_Wtime() - start < 0.00098 + i % 100 * 1e-6;) {
         continue;
+      }
       MPI_Send(&i, 1, MPI_INT, peer, 0, WORLD);
     } else {
       int value = -1;

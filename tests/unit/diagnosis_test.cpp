@@ -39,8 +39,9 @@ Snapshot job_on(const std::vector<Inventory>& inventories, const Settings& setti
 std::string errors_in(const Snapshot& job) {
   std::vector<std::string> errors;
   for (const Finding& finding : diagnose(snapshot_from_report(report_as_json(job, {})))) {
-    if (finding.severity == Severity::error)
+    if (finding.severity == Severity::error) {
       errors.push_back(finding.code + " " + join(finding.hosts, ","));
+    }
   }
   return join(errors, "; ");
 }
@@ -84,8 +85,9 @@ TEST_CASE("adapters without a driver, and counters of trouble, are read from sys
   CHECK(pci_adapters(sysfs.root) == std::vector<std::string>{"0000:3b:00.0"});
 
   const fs::path counters = "class/infiniband/mlx5_0/ports/1/counters";
-  for (const char* name : {"symbol_error", "link_downed", "port_xmit_data"})
+  for (const char* name : {"symbol_error", "link_downed", "port_xmit_data"}) {
     sysfs.write(counters / name, "5");
+  }
   const PortCounters before({.device = "mlx5_0", .port = 1}, sysfs.root);
   for (const char* name : {"symbol_error", "port_xmit_data"}) sysfs.write(counters / name, "12");
   REQUIRE(before.changes().size() == 1);
@@ -104,8 +106,9 @@ TEST_CASE("RoCE v1 against v2") {
   auto nodes = nodes_with(3, {roce_port});
   std::erase_if(nodes[2].ports[0].gids, [](const Gid& gid) { return gid.roce_version == 2; });
   CHECK(errors_in(job_on(nodes)).empty());
-  for (const int node : {0, 1})
+  for (const int node : {0, 1}) {
     std::erase_if(nodes[node].ports[0].gids, [](const Gid& gid) { return gid.roce_version == 1; });
+  }
   CHECK(errors_in(job_on(nodes)) == "wrong-gid n2");
 }
 

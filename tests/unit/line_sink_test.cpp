@@ -39,8 +39,9 @@ TEST_CASE("a prompt is shown, and others wait for the end of its line") {
 TEST_CASE("a lone writer's bytes are not changed") {
   LineSink sink(false, 1);
   const std::string bytes = std::string(100'000, '\0') + "\n\r\xff";
-  for (size_t at = 0; at < bytes.size(); at += 7000)
+  for (size_t at = 0; at < bytes.size(); at += 7000) {
     sink.add({0}, bytes.substr(at, 7000), static_cast<Seconds>(at));
+  }
   sink.add({0}, "", 1e6);
   CHECK((sink.ready == bytes));
 }

@@ -28,8 +28,9 @@ std::vector<std::string> transports() {
 std::vector<std::byte> noise(size_t size) {
   std::vector<std::byte> bytes(size);
   uint32_t state = size;
-  for (std::byte& byte : bytes)
+  for (std::byte& byte : bytes) {
     byte = static_cast<std::byte>((state = state * 1664525 + 1013904223) >> 24);
+  }
   return bytes;
 }
 
@@ -141,8 +142,9 @@ TEST_CASE("bytes arrive once and in order, however they are cut, in both directi
       const size_t wanted = ++writes % 7 == 0 ? writes * 997 % 70'000 : writes % 300;
       const Bytes piece = rest.first(std::min(rest.size(), wanted));
       const size_t head = std::min(piece.size(), writes % 23);
-      if (!piece.empty())
+      if (!piece.empty()) {
         rest = rest.subspan(end->link().write(piece.first(head), piece.subspan(head)));
+      }
     }
     return pair.a.received.size() >= stream.size() && pair.b.received.size() >= stream.size();
   });
@@ -170,8 +172,9 @@ TEST_CASE("a reader that is away holds the writer back, loses nothing, and then 
   REQUIRE(written < stream.size());
 
   pair.a.transport->arm();
-  for (const Seconds start = now(); pair.b.received.size() < written && now() - start < 60;)
+  for (const Seconds start = now(); pair.b.received.size() < written && now() - start < 60;) {
     pair.b.turn();
+  }
   CHECK(would_wake(pair.a, 30));
   CHECK(std::ranges::equal(pair.b.received, Bytes(stream).first(written)));
   CHECK(pair.a.state <= LinkState::up);

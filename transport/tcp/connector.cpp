@@ -151,8 +151,9 @@ void TcpConnector::accept_callers() {
     for (auto& [fd, handshake] : handshakes_) {
       if (handshake.peer < 0) strangers.push_back(&handshake);
     }
-    if (strangers.size() >= kMostStrangers)
+    if (strangers.size() >= kMostStrangers) {
       drop(*std::ranges::min(strangers, {}, &Handshake::since));
+    }
 
     const int fd = caller.get();
     poller_.add(fd, EPOLLIN);
@@ -192,8 +193,9 @@ void TcpConnector::advance(Handshake& handshake) {
   handshake.peer = greeting.from;
   if (!handshake.greeted && !greet(handshake)) return;
   if (identity_.rank > handshake.peer) return;
-  if (send(handshake.socket.get(), "!", 1, MSG_NOSIGNAL) < 0)
+  if (send(handshake.socket.get(), "!", 1, MSG_NOSIGNAL) < 0) {
     return give_up(handshake, "handshake", errno);
+  }
   settle(handshake);
 }
 

@@ -44,8 +44,9 @@ void address_unreachable(Case& c) {
       const bool failed =
           probe->purpose == ProbePurpose::as_job && health_of(*probe) == Health::dead;
       if (path.health != Health::good || !failed ||
-          probe->answerer_route.network != NetworkKind::tcp)
+          probe->answerer_route.network != NetworkKind::tcp) {
         continue;
+      }
       claim(probe->caller, probe->answerer_route.addresses.at(0), "nothing gets through");
     }
   }
@@ -55,11 +56,13 @@ void address_translated(Case& c) {
   for (const int node : c.open_nodes()) {
     const NodeRecord& record = c.job.nodes[node];
     const std::string& seen_as = record.facts.ssh_client;
-    if (record.login.local || record.login.address.empty() || !is_address_literal(seen_as))
+    if (record.login.local || record.login.address.empty() || !is_address_literal(seen_as)) {
       continue;
+    }
     if (std::ranges::count(c.job.own_addresses, seen_as) > 0 || seen_as.starts_with("127.") ||
-        seen_as == "::1")
+        seen_as == "::1") {
       continue;
+    }
     c.claim_node(
         node,
         {Severity::note,
@@ -148,8 +151,9 @@ void no_rdma(Case& c) {
               "no node has an RDMA device, so minimpi uses TCP (--transport tcp silences this)"};
   for (int node = 0; node < std::ssize(c.job.nodes); ++node) {
     const auto& inventory = c.job.nodes[node].inventory;
-    if (inventory && !inventory->idle_adapters.empty())
+    if (inventory && !inventory->idle_adapters.empty()) {
       claim.seen.push_back({"there is an InfiniBand adapter, but no driver has claimed it", node});
+    }
   }
   c.claim(claim);
 }

@@ -32,8 +32,9 @@ void slow_link(Case& c) {
     const auto always_slow = [&](int node) {
       return slow_partners[node] >= 2 && slow_partners[node] == timed_partners[node];
     };
-    if (always_slow(pair.first) != always_slow(pair.second))
+    if (always_slow(pair.first) != always_slow(pair.second)) {
       claim.nodes = {always_slow(pair.first) ? pair.first : pair.second};
+    }
     if (&pair == &slow.back()) {
       const auto time = [](const auto& entry) {
         return entry.second.large_round_trip > 0 ? entry.second.large_round_trip : kForever;
@@ -98,8 +99,9 @@ void not_checked(Case& c) {
     }
   }
   for (const auto& [pair, path] : c.paths()) {
-    if (path.health == Health::unknown)
+    if (path.health == Health::unknown) {
       claim.seen.push_back({"the path to " + c.name(pair.second), pair.first});
+    }
   }
   if (!claim.seen.empty()) c.claim(claim);
 }

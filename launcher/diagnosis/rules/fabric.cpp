@@ -49,8 +49,9 @@ void claim_failed_rung(Case& c, std::initializer_list<std::string_view> operatio
                        const std::string& summary, const std::string& fix) {
   judge_ports(c, [&](const NodeRecord& /*node*/, const RdmaPort& port) -> std::optional<Claim> {
     if (!port.failure ||
-        (operations.size() > 0 && std::ranges::count(operations, port.failure->operation) == 0))
+        (operations.size() > 0 && std::ranges::count(operations, port.failure->operation) == 0)) {
       return std::nullopt;
+    }
     return Claim{
         .summary = summary,
         .seen = {{fmt::format("the kernel has {}, but {}", port.device, port.failure->text())}},
@@ -139,8 +140,9 @@ void device_unusable(Case& c) {
 
 void no_subnet_manager(Case& c) {
   judge_ports(c, [](const NodeRecord& /*node*/, const RdmaPort& port) -> std::optional<Claim> {
-    if (port.usable() || port.fabric != Fabric::infiniband || port.physical_state != "LinkUp")
+    if (port.usable() || port.fabric != Fabric::infiniband || port.physical_state != "LinkUp") {
       return std::nullopt;
+    }
     return Claim{.summary = "no subnet manager has set up the InfiniBand port of <hosts>",
                  .seen = {{fmt::format("{}, with LID {} and subnet manager LID {}", state_of(port),
                                        port.lid, port.sm_lid)}},
@@ -166,8 +168,9 @@ void rdma_cm_unusable(Case& c) {
                    .seen = {{describe_ports(node)}},
                    .fix = "leave out --connect address"};
     }
-    if (port.fabric != Fabric::iwarp && c.job.settings.connect != ConnectMethod::cm)
+    if (port.fabric != Fabric::iwarp && c.job.settings.connect != ConnectMethod::cm) {
       return std::nullopt;
+    }
     const auto& failure = node.inventory->cm_failure;
     return Claim{
         .summary = "rdma_cm cannot use the RDMA device of <hosts>",
@@ -190,8 +193,9 @@ void wrong_gid(Case& c) {
     }
     return true;
   };
-  if (!unpaired.empty() && (everyone_has(Fabric::roce) || everyone_has(Fabric::infiniband)))
+  if (!unpaired.empty() && (everyone_has(Fabric::roce) || everyone_has(Fabric::infiniband))) {
     nodes.insert(nodes.end(), unpaired.begin(), unpaired.end());
+  }
   const auto index = c.job.settings.gid_index;
   claim_all(
       c, nodes,
@@ -219,8 +223,9 @@ void mtu_too_large(Case& c) {
              .fix = "leave out --mtu, or raise the interface's MTU there"},
             [](const NodeRecord& node) {
               std::vector<std::string> ports;
-              for (const RdmaPort& port : node.ports())
+              for (const RdmaPort& port : node.ports()) {
                 ports.push_back(fmt::format("{} allows {}", port.device, port.mtu));
+              }
               return join(ports, ", ");
             });
 }
@@ -236,9 +241,10 @@ void pkey_mismatch(Case& c) {
                     std::string(kOrTcp)},
             [](const NodeRecord& node) {
               std::vector<std::string> ports;
-              for (const RdmaPort& port : node.ports())
+              for (const RdmaPort& port : node.ports()) {
                 ports.push_back(
                     fmt::format("{} has keys {:#06x}", port.device, fmt::join(port.pkeys, " ")));
+              }
               return join(ports, ", ");
             });
 }

@@ -74,8 +74,9 @@ void name_resolves_wrong(Case& c) {
       const auto listed = owners.find(answer.name);
       const NodeRecord& owner = c.job.nodes[listed == owners.end() ? node : listed->second];
       if (!owner.inventory || c.job.nodes.size() == 1 || answer.name == "localhost" ||
-          is_address_literal(answer.name))
+          is_address_literal(answer.name)) {
         continue;
+      }
       const auto owned = [&](const std::string& address) {
         return find_interface(owner, &InterfaceAddress::address, address) != nullptr;
       };

@@ -38,8 +38,9 @@ Claim memlock_claim(const NodeRecord& node, const Failure& failure, const Limit&
   Claim claim{.summary = "the locked-memory limit on <hosts> is too low for RDMA",
               .seen = {{failure.text()}, {describe_memlock(memlock)}},
               .fix = memlock_fix(node)};
-  if (!node.facts.started_by.empty())
+  if (!node.facts.started_by.empty()) {
     claim.seen.push_back({"processes there are started by " + node.facts.started_by});
+  }
   return claim;
 }
 
@@ -50,8 +51,9 @@ void for_failed_setups(Case& c, Visit visit) {
     if (probe.purpose != ProbePurpose::as_job || c.job.mode != Mode::doctor) continue;
     for (const auto& [node, end] :
          {std::pair(probe.caller, &probe.at_caller), {probe.answerer, &probe.at_answerer}}) {
-      if (end->setup_failure && !c.explained(node) && c.job.nodes[node].inventory)
+      if (end->setup_failure && !c.explained(node) && c.job.nodes[node].inventory) {
         visit(node, *end->setup_failure);
+      }
     }
   }
 }
@@ -67,8 +69,9 @@ void memlock_too_low(Case& c) {
   }
   for_failed_setups(c, [&](int node, const Failure& failure) {
     const NodeRecord& record = c.job.nodes[node];
-    if (could_not_pin(failure, record.inventory->memlock))
+    if (could_not_pin(failure, record.inventory->memlock)) {
       c.claim_node(node, memlock_claim(record, failure, record.inventory->memlock));
+    }
   });
 }
 
@@ -87,8 +90,9 @@ void descriptor_limit(Case& c) {
   }
   for (const int rank : c.open_casualties()) {
     const auto& abort = c.state(rank).abort;
-    if (abort && abort->failure.error == EMFILE)
+    if (abort && abort->failure.error == EMFILE) {
       c.claim_rank(rank, claim(c.job.node_of(rank), abort->failure));
+    }
   }
 }
 

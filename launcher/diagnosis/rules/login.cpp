@@ -25,8 +25,9 @@ void claim_refusal(Case& c, std::initializer_list<std::string_view> phrases,
   for (const int node : c.open_nodes()) {
     const NodeRecord& record = c.job.nodes[node];
     if (!never_greeted(record) || record.login.exit->code != 255 ||
-        record.login.stage >= LoginStage::authenticated)
+        record.login.stage >= LoginStage::authenticated) {
       continue;
+    }
     const auto said = [&](std::string_view phrase) { return contains(record.login.said, phrase); };
     if (std::ranges::none_of(phrases, said)) continue;
     std::vector<Seen> seen = quote_last_lines("ssh said", record.login.said);

@@ -41,8 +41,9 @@ void judge_faults(Case& c, Health health, Judge judge) {
 std::string options_for(const Probe& probe) {
   const PortChoice& one = probe.caller_route.port;
   const PortChoice& other = probe.answerer_route.port;
-  if (one.device != other.device)
+  if (one.device != other.device) {
     return fmt::format("HOST:{} and HOST:{} in the hostfile", one.device, other.device);
+  }
   const bool one_index =
       !one.by_cm && one.fabric == Fabric::roce && one.gid_index == other.gid_index;
   return "--device " + one.device +
@@ -51,12 +52,15 @@ std::string options_for(const Probe& probe) {
 
 std::string ways_round(const Fault& fault) {
   std::string text;
-  if (const Probe* probe = passing(fault, ProbePurpose::small_mtu))
+  if (const Probe* probe = passing(fault, ProbePurpose::small_mtu)) {
     text += fmt::format("; or run with --mtu {}", probe->caller_route.port.mtu);
-  if (const Probe* probe = passing(fault, ProbePurpose::alternative))
+  }
+  if (const Probe* probe = passing(fault, ProbePurpose::alternative)) {
     text += "; or run with " + options_for(*probe);
-  if (passing(fault, ProbePurpose::tcp_instead) != nullptr)
+  }
+  if (passing(fault, ProbePurpose::tcp_instead) != nullptr) {
     text += "; or, slowly, with --transport tcp";
+  }
   return text;
 }
 
@@ -76,8 +80,9 @@ void large_packets_lost(Case& c) {
     const NodeRecord& record = c.job.nodes[node];
     const auto& knock = record.login.knock;
     if (!knock || knock->acknowledged == 0 || knock->lost == 0 ||
-        control_stalled_for(record) < kSuspectPipeAfter)
+        control_stalled_for(record) < kSuspectPipeAfter) {
       continue;
+    }
     Claim claim{
         .summary = "large packets between <hosts> never arrive, which stalls ssh itself",
         .nodes = {node},
@@ -149,13 +154,15 @@ void gid_unreachable(Case& c) {
   judge_faults(c, Health::dead, [&](const Fault& fault) -> std::optional<Claim> {
     const PortChoice& chosen = own_way(fault).caller_route.port;
     for (const Probe* probe : fault.probes) {
-      if (!over_verbs(fault) || probe->purpose != ProbePurpose::alternative || !passed(probe))
+      if (!over_verbs(fault) || probe->purpose != ProbePurpose::alternative || !passed(probe)) {
         continue;
+      }
       if (probe->caller_route.port.device != chosen.device) continue;
       Claim claim{.summary = "the GIDs in use do not carry RDMA <between>, but others do",
                   .fix = "run with " + options_for(*probe)};
-      for (const int node : {probe->caller, probe->answerer})
+      for (const int node : {probe->caller, probe->answerer}) {
         claim.seen.push_back({describe_gids(c.job.nodes[node]), node});
+      }
       return claim;
     }
     return std::nullopt;
@@ -228,16 +235,18 @@ void link_failed(Case& c) {
     const int one = c.job.ranks[link.lower].node;
     const int other = c.job.ranks[link.higher].node;
     const auto path = c.paths().find(std::minmax(one, other));
-    if (path == c.paths().end() || c.state(link.lower).ended() || c.state(link.higher).ended())
+    if (path == c.paths().end() || c.state(link.lower).ended() || c.state(link.higher).ended()) {
       continue;
+    }
     Claim claim{
         .summary = "a link between <hosts> failed; cause unknown",
         .nodes = {one, other},
         .seen = link_evidence(c.job, link),
         .fix = "if it happens again, look for resets and flapping ports: minirun doctor -hosts " +
                c.name(one) + "," + c.name(other)};
-    if (path->second.health == Health::good)
+    if (path->second.health == Health::good) {
       claim.seen.push_back({"a new link between the same nodes works"});
+    }
     c.claim(claim);
   }
 }

@@ -9,16 +9,19 @@ namespace {
 
 std::string crash_fix(const Snapshot& job, int rank, int signal) {
   const RankRecord& record = job.ranks[rank];
-  if (signal == SIGKILL)
+  if (signal == SIGKILL) {
     return "if nobody killed it, look for the out-of-memory killer: " +
            on_node(job.node_of(rank), "dmesg");
-  if (signal == SIGILL)
+  }
+  if (signal == SIGILL) {
     return "build for the oldest processor among the nodes, without -march=native";
+  }
   const bool faulted =
       signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGABRT;
   if (!faulted) return "find what sent the signal";
-  if (!record.stack && !record.state.crash)
+  if (!record.stack && !record.state.crash) {
     return "to get the stack of a crash that minimpi did not see, run again with --trace";
+  }
   return "start from the top of the stack; -g gives files and lines, and another compiler is worth "
          "a try";
 }

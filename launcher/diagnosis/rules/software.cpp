@@ -83,12 +83,14 @@ void library_missing(Case& c) {
   for (const int rank : c.open_casualties()) {
     const RankRecord& record = c.job.ranks[rank];
     if (!record.state.exit || record.state.exit->code == 0 ||
-        record.state.phase > Phase::reach_init)
+        record.state.phase > Phase::reach_init) {
       continue;
+    }
     const auto said = [&](std::string_view words) { return contains(record.last_output, words); };
     if (!said("error while loading shared libraries") && !said("symbol lookup error") &&
-        !said("not found (required by"))
+        !said("not found (required by")) {
       continue;
+    }
     std::vector<Seen> seen = quote_last_lines("the loader said", record.last_output, 1);
     const auto path = std::ranges::find_if(c.job.variables, [](const std::string& variable) {
       return variable.starts_with("LD_LIBRARY_PATH=");
@@ -126,8 +128,9 @@ void program_missing(Case& c) {
 
 void build_mismatch(Case& c) {
   std::map<std::string, std::set<std::pair<int, std::string>>> builds;  // by what it is a build of
-  for (int node = 0; node < std::ssize(c.job.nodes); ++node)
+  for (int node = 0; node < std::ssize(c.job.nodes); ++node) {
     builds["minirun"].emplace(node, c.job.nodes[node].facts.agent_build);
+  }
   for (const RankRecord& rank : c.job.ranks) {
     const Software& software = rank.state.software;
     builds["libminimpi"].emplace(rank.node, software.library_build);

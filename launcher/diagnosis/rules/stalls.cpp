@@ -17,8 +17,9 @@ template <class Predicate>
 std::vector<int> ranks_where(const Case& c, Predicate wanted) {
   std::vector<int> found;
   for (const RankRecord& rank : c.job.ranks) {
-    if (has_news(c.job.nodes[rank.node]) && !rank.state.ended() && wanted(rank.state))
+    if (has_news(c.job.nodes[rank.node]) && !rank.state.ended() && wanted(rank.state)) {
       found.push_back(rank.state.rank);
+    }
   }
   return found;
 }
@@ -121,15 +122,18 @@ void start_up_stalled(Case& c) {
        ranks_where(c, [](const RankState& state) { return inside_init(state.phase); })) {
     const RankState& state = c.state(rank);
     std::string text = whereabouts(state);
-    if (state.call && state.call->peer)
+    if (state.call && state.call->peer) {
       text += fmt::format(", waiting for rank {}", *state.call->peer);
+    }
     claim.seen.push_back({.text = text, .rank = rank});
     if (!c.job.ranks[rank].stack) continue;
-    for (Seen& seen : with_background(c.job.ranks[rank], {}))
+    for (Seen& seen : with_background(c.job.ranks[rank], {})) {
       claim.seen.push_back({.text = seen.text, .rank = rank});
+    }
   }
-  for (const PendingLink& link : c.job.pending_links)
+  for (const PendingLink& link : c.job.pending_links) {
     std::ranges::move(link_evidence(c.job, link), std::back_inserter(claim.seen));
+  }
   if (!claim.seen.empty()) c.claim(claim);
 }
 
