@@ -3,8 +3,6 @@ add_library(minimpi SHARED
   api/point_to_point.cpp api/tool.cpp
   messaging/engine.cpp messaging/matcher.cpp messaging/outbox.cpp messaging/peer.cpp
   messaging/progress.cpp
-  startup/agent_link.cpp startup/crash.cpp startup/load.cpp startup/phases.cpp
-  startup/software.cpp startup/standalone.cpp
   collectives.cpp datatype.cpp error.cpp reduction.cpp world.cpp)
 set_target_properties(minimpi PROPERTIES SOVERSION 1)
 target_include_directories(minimpi PUBLIC include)
@@ -13,6 +11,8 @@ target_link_libraries(minimpi PRIVATE minimpi_transport)
 target_link_options(minimpi PRIVATE LINKER:--no-undefined LINKER:-z,nodelete
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 set_source_files_properties(reduction.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fwrapv")
+add_subdirectory(startup)
+add_subdirectory(shims)
 
 configure_file(include/mpi.h "${PROJECT_BINARY_DIR}/include/mpi.h" COPYONLY)
 block()

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# on: namespaces 1 peers
+# on: namespaces 1
+# needs: conda:openmpi
 
 test_an_open_mpi_program_under_minirun() {
   # shellcheck source=scripts/common.sh

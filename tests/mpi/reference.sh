@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# on: namespaces 1 peers
+# on: namespaces 1
+# needs: conda:mpich
 # What the test programs expect of minimpi must hold for MPICH too.
 
 test_the_programs_pass_on_mpich() {

@@ -1,0 +1,2 @@
+target_sources(minimpi PRIVATE
+  agent_link.cpp crash.cpp load.cpp phases.cpp software.cpp standalone.cpp)
