@@ -22,6 +22,13 @@ struct Parcel {
                  .msg_controllen = control.size()};
 };
 
+ucred peer_of(int socket) {
+  ucred peer{0, static_cast<uid_t>(-1)};
+  socklen_t size = sizeof peer;
+  getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+  return peer;
+}
+
 }  // namespace
 
 LocalAddress::LocalAddress(std::string_view name)
@@ -40,12 +47,9 @@ std::string bind_to_any_name(const Fd& socket) {
   return {address.sun_path + 1, size - kNameOffset};
 }
 
-pid_t peer_process(int socket) {
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size);
-  return peer.pid;
-}
+pid_t peer_process(int socket) { return peer_of(socket).pid; }
+
+uid_t peer_user(int socket) { return peer_of(socket).uid; }
 
 FdPair make_socket_pair() {
   std::array<int, 2> ends{};

@@ -32,6 +32,8 @@ std::string bind_to_any_name(const Fd& socket);
 // The other end's process, as numbered in our PID namespace; 0 if it has no number there.
 pid_t peer_process(int socket);
 
+uid_t peer_user(int socket);
+
 using FdPair = std::array<Fd, 2>;
 FdPair make_socket_pair();
 

@@ -72,7 +72,8 @@ struct Relay {
 };
 
 // The rank is ending the job: by MPI_Abort, a fatal MPI error or a failure of the library's own.
-MINIMPI_ENUM(AbortCause, requested, mpi_error, failure)
+// Another MPI does so over PMI, and only its output tells which of those it was.
+MINIMPI_ENUM(AbortCause, requested, mpi_error, failure, over_pmi)
 
 struct Abort {
   AbortCause cause = AbortCause::failure;

@@ -11,6 +11,7 @@ namespace minimpi {
 
 MINIMPI_ENUM(TransportChoice, automatic, verbs, tcp)
 MINIMPI_ENUM(ConnectMethod, automatic, address, cm)
+MINIMPI_ENUM(LoginMethod, automatic, ssh, slurm)
 MINIMPI_ENUM(Binding, automatic, none, hwthread, core, numa, socket)
 
 struct Settings {
@@ -32,9 +33,11 @@ struct Settings {
   Seconds timeout = 0;
   Seconds kill_delay = 5;
   bool verbose = false;
+  LoginMethod launcher = LoginMethod::automatic;
+  bool stage = false;
   MINIMPI_FIELDS(transport, device, port, gid_index, mtu, pkey, connect, interface, first_tcp_port,
                  last_tcp_port, single_copy, bind_to, ssh, interactive_login, init_timeout, timeout,
-                 kill_delay, verbose)
+                 kill_delay, verbose, launcher, stage)
 };
 
 struct Setting {

@@ -8,6 +8,8 @@ foreach(source IN LISTS sources)
 endforeach()
 # It spends its life waiting, and this halves the time to build it.
 target_compile_options(minimpi_launcher PRIVATE -O1 -g1)
+target_compile_definitions(minimpi_launcher PRIVATE
+  MINIMPI_LIBRARY_ARCHITECTURE="${CMAKE_LIBRARY_ARCHITECTURE}")
 target_link_libraries(minimpi_launcher
   PUBLIC minimpi_transport
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::hwloc PkgConfig::elfutils)

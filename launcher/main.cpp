@@ -26,8 +26,7 @@ int run(std::span<char*> arguments) {
     fmt::print("{}", options.help ? help_text() : fmt::format("minirun (minimpi) {}\n", kVersion));
     return 0;
   }
-  if (options.subcommand == Subcommand::doctor) return run_doctor(options);
-  return options.subcommand == Subcommand::explain ? run_explain(options) : run_job(options);
+  return run_command(options);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "common/text.hpp"
+#include "launcher/agent/found_ranks.hpp"
 #include "launcher/agent/local_ranks.hpp"
 #include "launcher/experiments/laboratory.hpp"
 
@@ -15,6 +16,7 @@ namespace {
 constexpr Seconds kStartUpSweep = 0.25;
 // For what a rank left running, such as a `tee`, to finish writing.
 constexpr Seconds kOutputGrace = 1;
+constexpr Seconds kTimeToSearch = 8;
 
 class Agent {
  public:
@@ -38,17 +40,19 @@ class Agent {
   }
 
   void turn() {
+    const Seconds soon = ranks_ ? ranks_->watch() : found_ ? found_->watch() : kForever;
     errands_.watch();
-    if (ranks_) ranks_->watch();
     loop_.when_readable(head_, [this] { read_head(); });
-    loop_.turn(next_sweep_ - loop_.time());
+    loop_.turn(std::min(soon, next_sweep_ - loop_.time()));
     if (loop_.time() < next_sweep_) return;
-    if (ranks_) {
-      ranks_->sweep();
-    } else {
-      head_.send<FromAgent>(Status{});
-    }
+    sweep();
     next_sweep_ = loop_.time() + (ranks_ && ranks_->starting_up() ? kStartUpSweep : kHeartbeat / 2);
+  }
+
+  void sweep() {
+    if (ranks_) return ranks_->sweep();
+    if (found_) return found_->sweep();
+    head_.send<FromAgent>(Status{});
   }
 
   void read_head() {
@@ -62,7 +66,21 @@ class Agent {
   void handle(Launch& launch) {
     ranks_ = std::make_unique<LocalRanks>(std::move(launch), head_, loop_, errands_);
   }
-  void handle(const TakeStack& request) { ranks().take_stack(request.rank); }
+  void handle(const TakeStack& request) {
+    found_ ? found_->take_stack(request.rank) : ranks().take_stack(request.rank);
+  }
+  void handle(const Search& search) {
+    errands_.compute(
+        kTimeToSearch, [search] { return Found{find_ranks(search.program)}; },
+        [this](const std::optional<Found>& found) {
+          if (!found) fail("search", ETIMEDOUT, "reading /proc");
+          head_.send<FromAgent>(*found);
+        });
+  }
+  void handle(const Found& found) {
+    found_ = std::make_unique<FoundRanks>(found.processes, head_, loop_, errands_);
+  }
+  void handle(const PmiBarrier& barrier) { ranks().release(barrier); }
   void handle(const Release& release) { ranks().release(release); }
   void handle(const Relay& relay) { ranks().relay(relay); }
   void handle(const StreamData& input) { ranks().streams().on_input(input); }
@@ -74,7 +92,7 @@ class Agent {
     end_at_ = loop_.time() + (stop.ranks_have_ended ? kOutputGrace : 0);
   }
   void handle(const Inspect& /*request*/) {
-    if (ranks_) ranks_->sweep();
+    sweep();
     head_.send<FromAgent>(Inspected{});
   }
 
@@ -95,6 +113,7 @@ class Agent {
   Errands errands_{loop_};
   Laboratory laboratory_{head_, errands_};
   std::unique_ptr<LocalRanks> ranks_;
+  std::unique_ptr<FoundRanks> found_;
   Seconds next_sweep_ = kStartUpSweep;
   Seconds end_at_ = kForever;
 };

@@ -27,6 +27,9 @@ LocalRanks::LocalRanks(Launch launch, Channel& head, EventLoop& loop, Errands& e
                  [this](const Hello& hello, Channel caller) { welcome(hello, std::move(caller)); }),
       streams_(head),
       stacks_(head, errands),
+      pmi_(launch_, head),
+      libraries_(errands, [this] { sweep(); }),
+      lookout_(loop, stacks_, Lookout::Manner::sparing),
       published_(numbers_.size()) {
   // Two pipes and two sockets each, and more while it starts. Better to refuse now than to fail
   // with half of them started.
@@ -37,12 +40,16 @@ LocalRanks::LocalRanks(Launch launch, Channel& head, EventLoop& loop, Errands& e
                      needed, descriptors_.hard));
   }
   for (size_t index = 0; index < numbers_.size(); ++index) {
-    ranks_.emplace_back(
-        numbers_[index], board_.slot(index),
-        RankProcess::Listener{
-            .on_relay = [this](const Relay& relay) { head_.send<FromAgent>(relay); },
-            .on_contribution = [this, index](Contribution part) { gather(index, std::move(part)); },
-            .on_end = [this, index] { streams_.drain(numbers_[index]); }});
+    RankProcess::Listener listener{
+        .on_relay = [this](const Relay& relay) { head_.send<FromAgent>(relay); },
+        .on_contribution = [this, index](Contribution part) { gather(index, std::move(part)); },
+        .on_end = [this, index] { streams_.drain(numbers_[index]); }};
+    if (!launch_.plain) {
+      listener.on_other_mpi = [this](RankState& rank, pid_t pid) {
+        libraries_.identify(rank, pid);
+      };
+    }
+    lookout_.add(ranks_.emplace_back(numbers_[index], board_.slot(index), listener).state());
   }
 
   const BindingNeed need{launch_.roster.settings.bind_to, static_cast<int>(numbers_.size()),
@@ -64,7 +71,7 @@ LocalRanks::LocalRanks(Launch launch, Channel& head, EventLoop& loop, Errands& e
 void LocalRanks::start(const std::vector<Processors>& processors) {
   const int count = static_cast<int>(ranks_.size());
   for (int index = 0; index < count; ++index) {
-    auto [our_pmi, their_pmi] = make_socket_pair();
+    const Fd their_pmi = pmi_.connect(ranks_[index]);
     Pipe gate = launch_.trace ? make_pipe() : Pipe{};
     const RankSeat seat{numbers_[index],
                         index,
@@ -76,18 +83,20 @@ void LocalRanks::start(const std::vector<Processors>& processors) {
                         their_pmi.get(),
                         gate.read.get()};
     const auto streams = streams_.open(seat.rank);
-    ranks_[index].start(rank_command(launch_, seat, streams), std::move(our_pmi), loop_);
+    ranks_[index].start(rank_command(launch_, seat, streams), loop_);
     if (launch_.trace) {
       stacks_.trace(seat.rank, ranks_[index].state().process.pid, std::move(gate.write));
     }
   }
 }
 
-void LocalRanks::watch() {
+Seconds LocalRanks::watch() {
   publish(false);
   streams_.watch(loop_);
   for (RankProcess& rank : ranks_) rank.watch(loop_);
   reception_.watch(loop_);
+  pmi_.watch(loop_);
+  return lookout_.watch();
 }
 
 bool LocalRanks::starting_up() const {
@@ -130,7 +139,7 @@ void LocalRanks::relay(const Relay& relay) {
 }
 
 void LocalRanks::take_stack(int rank) {
-  if (const RankProcess* process = find(rank)) stacks_.take(process->state());
+  if (const RankProcess* process = find(rank)) stacks_.send_to_head(process->state());
 }
 
 void LocalRanks::signal(int number) {

@@ -4,6 +4,9 @@
 #include <deque>
 
 #include "common/local_socket.hpp"
+#include "launcher/agent/library_reader.hpp"
+#include "launcher/agent/lookout.hpp"
+#include "launcher/agent/pmi_service.hpp"
 #include "launcher/agent/rank_command.hpp"
 #include "launcher/agent/rank_process.hpp"
 #include "launcher/agent/rank_stacks.hpp"
@@ -17,13 +20,14 @@ class LocalRanks {
  public:
   LocalRanks(Launch launch, Channel& head, EventLoop& loop, Errands& errands);
 
-  // Call before each turn.
-  void watch();
+  // Call before each turn. Returns how soon it is wanted again.
+  Seconds watch();
   // Tells the head of every rank that has changed.
   void sweep() { publish(true); }
   [[nodiscard]] bool starting_up() const;
 
   void release(const Release& release);
+  void release(const PmiBarrier& barrier) { pmi_.release(barrier); }
   void relay(const Relay& relay);
   void signal(int number);
   void take_stack(int rank);
@@ -46,6 +50,9 @@ class LocalRanks {
   Reception reception_;
   RankStreams streams_;
   RankStacks stacks_;
+  PmiService pmi_;
+  LibraryReader libraries_;
+  Lookout lookout_;
   std::deque<RankProcess> ranks_;
   std::vector<std::string> published_;  // each rank's state as the head has it, encoded
   Gathered round_;

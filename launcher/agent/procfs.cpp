@@ -9,6 +9,7 @@
 
 #include "common/build_id.hpp"
 #include "common/fd.hpp"
+#include "common/machine.hpp"
 #include "common/text.hpp"
 
 namespace minimpi {
@@ -16,10 +17,6 @@ namespace {
 
 // Freeing a large address space takes a while.
 constexpr Seconds kTimeToDie = 5;
-
-std::string proc_file(pid_t pid, std::string_view name) {
-  return read_file(fmt::format("/proc/{}/{}", pid, name)).value_or("");
-}
 
 struct Stat {
   std::string name;
@@ -54,11 +51,6 @@ std::string starting_daemon() {
   return ancestor ? ancestor->name : "";
 }
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 std::string kernel_setting(const std::string& name) {
   return std::string(trim(read_file("/proc/sys/kernel/" + name).value_or("")));
 }
@@ -72,6 +64,10 @@ bool reap_children() {
 }
 
 }  // namespace
+
+std::string proc_file(pid_t pid, std::string_view name) {
+  return read_file(fmt::format("/proc/{}/{}", pid, name)).value_or("");
+}
 
 std::optional<ProcessState> describe_process(pid_t pid) {
   const auto stat = read_stat(pid);
@@ -125,15 +121,17 @@ std::vector<ProcessState> kill_descendants() {
   return {};
 }
 
-std::optional<std::string> mapped_library(pid_t pid, std::string_view prefix) {
+std::vector<std::string> mapped_code(pid_t pid) {
   const std::string maps = proc_file(pid, "maps");
+  std::vector<std::string> files;
   for (const std::string_view line : split(maps, "\n")) {
-    const size_t name = line.rfind('/') + 1;
-    if (name > 0 && line.substr(name).starts_with(prefix)) {
-      return std::string(line.substr(line.find('/')));
-    }
+    const size_t path = line.find('/');
+    if (path == std::string_view::npos || !contains(line.substr(0, path), " r-xp ")) continue;
+    if (files.empty() || files.back() != line.substr(path)) files.emplace_back(line.substr(path));
   }
-  return std::nullopt;
+  // The loader works down from the top of the address space.
+  std::ranges::reverse(files);
+  return files;
 }
 
 int usable_processors() {
@@ -145,18 +143,15 @@ int usable_processors() {
 NodeFacts describe_node() {
   utsname system{};
   uname(&system);
-  const std::string boot_id = kernel_setting("random/boot_id");
-  std::error_code unknown;
   return {.hostname = system.nodename,
           .kernel = system.release,
-          .boot_id = boot_id,
-          .network_id =
-              boot_id + " " + std::filesystem::read_symlink("/proc/self/ns/net", unknown).native(),
+          .boot_id = own_boot_id(),
+          .network_id = own_network_id(),
           .processors = usable_processors(),
-          .user = variable("USER"),
+          .user = variable_or_empty("USER"),
           .agent_build = build_id_at(nullptr),
           .started_by = starting_daemon(),
-          .ssh_client = std::string(split_once(variable("SSH_CONNECTION"), ' ').first),
+          .ssh_client = std::string(split_once(variable_or_empty("SSH_CONNECTION"), ' ').first),
           .ptrace_scope = parse_number<int>(kernel_setting("yama/ptrace_scope")).value_or(0)};
 }
 

@@ -9,8 +9,10 @@ namespace minimpi {
 
 std::optional<ProcessState> describe_process(pid_t pid);
 
-// The path of a library that it has loaded, whose name starts with `prefix`.
-std::optional<std::string> mapped_library(pid_t pid, std::string_view prefix);
+// Empty if it cannot be read.
+std::string proc_file(pid_t pid, std::string_view name);
+// The files that it has loaded code from, roughly in the order of loading.
+std::vector<std::string> mapped_code(pid_t pid);
 
 // Who started whom, as of one scan.
 class ProcessTree {

@@ -5,7 +5,9 @@
 
 #include "common/codec.hpp"
 #include "common/text.hpp"
+#include "launcher/spawn/preload.hpp"
 #include "launcher/stacks/elf_file.hpp"
+#include "launcher/stacks/mpi_library.hpp"
 
 namespace minimpi {
 namespace {
@@ -29,6 +31,14 @@ void set_variables(const std::vector<std::string>& assignments) {
   }
 }
 
+void set_loader_variables(const Launch& launch) {
+  auto loader = LoaderVariables::of_this_process();
+  if (launch.staged) loader.search_first(library_directory());
+  if (launch.witness) loader.add_preloads({library_directory() / kWitnessFile});
+  if (!launch.mpi.empty()) loader.add_preloads(files_to_swap_in(launch.mpi));
+  set_variables(loader.assignments());
+}
+
 void set_environment(const Launch& launch, const Program& program, const RankSeat& seat) {
   // An enclosing launcher's, which would send a program of another MPI to the wrong server.
   std::vector<std::string> stale;
@@ -42,6 +52,8 @@ void set_environment(const Launch& launch, const Program& program, const RankSea
   set_variables(launch.environment);
   set_variable("PWD", program.directory);
   set_variables(program.environment);
+  if (launch.plain) return;
+  set_loader_variables(launch);
   set_variable(kAgentVariable, seat.agent_socket);
   set_variable(kSecretVariable, {launch.secret.data(), launch.secret.size()});
 
@@ -56,29 +68,28 @@ void set_environment(const Launch& launch, const Program& program, const RankSea
   set_variable("PMI_FD", std::to_string(checked(fcntl(seat.pmi_socket, F_DUPFD, 3), "fcntl")));
 }
 
-// The file that exec will run.
-std::string locate(const std::string& program) {
-  const char* path = std::getenv("PATH");
-  for (const std::string_view directory :
-       split(path == nullptr || contains(program, "/") ? "" : path, ":")) {
-    std::string candidate = std::string(directory) + "/" + program;
-    if (access(candidate.c_str(), X_OK) == 0) return candidate;
-  }
-  return program;
-}
-
 // A program that dies or hangs in the loader cannot say for itself that it is an MPI program.
-void look_at_program(const std::string& program, BoardSlot& slot) {
-  for (const std::string& library : ElfFile(locate(program)).needed_libraries()) {
-    if (library.starts_with("libminimpi.so")) slot.links_minimpi = true;
-    if (library == kOpenMpiLibrary || library.starts_with("libmpi_abi.so")) {
+void look_at_program(const Launch& launch, const std::string& program, BoardSlot& slot) {
+  for (const std::string& library : ElfFile(locate_program(program)).needed_libraries()) {
+    if (has_soname(library, "libminimpi.so") && launch.mpi.empty()) slot.links_minimpi = true;
+    // The standard ABI's library can be started, but cannot be swapped for another.
+    if (library == kOpenMpiSoname ||
+        (has_soname(library, "libmpi_abi.so") && !launch.mpi.empty())) {
       fail("link", 0, library);
     }
   }
 }
 
+// A node that had to be sent the program may well lack its directory too.
+void enter_directory(const Launch& launch, const std::string& directory) {
+  if (chdir(directory.c_str()) == 0) return;
+  if (!launch.staged) fail("chdir", errno, directory);
+  const std::filesystem::path stage = library_directory().parent_path();
+  checked(chdir(stage.c_str()), "chdir", stage.native());
+  set_variable("PWD", stage.native());
+}
+
 void await_tracer(int gate) {
-  prctl(PR_SET_PTRACER, getppid());
   std::string ignored;
   read_some(gate, ignored);
 }
@@ -87,13 +98,20 @@ void await_tracer(int gate) {
 
 Command rank_command(const Launch& launch, const RankSeat& seat, const std::array<Fd, 3>& streams) {
   const Program& program = program_of(launch, seat.rank);
-  return {.arguments = program.arguments,
+  std::vector<std::string> arguments = program.arguments;
+  if (launch.staged) {
+    arguments.at(0) = library_directory().parent_path() /
+                      staged_path(&program - launch.programs.data(), arguments[0]);
+  }
+  return {.arguments = arguments,
           .standard_streams = {streams[0].get(), streams[1].get(), streams[2].get()},
           .prepare =
-              [&launch, &program, seat] {
-                checked(chdir(program.directory.c_str()), "chdir", program.directory);
+              [&launch, &program, seat, name = arguments[0]] {
                 set_environment(launch, program, seat);
-                look_at_program(program.arguments.at(0), *seat.slot);
+                enter_directory(launch, program.directory);
+                look_at_program(launch, name, *seat.slot);
+                // Under Yama, this lets the agent's errands take its stack.
+                prctl(PR_SET_PTRACER, getppid());
                 set_limit(RLIMIT_NOFILE, seat.descriptors);
                 bind_to(seat.processors);
                 if (launch.trace) await_tracer(seat.tracer_gate);

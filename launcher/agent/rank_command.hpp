@@ -8,9 +8,6 @@
 
 namespace minimpi {
 
-// It has an ABI of its own, and no way to talk to us.
-inline constexpr std::string_view kOpenMpiLibrary = "libmpi.so.40";
-
 struct RankSeat {
   int rank;
   int local_rank;

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "common/local_socket.hpp"
-#include "launcher/agent/rank_command.hpp"
+#include "launcher/stacks/mpi_library.hpp"
 
 namespace minimpi {
 namespace {
@@ -37,8 +37,7 @@ RankProcess::RankProcess(int rank, BoardSlot& slot, Listener listener)
   slot_.enter(Phase::agent);
 }
 
-void RankProcess::start(const Command& command, Fd pmi_socket, EventLoop& loop) {
-  pmi_socket_ = std::move(pmi_socket);
+void RankProcess::start(const Command& command, EventLoop& loop) {
   slot_.enter(Phase::exec);
   Child child = spawn(command);
   pid_ = state_.process.pid = child.pid;
@@ -61,7 +60,6 @@ void RankProcess::attach(Channel connection) {
 
 void RankProcess::watch(EventLoop& loop) {
   loop.when_readable(exec_result_.get(), [this] { read_exec_result(); });
-  loop.when_readable(pmi_socket_.get(), [this] { read_pmi(); });
   std::erase_if(connections_, [](const Connection& connection) { return !connection.open; });
   for (Connection& connection : connections_) {
     loop.when_readable(connection.channel, [this, &connection] { read_from(connection); });
@@ -86,35 +84,52 @@ void RankProcess::read_exec_result() {
   }
 }
 
-// MPICH and its relatives speak first here, whatever wrapper they are under.
-void RankProcess::read_pmi() {
-  std::string request;
-  if (!read_some(pmi_socket_.get(), request)) pmi_socket_.reset();
-  if (!request.starts_with("cmd=")) return;
-  std::vector<pid_t> family = ProcessTree().descendants(pid_);
-  family.push_back(pid_);
-  state_.foreign_mpi = "a library that asks for a PMI server";
-  for (const pid_t pid : family) {
-    if (auto library = mapped_library(pid, "libmpi")) state_.foreign_mpi = std::move(library);
+OutsideView& RankProcess::speaks_pmi(pid_t speaker) {
+  if (!state_.outside) state_.outside.emplace();
+  if (std::exchange(pmi_speaker_, speaker) != speaker) {
+    read_exec_result();
+    state_.is_mpi = false;  // a wrapper may have loaded our library, but it is not the rank
+    listener_.on_other_mpi(state_, speaker);
   }
+  return *state_.outside;
+}
+
+void RankProcess::enter(Phase phase) {
+  slot_.enter(phase);
+  state_.phase = phase;
+}
+
+void RankProcess::abort(Abort abort) {
+  // Some MPIs go on after asking to be killed. Stopped, the rank keeps its connections open, so
+  // that its peers do not fail too.
+  if (pmi_speaker_ != 0) kill(pmi_speaker_, SIGSTOP);
+  state_.abort = std::move(abort);
+  urgent_ = true;
+  listener_.on_end();
+}
+
+void RankProcess::refuse(const std::string& wanted) {
+  state_.foreign_mpi = wanted;
   urgent_ = true;
 }
 
 void RankProcess::read_from(Connection& connection) {
   connection.open = connection.channel.fill();
   while (auto message = connection.channel.next<FromRank>()) {
-    if (!std::holds_alternative<Software>(*message)) speaker_ = &connection;
+    if (!std::holds_alternative<Software>(*message) &&
+        std::exchange(speaker_, &connection) != &connection) {
+      state_.software = connection.software;
+      state_.outside.reset();
+    }
     std::visit(
         Overloaded{
             [&](Contribution& contribution) { listener_.on_contribution(std::move(contribution)); },
             [&](Relay& relay) { listener_.on_relay(relay); },
             [&](LinkReport& report) { note(std::move(report)); },
-            [&](Abort& abort) {
-              state_.abort = std::move(abort);
-              urgent_ = true;
-              listener_.on_end();
+            [&](Abort& request) { abort(std::move(request)); },
+            [&](Software& software) {
+              state_.software = connection.software = std::move(software);
             },
-            [&](Software& software) { state_.software = std::move(software); },
             [&](Detour& detour) {
               if (state_.detours.size() < kMostDetours) state_.detours.push_back(detour.failure);
             },
@@ -146,9 +161,11 @@ void RankProcess::on_exit(Exit exit) {
 const RankState& RankProcess::observe(std::optional<ProcessTree>& tree) {
   read_board();
   const bool connected = std::ranges::any_of(connections_, &Connection::open);
-  state_.departed = !connected && state_.phase < Phase::finished &&
-                    (state_.phase > Phase::reach_init || state_.crash);
+  const bool gone = pmi_speaker_ != 0 ? kill(pmi_speaker_, 0) != 0 : !connected;
+  state_.departed =
+      gone && state_.phase < Phase::finished && (state_.phase > Phase::reach_init || state_.crash);
   if (pid_ != 0 && !state_.exit) read_processes(tree);
+  if (state_.outside) state_.waiting = state_.outside->at_barrier || state_.outside->in_call();
   return state_;
 }
 
@@ -174,7 +191,9 @@ void RankProcess::read_processes(std::optional<ProcessTree>& tree) {
   std::vector<pid_t> family{pid_};
   const Connection* known =
       speaker_ != nullptr || connections_.empty() ? speaker_ : &connections_.back();
-  if (known != nullptr && known->pid != 0) {
+  if (pmi_speaker_ != 0) {
+    family = {pmi_speaker_};
+  } else if (known != nullptr && known->pid != 0) {
     family = {known->pid};
   } else if (state_.phase == Phase::load) {
     if (!tree) tree.emplace();
@@ -189,11 +208,22 @@ void RankProcess::read_processes(std::optional<ProcessTree>& tree) {
     state_.process.cpu_seconds = cpu_seconds += process->cpu_seconds;
     state_.process.bytes_read = bytes_read += process->bytes_read;
     // Reading maps can wait for a process that is stuck in the kernel.
-    if (state_.is_mpi || process->state == "D") continue;
-    state_.is_mpi = mapped_library(pid, "libminimpi.so").has_value();
-    if (auto library = mapped_library(pid, kOpenMpiLibrary)) {
-      state_.foreign_mpi = std::move(library);
-    }
+    if (!state_.is_mpi && pmi_speaker_ == 0 && process->state != "D") recognise(pid);
+  }
+}
+
+void RankProcess::recognise(pid_t pid) {
+  const std::vector<std::string> files = mapped_code(pid);
+  const auto library = std::ranges::find_if(files, is_mpi_library);
+  if (library == files.end() || !listener_.on_other_mpi) return;
+  if (has_soname(*library, "libminimpi.so")) {
+    state_.is_mpi = true;
+  } else if (has_soname(*library, kOpenMpiSoname)) {
+    state_.foreign_mpi = *library;
+  } else if (pid > recognised_) {
+    recognised_ = pid;
+    state_.outside.emplace();
+    listener_.on_other_mpi(state_, pid);
   }
 }
 

@@ -17,11 +17,13 @@ class RankProcess {
     std::function<void(const Relay&)> on_relay;
     std::function<void(Contribution)> on_contribution;
     std::function<void()> on_end;
+    // A process of another MPI has turned out to be the rank.
+    std::function<void(RankState&, pid_t)> on_other_mpi;
   };
 
   RankProcess(int rank, BoardSlot& slot, Listener listener);
 
-  void start(const Command& command, Fd pmi_socket, EventLoop& loop);
+  void start(const Command& command, EventLoop& loop);
   // Records who is calling. False if it cannot be this rank.
   bool introduce(const Hello& hello);
   void attach(Channel connection);
@@ -30,9 +32,17 @@ class RankProcess {
   void send(const ToRank& message);
   void signal(int number) const;
 
+  // For a rank of another MPI, what the PMI server learns takes the place of the board.
+  OutsideView& speaks_pmi(pid_t speaker);
+  OutsideView* outside() { return state_.outside ? &*state_.outside : nullptr; }
+  void enter(Phase phase);
+  void abort(Abort abort);
+  void refuse(const std::string& wanted);
+
   // Reads the board and /proc. `tree` is made only if some rank needs it.
   const RankState& observe(std::optional<ProcessTree>& tree);
   [[nodiscard]] const RankState& state() const { return state_; }
+  RankState& state() { return state_; }
   // It has news that should not wait for the next sweep.
   bool take_urgency() { return std::exchange(urgent_, false); }
 
@@ -41,15 +51,16 @@ class RankProcess {
     Channel channel;
     pid_t pid;
     bool open = true;
+    Software software;
   };
 
   void read_exec_result();
-  void read_pmi();
   void read_from(Connection& connection);
   void note(LinkReport report);
   void on_exit(Exit exit);
   void read_board();
   void read_processes(std::optional<ProcessTree>& tree);
+  void recognise(pid_t pid);
 
   BoardSlot& slot_;
   Listener listener_;
@@ -58,7 +69,8 @@ class RankProcess {
   pid_t pid_ = 0;
   Fd exec_result_;
   std::string exec_said_;
-  Fd pmi_socket_;
+  pid_t pmi_speaker_ = 0;
+  pid_t recognised_ = 0;  // the latest process that was seen to have loaded another MPI
   // Until MPI_Init, any process under a wrapper that loads the library may turn out to be the rank.
   std::list<Connection> connections_;
   Connection* speaker_ = nullptr;

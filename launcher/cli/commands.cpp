@@ -4,10 +4,13 @@
 
 #include "common/text.hpp"
 #include "launcher/cli/job_request.hpp"
+#include "launcher/compare/compare.hpp"
+#include "launcher/head/attach.hpp"
 #include "launcher/head/doctor.hpp"
 #include "launcher/head/job.hpp"
 #include "launcher/report/anonymize.hpp"
 #include "launcher/report/files.hpp"
+#include "launcher/report/grid.hpp"
 #include "launcher/report/html.hpp"
 #include "launcher/report/json.hpp"
 #include "launcher/report/manual.hpp"
@@ -22,8 +25,13 @@ void check_outputs(const Options& options) {
   if (options.good_hosts && options.subcommand != Subcommand::doctor) {
     throw UsageError("--good-hosts is for minirun doctor");
   }
-  if (options.subcommand != Subcommand::run && (options.repeat || options.trace)) {
-    throw UsageError("--repeat and --trace are for running a program");
+  if (!options.compare_with.empty() && options.subcommand != Subcommand::compare) {
+    throw UsageError("--with is for minirun compare; to run on one library, use --mpi");
+  }
+  const bool traces =
+      options.trace && options.subcommand != Subcommand::compare;  // which always does
+  if (options.subcommand != Subcommand::run && (options.repeat || traces || options.mpi)) {
+    throw UsageError("--repeat, --trace and --mpi are for running a program");
   }
   if (options.anonymize && options.reports.empty() && options.subcommand != Subcommand::explain) {
     throw UsageError("--anonymize applies to saved reports; add --report FILE");
@@ -97,33 +105,35 @@ Snapshot read_report(const std::string& path) {
   }
 }
 
-}  // namespace
-
-int run_job(const Options& options) {
-  const JobSpec spec = plan_job(options);
-  if (options.dry_run) return print_placement(spec);
-  check_outputs(options);
-  const Snapshot snapshot =
-      options.repeat ? run_repeatedly(spec, *options.repeat) : Job(spec).run();
-  save_reports(options.reports, options.anonymize ? anonymize(snapshot) : snapshot);
-  return judge(snapshot).exit_status;
-}
-
-int run_doctor(const Options& options) {
-  if (options.sections.size() > 1 || !options.sections[0].arguments.empty()) {
-    throw UsageError("doctor takes no program; see minirun --help");
-  }
-  const JobSpec spec = plan_job(options);
-  if (options.dry_run) return print_placement(spec);
-  check_outputs(options);
-  const Snapshot snapshot = Doctor(spec.nodes, spec.settings).run();
+Snapshot examine_nodes(const Options& options, const JobSpec& spec) {
+  Snapshot snapshot = options.subcommand == Subcommand::doctor
+                          ? Doctor(spec).run()
+                          : Attach(spec, options.sections[0].arguments[0]).run();
   const Verdict verdict = judge(snapshot);
   fmt::print("{}", format_report(snapshot, verdict));
-  save_reports(options.reports, options.anonymize ? anonymize(snapshot) : snapshot);
-  if (options.good_hosts) {
+  if (options.good_hosts)
     save_file(*options.good_hosts, hostfile_of(spec, passed_nodes(snapshot, verdict)));
-  }
-  return verdict.exit_status;
+  return snapshot;
+}
+
+Snapshot compare_mpis(const Options& options, const JobSpec& spec) {
+  std::string heading = format_grid_heading();
+  Snapshot snapshot = compare(spec, options.compare_with, [&](const Trial& trial) {
+    write_all(STDOUT_FILENO, std::exchange(heading, "") + format_grid_row(trial));
+  });
+  if (!snapshot.comparison) return snapshot;
+  Verdict verdict = judge(snapshot);
+  std::erase_if(verdict.findings,
+                [](const Finding& finding) { return finding.severity == Severity::note; });
+  const std::string findings = format_findings(verdict.findings, kReportLines * 2 / 3);
+  fmt::print("\n{}{}{}\n", findings, findings.empty() ? "" : "\n", headline(snapshot, verdict));
+  return snapshot;
+}
+
+Snapshot carry_out(const Options& options, const JobSpec& spec) {
+  if (options.subcommand == Subcommand::compare) return compare_mpis(options, spec);
+  if (options.subcommand != Subcommand::run) return examine_nodes(options, spec);
+  return options.repeat ? run_repeatedly(spec, *options.repeat) : Job(spec).run();
 }
 
 int run_explain(const Options& options) {
@@ -142,6 +152,23 @@ int run_explain(const Options& options) {
   fmt::print("{}", format_report(snapshot, verdict));
   save_reports(options.reports, snapshot);
   return has_error(verdict.findings) ? kFaultStatus : 0;
+}
+
+}  // namespace
+
+int run_command(const Options& options) {
+  if (options.subcommand == Subcommand::explain) return run_explain(options);
+  const size_t words = options.sections.size() > 1 ? 2 : options.sections[0].arguments.size();
+  if (options.subcommand == Subcommand::doctor && words != 0)
+    throw UsageError("doctor takes no program; see minirun --help");
+  if (options.subcommand == Subcommand::attach && words != 1)
+    throw UsageError("attach takes the name of one program; see minirun --help");
+  const JobSpec spec = plan_job(options);
+  if (options.dry_run) return print_placement(spec);
+  check_outputs(options);
+  const Snapshot snapshot = carry_out(options, spec);
+  save_reports(options.reports, options.anonymize ? anonymize(snapshot) : snapshot);
+  return judge(snapshot).exit_status;
 }
 
 }  // namespace minimpi

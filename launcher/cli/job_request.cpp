@@ -3,9 +3,13 @@
 #include <fmt/core.h>
 
 #include <filesystem>
+#include <set>
 
 #include "common/fd.hpp"
 #include "common/text.hpp"
+#include "launcher/compare/installation.hpp"
+#include "launcher/head/parcel.hpp"
+#include "launcher/hosts/allocation.hpp"
 #include "launcher/hosts/hostfile.hpp"
 #include "launcher/hosts/placement.hpp"
 
@@ -14,8 +18,8 @@ namespace {
 
 // These describe this machine or this login, or belong to an enclosing launcher.
 bool stays_here(std::string_view name) {
-  constexpr std::array<std::string_view, 5> kNames{"HOSTNAME", "DISPLAY", "KRB5CCNAME", "SHLVL",
-                                                   "_"};
+  constexpr std::array<std::string_view, 7> kNames{
+      "SLURMD_NODENAME", "SLURM_NODEID", "HOSTNAME", "DISPLAY", "KRB5CCNAME", "SHLVL", "_"};
   constexpr std::array<std::string_view, 6> kPrefixes{"SSH_",  "XDG_RUNTIME_", "XDG_SESSION_",
                                                       "DBUS_", "PMI_",         "PMIX_"};
   return std::ranges::count(kNames, name) > 0 ||
@@ -43,7 +47,20 @@ std::vector<HostEntry> hosts_of(const Section& section) {
     throw UsageError("give either -hostfile or -hosts, not both");
   }
   if (section.hostfile) return read_hostfile(*section.hostfile);
+  if (!section.hosts) {
+    if (std::vector<HostEntry> allocated = allocated_hosts(); !allocated.empty()) return allocated;
+  }
   return parse_hosts(section.hosts.value_or("localhost"), "-hosts");
+}
+
+void choose_logins(std::vector<Host>& hosts, LoginMethod method) {
+  std::set<std::string> allocated;
+  if (method == LoginMethod::automatic) {
+    for (const HostEntry& entry : slurm_hosts()) allocated.insert(entry.host.name);
+  }
+  for (Host& host : hosts)
+    host.by_slurm =
+        method == LoginMethod::slurm || (host.user.empty() && allocated.contains(host.name));
 }
 
 }  // namespace
@@ -53,12 +70,15 @@ JobSpec plan_job(const Options& options) {
       .settings = options.settings, .label_output = options.label_output, .trace = options.trace};
   if (options.forward_environment) job.inherited_environment = own_environment();
   job.environment = options.environment;
+  job.starts_programs =
+      options.subcommand == Subcommand::run || options.subcommand == Subcommand::compare;
+  if (options.mpi) job.swap_in = installation_at(*options.mpi).library;
 
   Placement placement;
   const Section& first = options.sections.front();
   for (const Section& section : options.sections) {
     const bool needs_program =
-        options.subcommand == Subcommand::run && !(options.dry_run && options.sections.size() == 1);
+        job.starts_programs && !(options.dry_run && options.sections.size() == 1);
     if (section.arguments.empty() && needs_program) {
       throw UsageError("no program is given; see minirun --help");
     }
@@ -74,6 +94,9 @@ JobSpec plan_job(const Options& options) {
   }
   job.nodes = placement.nodes();
   job.node_of_rank = placement.node_of_rank();
+  choose_logins(job.nodes, job.settings.launcher);
+  if (job.settings.stage && !options.dry_run)
+    job.parcel = std::make_shared<std::string>(pack_parcel(job));
   return job;
 }
 

@@ -95,6 +95,15 @@ constexpr Option kOptions[] = {
     {"trace", "", "follow ranks with ptrace, for the stack of any crash", set<&Options::trace>},
     {"repeat", "N", "run N times, keep the first failure, and give the rate",
      [](Given& given) { given.options.repeat = count(given); }},
+    {"mpi", "linked|minimpi|PREFIX",
+     "the MPI library that the program gets; default: the one it is linked to",
+     [](Given& given) {
+       given.options.mpi =
+           lower_case(given.value) == "linked" ? std::nullopt : std::optional(given.value);
+     }},
+    {"with", "PREFIX",
+     "compare: an MPICH or MVAPICH; default: the program's own, and those on PATH",
+     [](Given& given) { given.options.compare_with.push_back(given.value); }},
     {"good-hosts", "FILE", "doctor: write a hostfile of the nodes that passed",
      [](Given& given) { given.options.good_hosts = given.value; }},
     {"help h", "", "print this", set<&Options::help>},
@@ -130,6 +139,9 @@ std::string help_text() {
   std::string text =
       "usage: minirun [OPTION...] [NAME=VALUE...] PROGRAM [ARGUMENT...] [: OPTION... PROGRAM...]\n"
       "       minirun doctor -hostfile FILE [OPTION...]   check nodes and paths, with no program\n"
+      "       minirun compare [OPTION...] PROGRAM...      run it under each MPI, and say what is "
+      "at fault\n"
+      "       minirun attach -hostfile FILE NAME          explain a job that already hangs\n"
       "       minirun explain CODE | FILE.json            describe a finding, or judge a report "
       "again\n"
       "\nOptions take one dash or two.\n";

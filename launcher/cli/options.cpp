@@ -37,8 +37,9 @@ class Parser {
       while (parse_option(options, section)) {
       }
       if (optind >= std::ssize(argv_)) break;
-      // Only a program has arguments of its own, so explain's options may follow its subject.
-      if (options.subcommand == Subcommand::explain) {
+      // Only a program has arguments of its own, so other commands' options may follow their
+      // subject.
+      if (options.subcommand == Subcommand::explain || options.subcommand == Subcommand::attach) {
         section.arguments.emplace_back(argv_[optind++]);
       } else if (!is_assignment(argv_[optind])) {
         break;
@@ -91,9 +92,9 @@ class Parser {
 
 Options parse_options(std::span<char*> arguments) {
   Options options{.settings = settings_from_environment()};
-  const std::string_view first = arguments.empty() ? "" : arguments.front();
-  if (first == "doctor" || first == "explain") {
-    options.subcommand = first == "doctor" ? Subcommand::doctor : Subcommand::explain;
+  options.subcommand =
+      enum_named<Subcommand>(arguments.empty() ? "" : arguments.front()).value_or(Subcommand::run);
+  if (options.subcommand != Subcommand::run) {
     arguments = arguments.subspan(1);
   }
   Parser parser;

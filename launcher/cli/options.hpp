@@ -18,7 +18,7 @@ struct Section {
   std::vector<std::string> environment;
 };
 
-enum class Subcommand { run, doctor, explain };
+MINIMPI_ENUM(Subcommand, run, doctor, explain, compare, attach)
 
 struct Options {
   Subcommand subcommand = Subcommand::run;
@@ -36,6 +36,8 @@ struct Options {
   std::optional<int> repeat;
   std::optional<std::string> good_hosts;
   std::vector<std::string> reports;
+  std::optional<std::string> mpi;
+  std::vector<std::string> compare_with;
 };
 
 // Starts from the settings in the environment. Throws UsageError.

@@ -35,7 +35,44 @@ struct Launch {
   int node = 0;
   int ranks_on_machine = 0;  // those that other agents of the job have already started there
   bool trace = false;
-  MINIMPI_FIELDS(secret, roster, programs, environment, node, ranks_on_machine, trace)
+  std::string name;      // the job's, which is no secret
+  std::string mpi;       // the library to swap in, if any
+  bool witness = false;  // for compare
+  bool plain = false;    // the program is itself a launcher, and is not treated as a rank
+  bool staged = false;   // the programs have come with the agent
+  MINIMPI_FIELDS(secret, roster, programs, environment, node, ranks_on_machine, trace, name, mpi,
+                 witness, plain, staged)
+};
+
+struct PmiPut {
+  std::string key;
+  std::string value;
+  MINIMPI_FIELDS(key, value)
+};
+
+// From an agent, all its ranks have come to a PMI barrier. From the head, the whole job has.
+struct PmiBarrier {
+  std::vector<PmiPut> puts;
+  MINIMPI_FIELDS(puts)
+};
+
+// For attach. An agent finds processes, and the head gives them back with their final numbers.
+struct Search {
+  std::string program;
+  MINIMPI_FIELDS(program)
+};
+
+struct FoundProcess {
+  int pid = 0;
+  std::optional<int> rank;  // by its launcher's variables
+  std::optional<int> size;
+  std::optional<int> pmi_descriptor;
+  MINIMPI_FIELDS(pid, rank, size, pmi_descriptor)
+};
+
+struct Found {
+  std::vector<FoundProcess> processes;
+  MINIMPI_FIELDS(processes)
 };
 
 // Empty bytes end the stream.
@@ -102,10 +139,12 @@ struct Gathered {
 };
 
 using ToAgent = std::variant<Launch, Release, Relay, StreamData, StreamCredit, SignalRanks, Inspect,
-                             Stop, TakeStack, ProbeOrder, ProbeNote, SurveyOrder, LookUpOrder>;
+                             Stop, TakeStack, ProbeOrder, ProbeNote, SurveyOrder, LookUpOrder,
+                             PmiBarrier, Search, Found>;
 // A Failure is the agent's own, and final.
-using FromAgent = std::variant<NodeFacts, Status, Gathered, Relay, StreamData, StreamCredit,
-                               Inspected, Detour, Failure, Farewell, Acknowledged, StackTaken,
-                               ProbeNote, ProbeResult, SurveyResult, LookUpResult>;
+using FromAgent =
+    std::variant<NodeFacts, Status, Gathered, Relay, StreamData, StreamCredit, Inspected, Detour,
+                 Failure, Farewell, Acknowledged, StackTaken, ProbeNote, ProbeResult, SurveyResult,
+                 LookUpResult, PmiBarrier, Found>;
 
 }  // namespace minimpi

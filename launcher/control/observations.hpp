@@ -4,6 +4,7 @@
 #include "common/limits.hpp"
 #include "common/phase.hpp"
 #include "common/rank_messages.hpp"
+#include "launcher/control/outside_view.hpp"
 #include "launcher/spawn/exit.hpp"
 
 namespace minimpi {
@@ -62,7 +63,11 @@ struct Stack {
   std::string compiler;          // that built it
   int signal = 0;                // if --trace caught one here
   std::optional<Failure> failure;
-  MINIMPI_FIELDS(frames, innermost_module, compiler, signal, failure)
+  std::string call;  // the MPI function that the program had called, if any
+  int frames_in_call = 0;
+  uint64_t fingerprint = 0;  // of the caller's state: it tells one long call from many short ones
+  MINIMPI_FIELDS(frames, innermost_module, compiler, signal, failure, call, frames_in_call,
+                 fingerprint)
 };
 
 struct Crash {
@@ -85,7 +90,7 @@ struct RankState {
   bool is_mpi = false;
   std::optional<LibraryIdentity> library;
   Software software;
-  std::optional<std::string> foreign_mpi;  // the other MPI's library that it has loaded
+  std::optional<std::string> foreign_mpi;  // what it uses that minirun cannot serve
   ProcessState process;
 
   std::optional<CallState> call;  // the latest
@@ -99,8 +104,11 @@ struct RankState {
   std::optional<Crash> crash;
   bool departed = false;  // its MPI process is gone, though a wrapper may live on
   std::optional<Exit> exit;
+  // If it writes no board. Its phase is then `ready` from its first word to the PMI server.
+  std::optional<OutsideView> outside;
   MINIMPI_FIELDS(rank, phase, timeline, is_mpi, library, software, foreign_mpi, process, call,
-                 waiting, attention, links, detours, exec_failure, abort, crash, departed, exit)
+                 waiting, attention, links, detours, exec_failure, abort, crash, departed, exit,
+                 outside)
 
   [[nodiscard]] bool ended() const {
     return exit || departed || abort || exec_failure || foreign_mpi;

@@ -4,6 +4,7 @@
 
 #include "launcher/diagnosis/accord.hpp"
 #include "launcher/diagnosis/describe.hpp"
+#include "launcher/diagnosis/outside.hpp"
 
 namespace minimpi {
 namespace {
@@ -30,6 +31,21 @@ bool is_casualty(const RankRecord& rank, bool mpi_has_begun, bool all_exited) {
   return mpi_has_begun || ((died || never_ran) && (state.is_mpi || all_exited));
 }
 
+// Another MPI takes a peer's end badly, so a rank that ends later, and in another way, is not news.
+void drop_consequences(const Snapshot& job, std::vector<int>& earliest_first) {
+  const auto cause = std::ranges::find_if(earliest_first, [&](int rank) {
+    return how_it_gave_up(job.ranks[rank]) != AbortCause::over_pmi;
+  });
+  if (cause == earliest_first.end()) return;
+  const RankRecord& first = job.ranks[*cause];
+  std::erase_if(earliest_first, [&](int rank) {
+    const RankRecord& other = job.ranks[rank];
+    return other.state.outside && other.ended_for < first.ended_for &&
+           (fatal_signal(other) != fatal_signal(first) ||
+            how_it_gave_up(other) != how_it_gave_up(first));
+  });
+}
+
 // A job's paths are judged only when every experiment is in, and only if the job is still held up.
 std::vector<Fault> faults_that_matter(const Snapshot& job, const Paths& paths) {
   if (job.mode == Mode::doctor) return faults_among(paths);
@@ -48,7 +64,7 @@ std::vector<Fault> faults_that_matter(const Snapshot& job, const Paths& paths) {
 Case::Case(const Snapshot& snapshot)
     : job(snapshot), paths_(paths_of(job)), faults_(faults_that_matter(job, paths_)) {
   const bool agreed = job.agreement && job.agreement->obstacle == Obstacle::none;
-  if (job.mode == Mode::doctor || (job.agreement ? !agreed : job.failed)) {
+  if (job.mode == Mode::doctor || (job.agreement ? !agreed : job.failed && !job.has_outsiders())) {
     obstacles_ = reach_accord(job).obstacles;
   }
 
@@ -56,11 +72,13 @@ Case::Case(const Snapshot& snapshot)
       job.ranks, [](const RankRecord& rank) { return rank.state.phase > Phase::reach_init; });
   const bool all_exited = job.all_exited();
   for (const RankRecord& rank : job.ranks) {
-    if (!started_on && rank.state.library) started_on = rank.node;
+    if (!started_on && (rank.state.library || rank.state.outside)) started_on = rank.node;
     if (is_casualty(rank, mpi_has_begun, all_exited)) casualties_.push_back(rank.state.rank);
   }
   std::ranges::stable_sort(casualties_, std::greater(),
                            [&](int rank) { return job.ranks[rank].ended_for; });
+  if (job.mode == Mode::attach) casualties_.clear();  // its own launcher knows how they ended
+  drop_consequences(job, casualties_);
 }
 
 void Case::claim(Claim claim) {
@@ -140,6 +158,13 @@ std::vector<int> Case::open_casualties() const {
   return open;
 }
 
+bool Case::has_shown_everyone() const {
+  return std::ranges::any_of(claims_, [](const auto& entry) {
+    return entry.second.ranks.empty() &&
+           (entry.first == "mpi-stalled" || entry.first == "start-up-stalled");
+  });
+}
+
 bool Case::overdue(Seconds seconds) const {
   return job.settings.init_timeout > 0 && seconds >= job.settings.init_timeout;
 }
@@ -200,6 +225,12 @@ std::string Case::who_is_stuck(const Finding& finding) const {
     if (hindmost == nullptr || other.phase < hindmost->phase) hindmost = &other;
   }
   if (hindmost == nullptr) return {};
+  if (hindmost->outside) {
+    const auto elsewhere = [&](int rank) {
+      return !state(rank).outside || !state(rank).outside->in_init();
+    };
+    if (std::ranges::none_of(waiting, elsewhere)) return name_ranks(waiting) + ", in MPI_Init";
+  }
   if (!inside_init(hindmost->phase)) return name_ranks(waiting) + ", inside MPI calls";
   return fmt::format("{}, {}, for {:.1f} s", name_ranks(waiting), info(hindmost->phase).doing,
                      job.stalled_for);

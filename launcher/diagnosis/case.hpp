@@ -49,6 +49,11 @@ class Case {
   void claim_fault(const Fault& fault, Claim claim);
   void claim_path_to(int node, Claim claim);
 
+  // The error just claimed accounts for every rank that has ended.
+  void excuse_casualties() { explained_ranks_.insert(casualties_.begin(), casualties_.end()); }
+
+  // Some finding already says where every rank is.
+  [[nodiscard]] bool has_shown_everyone() const;
   [[nodiscard]] bool has_error() const { return has_error_; }
   [[nodiscard]] bool explained(int node) const { return explained_nodes_.contains(node); }
   [[nodiscard]] std::vector<int> open_nodes() const;

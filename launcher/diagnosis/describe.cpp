@@ -1,20 +1,20 @@
 #include "launcher/diagnosis/describe.hpp"
+#include "launcher/stacks/mpi_library.hpp"
 
 namespace minimpi {
 namespace {
 
 constexpr size_t kFramesShown = 8;
 
-std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
-std::string describe_stack(const Stack& stack) {
+std::string describe_stack(const Stack& stack, size_t innermost = 0) {
   if (stack.failure) {
     return "no stack could be taken, so the above is from /proc: " + stack.failure->text();
   }
   std::string text = "stack:";
-  const size_t count = stack.frames.size();
+  const auto frames = std::span(stack.frames).subspan(std::min(innermost, stack.frames.size()));
+  const size_t count = frames.size();
   for (size_t i = 0; i < count; ++i) {
-    const Frame& frame = stack.frames[i];
+    const Frame& frame = frames[i];
     // The ends matter most: what it was doing, and where the program asked for it.
     if (count > kFramesShown && i >= kFramesShown - 3 && i + 2 < count) {
       if (i == kFramesShown - 3) text += "\n  ...";
@@ -25,6 +25,40 @@ std::string describe_stack(const Stack& stack) {
                                : fmt::format(" at {}:{}", base_name(frame.file), frame.line);
   }
   return text;
+}
+
+bool is_busy(const RankRecord& rank) {
+  return rank.state.process.state == "R" || rank.idle_for < 2 * kHeartbeat;
+}
+
+std::string whereabouts_from_outside(const RankState& rank) {
+  const OutsideView& view = *rank.outside;
+  if (rank.phase == Phase::finished) return std::string(info(rank.phase).doing);
+  const std::string barrier = view.at_barrier ? "at the launcher's barrier" : "";
+  if (!rank.ended() && view.in_call())
+    return "in " + view.look->call + (view.at_barrier ? ", " : "") + barrier;
+  if (view.at_barrier) return barrier;
+  if (rank.phase < Phase::ready) return "before MPI_Init";
+  if (!rank.ended() && view.look && !view.look->no_stack) return "outside MPI";
+  return view.pmi.requests > 0 ? "in or after MPI_Init" : "running";
+}
+
+void add_outside_view(const RankRecord& rank, std::vector<Seen>& seen) {
+  const OutsideView& view = *rank.state.outside;
+  for (size_t i = 0; i < std::min<size_t>(rank.complaints.size(), 3); ++i) {
+    seen.push_back({fmt::format("complained \"{}\"", printable(rank.complaints[i], 300))});
+  }
+  if (is_mpi_library(view.library.path) || view.pmi.requests > 0) {
+    const bool by_whom = fatal_signal(rank) != 0 && !view.library.compiler.empty() &&
+                         !(rank.stack && rank.stack->innermost_module == view.library.path);
+    seen.push_back({"its MPI is " + describe_library(view.library) +
+                    (by_whom ? ", built by " + printable(view.library.compiler, 120) : "")});
+  }
+  if (!view.pmi.latest.empty()) {
+    seen.push_back(
+        {fmt::format("it had passed {} of the launcher's barriers, and last asked for: {}",
+                     view.pmi.barriers, view.pmi.latest.back())});
+  }
 }
 
 }  // namespace
@@ -50,6 +84,7 @@ std::string name_ranks_and_hosts(const Snapshot& job, const std::vector<int>& ra
 }
 
 std::string whereabouts(const RankState& rank) {
+  if (rank.outside) return whereabouts_from_outside(rank);
   if (rank.phase != Phase::ready || !rank.call || rank.call->name.starts_with("MPI_Init")) {
     return std::string(info(rank.phase).doing);
   }
@@ -62,6 +97,12 @@ std::string whereabouts(const RankState& rank) {
   return text;
 }
 
+std::string last_whereabouts(const RankRecord& rank) {
+  const bool traced =
+      rank.state.outside && rank.state.ended() && rank.stack && !rank.stack->call.empty();
+  return traced ? "in " + rank.stack->call : whereabouts(rank.state);
+}
+
 std::string activity(const RankRecord& rank) {
   const ProcessState& process = rank.state.process;
   if (rank.state.exit) return rank.state.exit->text();
@@ -69,7 +110,9 @@ std::string activity(const RankRecord& rank) {
     return process.state == "T" ? "stopped by a signal" : "stopped by a debugger";
   }
   if (process.pid == 0) return "not started";
-  if (process.state == "R" || rank.idle_for < 2 * kHeartbeat) return "computing or reading";
+  if (rank.state.departed) return "ended";
+  if (is_busy(rank))
+    return rank.state.outside && rank.state.waiting ? "spinning" : "computing or reading";
   return fmt::format("{} is {}{}", process.name,
                      process.state == "D" ? "blocked in the kernel" : "asleep",
                      process.wait_channel.empty() ? "" : " (" + process.wait_channel + ")");
@@ -91,12 +134,67 @@ std::vector<Seen> with_background(const RankRecord& rank, std::vector<Seen> seen
                                 printable(rank.stack->compiler, 120))});
   }
   for (const Interposer& interposer : rank.state.software.interposers) {
-    if (rank.state.phase >= Phase::ready) break;
+    if (rank.state.phase >= Phase::ready && !rank.state.outside) break;
     seen.push_back(
         {fmt::format("a lead: {} replaces {}", interposer.library, join(interposer.calls, ", "))});
   }
-  std::ranges::move(quote_last_lines("last said", rank.last_output), std::back_inserter(seen));
+  if (rank.state.outside) add_outside_view(rank, seen);
+  // Once is enough.
+  const size_t last_lines = rank.state.outside && !rank.complaints.empty() ? 1 : 3;
+  for (Seen& line : quote_last_lines("last said", rank.last_output, last_lines)) {
+    const auto repeats = [&](const std::string& complaint) {
+      return contains(line.text, complaint.substr(0, 100));
+    };
+    if (!rank.state.outside || std::ranges::none_of(rank.complaints, repeats))
+      seen.push_back(std::move(line));
+  }
   return seen;
+}
+
+std::vector<Seen> present_state(const RankRecord& rank) {
+  return with_background(rank, {{fmt::format("{}: {}", whereabouts(rank.state), activity(rank))}});
+}
+
+std::vector<Seen> merged_stacks(const Snapshot& job) {
+  std::vector<Seen> seen;
+  for (const RankRecord& rank : job.ranks) {
+    if (rank.unseen) continue;
+    const auto& view = rank.state.outside;
+    std::string text = fmt::format("{}: {}", whereabouts(rank.state), activity(rank));
+    if (const auto& stack = rank.stack; stack && !rank.state.ended()) {
+      // Where in its polling loop a rank happened to be says nothing.
+      const bool spins = is_busy(rank) && !rank.state.stopped() && stack->frames_in_call > 0;
+      text += "\n" + describe_stack(*stack, spins ? stack->frames_in_call - 1 : 0);
+    } else if (view && view->look && view->look->no_stack) {
+      text += "\n" + describe_stack({.failure = view->look->no_stack});
+    }
+    seen.push_back({.text = text, .rank = rank.state.rank});
+    if (!view || !view->look) continue;
+    for (const StuckConnection& stuck : view->look->descriptors.stuck)
+      seen.push_back({.text = describe_connection(stuck), .rank = rank.state.rank});
+  }
+  return seen;
+}
+
+Claim stopped_claim(const Snapshot& job, int rank, Severity severity) {
+  const RankRecord& record = job.ranks[rank];
+  return {severity,
+          "the job is waiting for <ranks> on <hosts>, which something has stopped",
+          {},
+          {},
+          present_state(record),
+          "find what stopped it, or let it go on: " +
+              on_node(job.node_of(rank), fmt::format("kill -CONT {}", record.state.process.pid))};
+}
+
+std::string describe_library(const MpiLibrary& library) {
+  return fmt::format("{} ({})", library.version, library.path);
+}
+
+std::string describe_connection(const StuckConnection& connection) {
+  return fmt::format("{} {} port {} goes unanswered",
+                     connection.established ? "what it sends to" : "its call to",
+                     connection.address, connection.port);
 }
 
 std::string describe_route(const Route& route) {
@@ -113,7 +211,8 @@ std::vector<Seen> where_everyone_is(const Snapshot& job) {
   std::vector<Seen> seen;
   for (const RankRecord& rank : job.ranks) {
     std::string text = whereabouts(rank.state);
-    if (!rank.state.waiting || rank.state.stopped()) text += ": " + activity(rank);
+    if (!rank.state.waiting || rank.state.stopped() || rank.state.outside)
+      text += ": " + activity(rank);
     seen.push_back({.text = text, .rank = rank.state.rank});
   }
   return seen;
@@ -121,6 +220,8 @@ std::vector<Seen> where_everyone_is(const Snapshot& job) {
 
 std::string on_node(const NodeRecord& node, std::string_view command) {
   if (node.login.local) return std::string(command);
+  if (node.login.by_slurm)
+    return fmt::format("srun --overlap -N 1 -n 1 -w {} sh -c {}", node.name, shell_quote(command));
   const bool plain = command.find_first_of("'\"|&;<>$*()") == std::string_view::npos;
   return fmt::format("ssh {} {}", node.name, plain ? std::string(command) : shell_quote(command));
 }

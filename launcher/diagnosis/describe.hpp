@@ -11,6 +11,8 @@ std::string name_ranks_and_hosts(const Snapshot& job, const std::vector<int>& ra
 
 // "in MPI_Recv (peer 1, tag 7)", or its phase.
 std::string whereabouts(const RankState& rank);
+// For one that has ended, --trace may know better.
+std::string last_whereabouts(const RankRecord& rank);
 // "stopped by a signal", "computing", "asleep in pipe_read".
 std::string activity(const RankRecord& rank);
 
@@ -21,6 +23,16 @@ int fatal_signal(const RankRecord& rank);
 std::vector<Seen> quote_last_lines(std::string_view label, std::string_view text, size_t most = 3);
 // All else that is known of a rank that is accused: its stack, its last words, and any leads.
 std::vector<Seen> with_background(const RankRecord& rank, std::vector<Seen> seen);
+
+// Where it is and what it does, with all that.
+std::vector<Seen> present_state(const RankRecord& rank);
+// The same for every rank, but shorter, and so that ranks in one place have one text.
+std::vector<Seen> merged_stacks(const Snapshot& job);
+Claim stopped_claim(const Snapshot& job, int rank, Severity severity);
+
+// "MPICH 4.0.2 (/usr/lib/libmpich.so.12)"
+std::string describe_library(const MpiLibrary& library);
+std::string describe_connection(const StuckConnection& connection);
 
 // "verbs on rxe0 port 1 (roce), GID 1, MTU 1024"
 std::string describe_route(const Route& route);

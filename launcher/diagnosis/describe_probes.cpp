@@ -97,6 +97,20 @@ std::string describe_probe(const Snapshot& job, const Probe& probe) {
                      job.nodes[probe.answerer].name, describe_way(probe), describe_outcome(probe));
 }
 
+std::string summarize_probes(const Snapshot& job, const Paths& paths) {
+  if (paths.empty()) return {};
+  if (!std::ranges::all_of(job.probes, &Probe::finished))
+    return "experiments on the paths between the nodes are under way";
+  for (const Probe& probe : job.probes) {
+    if (probe.purpose == ProbePurpose::as_job && health_of(probe) != Health::good) {
+      return "nothing shows that the job waits for it, but one of minimpi's own probes failed: " +
+             describe_probe(job, probe);
+    }
+  }
+  return fmt::format("minimpi's own probes pass between the nodes, over {}",
+                     job.probes[0].caller_route.network == NetworkKind::verbs ? "RDMA" : "TCP");
+}
+
 std::vector<Seen> link_evidence(const Snapshot& job, const PendingLink& link) {
   std::vector<Seen> seen;
   for (const auto& [rank, peer] : {std::pair(link.lower, link.higher), {link.higher, link.lower}}) {
@@ -112,6 +126,20 @@ std::vector<Seen> link_evidence(const Snapshot& job, const PendingLink& link) {
 
 std::vector<Seen> fault_evidence(const Snapshot& job, const Fault& fault) {
   std::vector<Seen> seen;
+  for (const RankRecord& rank : job.ranks) {
+    const auto involves = [&](const NodePair& pair) {
+      return pair.first == rank.node || pair.second == rank.node;
+    };
+    const auto& view = rank.state.outside;
+    if (!view || seen.size() >= 2 || std::ranges::none_of(fault.pairs, involves)) continue;
+    if (view->look && !view->look->descriptors.stuck.empty()) {
+      seen.push_back(
+          {.text = describe_connection(view->look->descriptors.stuck[0]), .rank = rank.state.rank});
+    } else if (!rank.complaints.empty()) {
+      seen.push_back({.text = fmt::format("complained \"{}\"", printable(rank.complaints[0], 300)),
+                      .rank = rank.state.rank});
+    }
+  }
   std::set<std::tuple<int, int, std::string>> shown;  // doctor tries a failed path twice
   for (const Probe* probe : fault.probes) {
     if (health_of(*probe) == Health::unknown ||

@@ -8,69 +8,84 @@ namespace {
 struct Entry {
   std::string_view code;  // stable: scripts depend on it
   rules::Rule* rule;
+  Blame blame = Blame::nobody;  // if the finding alone proves it
 };
 
 // Causes come before their effects, and specific rules before vague ones.
 constexpr Entry kRules[] = {
     // Reaching the nodes
     {"version-mismatch", rules::version_mismatch},
-    {"host-unresolved", rules::host_unresolved},
-    {"host-key-changed", rules::host_key_changed},
-    {"host-key-unknown", rules::host_key_unknown},
-    {"login-denied", rules::login_denied},
-    {"ssh-unreachable", rules::ssh_unreachable},
-    {"agent-missing", rules::agent_missing},
-    {"shell-exited", rules::shell_exited},
-    {"login-failed", rules::login_failed},
-    {"descriptor-limit", rules::descriptor_limit},
-    {"agent-lost", rules::agent_lost},
+    {"host-unresolved", rules::host_unresolved, Blame::cluster},
+    {"host-key-changed", rules::host_key_changed, Blame::cluster},
+    {"host-key-unknown", rules::host_key_unknown, Blame::cluster},
+    {"login-denied", rules::login_denied, Blame::cluster},
+    {"ssh-unreachable", rules::ssh_unreachable, Blame::cluster},
+    {"agent-missing", rules::agent_missing, Blame::cluster},
+    {"srun-failed", rules::srun_failed, Blame::cluster},
+    {"shell-exited", rules::shell_exited, Blame::cluster},
+    {"login-failed", rules::login_failed, Blame::cluster},
+    {"descriptor-limit", rules::descriptor_limit, Blame::cluster},
+    {"agent-lost", rules::agent_lost, Blame::cluster},
     // Ranks that ended
     {"foreign-mpi", rules::foreign_mpi},
-    {"directory-missing", rules::directory_missing},
+    {"directory-missing", rules::directory_missing, Blame::cluster},
     {"program-missing", rules::program_missing},
     {"library-missing", rules::library_missing},
+    {"library-not-swapped", rules::library_not_swapped},
+    {"mpi-mismatch", rules::mpi_mismatch},
+    {"memlock-too-low", rules::memlock_too_low, Blame::cluster},
     {"rank-crashed", rules::rank_crashed},
     {"mpi-error", rules::mpi_error},
     {"mpi-abort", rules::mpi_abort},
-    {"memlock-too-low", rules::memlock_too_low},
     {"rank-failed", rules::rank_failed},
     {"rank-left-early", rules::rank_left_early},
     // Devices
-    {"driver-hung", rules::driver_hung},
-    {"no-rdma-device", rules::no_rdma_device},
-    {"no-such-device", rules::no_such_device},
-    {"verbs-library-missing", rules::verbs_library_missing},
-    {"device-node-missing", rules::device_node_missing},
-    {"provider-missing", rules::provider_missing},
-    {"device-unusable", rules::device_unusable},
-    {"no-subnet-manager", rules::no_subnet_manager},
-    {"port-down", rules::port_down},
-    {"rdma-cm-unusable", rules::rdma_cm_unusable},
-    {"wrong-gid", rules::wrong_gid},
-    {"mixed-fabrics", rules::mixed_fabrics},
-    {"mtu-too-large", rules::mtu_too_large},
-    {"pkey-mismatch", rules::pkey_mismatch},
-    {"no-such-interface", rules::no_such_interface},
-    {"network-unusable", rules::network_unusable},
+    {"driver-hung", rules::driver_hung, Blame::cluster},
+    {"no-rdma-device", rules::no_rdma_device, Blame::cluster},
+    {"no-such-device", rules::no_such_device, Blame::cluster},
+    {"verbs-library-missing", rules::verbs_library_missing, Blame::cluster},
+    {"device-node-missing", rules::device_node_missing, Blame::cluster},
+    {"provider-missing", rules::provider_missing, Blame::cluster},
+    {"device-unusable", rules::device_unusable, Blame::cluster},
+    {"no-subnet-manager", rules::no_subnet_manager, Blame::cluster},
+    {"port-down", rules::port_down, Blame::cluster},
+    {"rdma-cm-unusable", rules::rdma_cm_unusable, Blame::cluster},
+    {"wrong-gid", rules::wrong_gid, Blame::cluster},
+    {"mixed-fabrics", rules::mixed_fabrics, Blame::cluster},
+    {"mtu-too-large", rules::mtu_too_large, Blame::cluster},
+    {"pkey-mismatch", rules::pkey_mismatch, Blame::cluster},
+    {"no-such-interface", rules::no_such_interface, Blame::cluster},
+    {"network-unusable", rules::network_unusable, Blame::cluster},
     // Paths
-    {"large-packets-lost", rules::large_packets_lost},
-    {"route-mismatch", rules::route_mismatch},
-    {"gid-unreachable", rules::gid_unreachable},
-    {"rdma-blocked", rules::rdma_blocked},
-    {"wrong-interface", rules::wrong_interface},
-    {"firewall", rules::firewall},
-    {"nodes-unreachable", rules::nodes_unreachable},
-    {"link-failed", rules::link_failed},
+    {"large-packets-lost", rules::large_packets_lost, Blame::cluster},
+    {"route-mismatch", rules::route_mismatch, Blame::cluster},
+    {"gid-unreachable", rules::gid_unreachable, Blame::cluster},
+    {"rdma-blocked", rules::rdma_blocked, Blame::cluster},
+    {"wrong-interface", rules::wrong_interface, Blame::cluster},
+    {"firewall", rules::firewall, Blame::cluster},
+    {"nodes-unreachable", rules::nodes_unreachable, Blame::cluster},
+    {"link-failed", rules::link_failed, Blame::cluster},
+    {"mpi-failed", rules::mpi_failed},
     // Waiting
-    {"shell-blocked", rules::shell_blocked},
-    {"login-stalled", rules::login_stalled},
-    {"node-silent", rules::node_silent},
+    {"shell-blocked", rules::shell_blocked, Blame::cluster},
+    {"login-stalled", rules::login_stalled, Blame::cluster},
+    {"node-silent", rules::node_silent, Blame::cluster},
     {"rank-stopped", rules::rank_stopped},
+    {"rank-stopped", rules::outsider_stopped},
     {"rank-late", rules::rank_late},
+    {"rank-late", rules::outsider_late},
     {"start-up-stalled", rules::start_up_stalled},
+    {"start-up-stalled", rules::outsider_init_stalled},
+    {"mpi-stalled", rules::mpi_stalled},
+    {"rank-outside-mpi", rules::rank_outside_mpi},
+    {"no-such-job", rules::no_such_job},
     {"timeout", rules::timeout},
     // Worth knowing
     {"left-behind", rules::left_behind},
+    {"ranks-missing", rules::ranks_missing},
+    {"ranks-unnumbered", rules::ranks_unnumbered},
+    {"status", rules::where_ranks_are},
+    {"library-swapped", rules::library_swapped},
     {"build-mismatch", rules::build_mismatch},
     {"same-machine", rules::same_machine},
     {"duplicate-hostname", rules::duplicate_hostname},
@@ -100,6 +115,11 @@ std::vector<Finding> diagnose(const Snapshot& snapshot) {
     entry.rule(inquiry);
   }
   return inquiry.findings();
+}
+
+Blame blame_for(std::string_view code) {
+  const auto* entry = std::ranges::find(kRules, code, &Entry::code);
+  return entry == std::end(kRules) ? Blame::nobody : entry->blame;
 }
 
 std::vector<std::string_view> finding_codes() {

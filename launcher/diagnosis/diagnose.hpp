@@ -10,6 +10,8 @@ namespace minimpi {
 std::vector<Finding> diagnose(const Snapshot& snapshot);
 
 std::vector<std::string_view> finding_codes();
+// Whose fault an error with this code is; nobody, if that takes a comparison to tell.
+Blame blame_for(std::string_view code);
 
 MINIMPI_ENUM(Outcome, success, failed, interrupted, incomplete)
 

@@ -1,5 +1,8 @@
 #include "launcher/diagnosis/next_steps.hpp"
 
+#include "launcher/diagnosis/describe.hpp"
+#include "launcher/diagnosis/outside.hpp"
+
 namespace minimpi {
 
 bool still_settling(const Snapshot& job) {
@@ -12,6 +15,47 @@ bool still_settling(const Snapshot& job) {
 bool has_definite_failure(const Snapshot& job) {
   return std::ranges::any_of(job.nodes, &NodeRecord::lost) ||
          std::ranges::any_of(job.ranks, &RankState::ended, &RankRecord::state);
+}
+
+bool libraries_unread(const Snapshot& job) {
+  return std::ranges::any_of(job.ranks, [&](const RankRecord& rank) {
+    return rank.state.outside && !rank.state.outside->identified &&
+           job.nodes[rank.node].answering();
+  });
+}
+
+bool outsiders_are_stalled(const Snapshot& job) {
+  return job.has_outsiders() && (everyone_is_held(job) || stalled_in_init_for(job) >= kWarnAfter);
+}
+
+std::vector<int> everyone_alive(const Snapshot& job) {
+  std::vector<int> ranks;
+  for (const RankRecord& rank : job.ranks) {
+    if (!rank.state.ended() && rank.state.process.pid != 0) ranks.push_back(rank.state.rank);
+  }
+  return ranks;
+}
+
+std::vector<int> sample_for_stacks(const Snapshot& job, const std::vector<int>& ranks) {
+  constexpr size_t kMostStacks = 256;
+  constexpr int kMostPerNode = 8;
+  // Ranks that seem to be in the same place take turns with those that seem to be elsewhere.
+  std::map<std::string, int> seen_at;
+  std::vector<std::pair<int, int>> turns;
+  for (const int rank : std::set(ranks.begin(), ranks.end())) {
+    turns.emplace_back(
+        seen_at[whereabouts(job.ranks[rank].state) + job.ranks[rank].state.process.state]++, rank);
+  }
+  std::ranges::sort(turns);
+  std::map<int, int> taken_on_node;
+  std::vector<int> sample;
+  for (const auto& [turn, rank] : turns) {
+    const int node = job.ranks[rank].node;
+    if (job.nodes[node].answering() && sample.size() < kMostStacks &&
+        ++taken_on_node[node] <= kMostPerNode)
+      sample.push_back(rank);
+  }
+  return sample;
 }
 
 std::vector<int> ranks_worth_a_stack(const Snapshot& job, const std::vector<Finding>& findings) {

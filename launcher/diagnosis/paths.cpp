@@ -1,10 +1,12 @@
 #include "launcher/diagnosis/paths.hpp"
 
+#include "launcher/diagnosis/outside.hpp"
 #include "launcher/diagnosis/policy.hpp"
 
 namespace minimpi {
 namespace {
 
+constexpr size_t kMostForAllPairs = 16;
 constexpr double kSlowFactor = 5;
 // Below this, a difference may be only the scheduler's doing.
 constexpr Seconds kSlowMargin = 0.005;
@@ -46,6 +48,30 @@ Paths paths_of(const Snapshot& snapshot) {
   return paths;
 }
 
+std::set<NodePair> pairs_to_check(const std::vector<int>& nodes) {
+  const size_t count = nodes.size();
+  std::vector<size_t> distances{1, count / 2 - 1};
+  if (count <= kMostForAllPairs) {
+    distances.clear();
+    for (size_t distance = 1; distance < count; ++distance) distances.push_back(distance);
+  }
+  std::set<NodePair> pairs;
+  for (size_t i = 0; i < count; ++i) {
+    for (const size_t distance : distances) {
+      pairs.insert(std::minmax(nodes[i], nodes[(i + distance) % count]));
+    }
+  }
+  return pairs;
+}
+
+std::set<NodePair> pairs_to_check(const std::vector<Route>& routes) {
+  std::vector<int> able;
+  for (int node = 0; node < std::ssize(routes); ++node) {
+    if (routes[node].network != NetworkKind::none) able.push_back(node);
+  }
+  return pairs_to_check(able);
+}
+
 bool has_failed(const Snapshot& snapshot, const PendingLink& link) {
   const LinkState lower = state_at(snapshot, link.lower, link.higher);
   const LinkState higher = state_at(snapshot, link.higher, link.lower);
@@ -57,6 +83,10 @@ bool has_failed(const Snapshot& snapshot, const PendingLink& link) {
 std::set<NodePair> suspect_pairs(const Snapshot& snapshot) {
   std::set<NodePair> pairs;
   if (snapshot.finalized) return pairs;
+  if (snapshot.has_outsiders()) {
+    for (const AwaitedPath& path : awaited_paths(snapshot)) pairs.insert(path.pair());
+    return pairs;
+  }
   const auto suspect = [&](int rank, int peer) {
     const RankRecord& one = snapshot.ranks[rank];
     const RankRecord& other = snapshot.ranks[peer];

@@ -23,6 +23,11 @@ using Paths = std::map<NodePair, Path>;
 
 Paths paths_of(const Snapshot& snapshot);
 
+// All pairs up to 16 nodes. Beyond that, each node has four partners.
+std::set<NodePair> pairs_to_check(const std::vector<int>& nodes);
+// Among the nodes that have a route.
+std::set<NodePair> pairs_to_check(const std::vector<Route>& routes);
+
 // The pairs between which a running job is held up, or has lost a link.
 std::set<NodePair> suspect_pairs(const Snapshot& snapshot);
 // One end has given up on the link for good.

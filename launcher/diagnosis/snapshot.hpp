@@ -3,6 +3,7 @@
 #pragma once
 
 #include "launcher/control/messages.hpp"
+#include "launcher/diagnosis/comparison.hpp"
 #include "transport/agreement.hpp"
 
 namespace minimpi {
@@ -24,8 +25,9 @@ struct LoginState {
   std::optional<Failure> exec_failure;
   std::optional<Exit> exit;
   std::optional<Knock> knock;  // tried if the pipe seemed stuck
+  bool by_slurm = false;
   MINIMPI_FIELDS(command, local, stage, address, port, interface, started_at, seconds, noise, said,
-                 exec_failure, exit, knock)
+                 exec_failure, exit, knock, by_slurm)
 };
 
 struct NodeRecord {
@@ -47,6 +49,8 @@ struct NodeRecord {
                  look_ups, provider_warnings, silent_for, unacknowledged_for, survivors)
 
   [[nodiscard]] bool joined() const { return login.stage == LoginStage::joined; }
+  [[nodiscard]] bool of_another_release() const { return agent && agent->protocol != kProtocol; }
+  [[nodiscard]] bool surveyed() const { return inventory || survey_hung; }
   [[nodiscard]] bool lost() const { return login.exit || failure; }
   [[nodiscard]] bool answering() const { return joined() && !lost() && silent_for < kWarnAfter; }
   [[nodiscard]] const std::vector<RdmaPort>& ports() const {
@@ -63,7 +67,10 @@ struct RankRecord {
   Seconds idle_for = 0;     // since it last used the processor or read anything
   Seconds stopped_for = 0;  // by a signal or a debugger
   Seconds ended_for = 0;
-  MINIMPI_FIELDS(node, state, last_output, stack, idle_for, stopped_for, ended_for)
+  std::vector<std::string> complaints;  // the first errors that another MPI printed
+  bool unseen = false;                  // attach did not find it, and `node` means nothing
+  MINIMPI_FIELDS(node, state, last_output, stack, idle_for, stopped_for, ended_for, complaints,
+                 unseen)
 };
 
 // A link that is not up, and for how long both ends have been inside MPI without getting it up.
@@ -100,7 +107,7 @@ struct Repeats {
   MINIMPI_FIELDS(runs, failures, first_failure)
 };
 
-MINIMPI_ENUM(Mode, run, doctor)
+MINIMPI_ENUM(Mode, run, doctor, attach)
 
 struct Snapshot {
   Mode mode = Mode::run;
@@ -125,9 +132,13 @@ struct Snapshot {
   int signal = 0;            // that told minirun to end the job
   std::string unchecked;     // what doctor was doing when it had to stop
   std::optional<Repeats> repeats;
+  std::optional<MpiLibrary> swapped_in;  // by --mpi
+  bool renumbered = false;               // attach could not tell the ranks' own numbers
+  std::optional<Comparison> comparison;  // of which this is the decisive run
   MINIMPI_FIELDS(mode, launcher, launcher_build, own_hostname, own_addresses, variables, settings,
                  programs, nodes, ranks, agreement, pending_links, probes, elapsed, stalled_for,
-                 initialized, finalized, failed, signal, unchecked, repeats)
+                 initialized, finalized, failed, signal, unchecked, repeats, swapped_in, renumbered,
+                 comparison)
 
   [[nodiscard]] const NodeRecord& node_of(int rank) const { return nodes.at(ranks.at(rank).node); }
   [[nodiscard]] std::vector<Party> parties() const {
@@ -143,6 +154,10 @@ struct Snapshot {
     return !initialized && std::ranges::any_of(ranks, [](const RankRecord& rank) {
       return rank.state.is_mpi || rank.state.phase < Phase::load;
     });
+  }
+  [[nodiscard]] bool has_outsiders() const {
+    return std::ranges::any_of(
+        ranks, [](const RankRecord& rank) { return rank.state.outside.has_value(); });
   }
   [[nodiscard]] bool all_exited() const {
     return std::ranges::all_of(ranks,

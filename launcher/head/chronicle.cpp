@@ -1,5 +1,7 @@
 #include "launcher/head/chronicle.hpp"
 
+#include "common/text.hpp"
+
 #include <map>
 #include <utility>
 
@@ -19,6 +21,28 @@ void extract_provider_warnings(std::string& text, std::vector<std::string>& warn
     const std::string warning = text.substr(start + kPrefix.size(), end - start - kPrefix.size());
     if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
     text.erase(start, end + 1 - start);
+  }
+}
+
+// The first error is the one that matters, and the last output is seldom that.
+void collect_complaints(std::string_view text, std::vector<std::string>& complaints) {
+  constexpr size_t kMostComplaints = 6;
+  const auto complains = [](std::string_view part) {
+    return std::ranges::any_of(
+        std::array{"UCX  ERROR", "Fatal error in ", "called MPI_Abort", "Assertion "},
+        [&](std::string_view words) {
+          return memmem(part.data(), part.size(), words.data(), words.size()) != nullptr;
+        });
+  };
+  if (complaints.size() == kMostComplaints || !complains(text)) return;
+  for (std::string_view line : split(text, "\r\n")) {
+    if (!complains(line) || complaints.size() == kMostComplaints) continue;
+    // Times, pids and rank numbers in front would keep equal complaints apart.
+    for (const std::string_view start : {"UCX  ERROR", "Fatal error in "}) {
+      if (contains(line, start)) line.remove_prefix(line.find(start));
+    }
+    line = line.substr(0, 300);
+    if (std::ranges::count(complaints, line) == 0) complaints.emplace_back(line);
   }
 }
 
@@ -43,6 +67,9 @@ void Chronicle::on_status(int node, Status& status) {
     RankRecord& record = record_of(node, state.rank);
     const RankState& before = record.state;
     if (state.phase != before.phase) on_progress();
+    if (state.outside && before.outside &&
+        state.outside->pmi.requests != before.outside->pmi.requests)
+      on_progress();
     if (before.stopped() && !state.stopped()) record.stack.reset();
     if (state.attention != before.attention) attended_at_[state.rank] = snapshot_.elapsed;
     if (state.process.cpu_seconds != before.process.cpu_seconds ||
@@ -57,7 +84,10 @@ void Chronicle::on_status(int node, Status& status) {
 }
 
 void Chronicle::on_output(int node, StreamData& output) {
-  std::string& kept = record_of(node, output.rank).last_output;
+  RankRecord& record = record_of(node, output.rank);
+  if (!record.state.is_mpi || snapshot_.swapped_in)
+    collect_complaints(output.bytes, record.complaints);
+  std::string& kept = record.last_output;
   if (output.stream == Stream::err) {
     extract_provider_warnings(output.bytes, snapshot_.nodes[node].provider_warnings);
   }

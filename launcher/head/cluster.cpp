@@ -1,9 +1,11 @@
 #include "launcher/head/cluster.hpp"
 
 #include "common/build_id.hpp"
+#include "common/machine.hpp"
 #include "launcher/diagnosis/paths.hpp"
 #include "launcher/diagnosis/policy.hpp"
-#include "launcher/head/ssh.hpp"
+#include "launcher/head/login.hpp"
+#include "launcher/head/parcel.hpp"
 #include "launcher/spawn/process.hpp"
 
 namespace minimpi {
@@ -12,29 +14,30 @@ namespace {
 constexpr int kLoginsAtOnce = 64;
 
 bool under_way(const NodeRecord& node, Seconds patience) {
-  const bool hopeless = node.lost() || (node.agent && node.agent->protocol != kProtocol) ||
-                        (node.login.knock && node.login.knock->lost > 0);
+  const bool hopeless =
+      node.lost() || node.of_another_release() || (node.login.knock && node.login.knock->lost > 0);
   return !node.joined() && !hopeless && node.login.seconds <= patience;
 }
 
 }  // namespace
 
-Cluster::Cluster(const std::vector<Host>& hosts, Snapshot& snapshot, EventLoop& loop,
-                 OnMessage on_message)
-    : snapshot_(snapshot), loop_(loop), on_message_(std::move(on_message)) {
+Cluster::Cluster(const JobSpec& spec, Snapshot& snapshot, EventLoop& loop, OnMessage on_message)
+    : snapshot_(snapshot), loop_(loop), on_message_(std::move(on_message)), parcel_(spec.parcel) {
   snapshot.launcher = {own_executable(), std::string(kVersion), kProtocol};
   snapshot.launcher_build = build_id_at(nullptr);
   snapshot.own_hostname = own_hostname();
   for (const InterfaceAddress& own : interface_addresses()) {
     snapshot.own_addresses.push_back(own.address);
   }
-  for (const Host& host : hosts) {
-    const bool local = is_this_machine(host, snapshot);
-    snapshot.nodes.push_back(
-        {.name = host.name,
-         .device = host.device,
-         .login = {local ? local_agent_command() : remote_agent_command(host, snapshot.settings),
-                   local}});
+  const std::vector<std::string> installed{own_executable(), kAgentOption};
+  const std::vector<std::string> remote = parcel_ ? unpacking_command(parcel_->size()) : installed;
+  for (const Host& host : spec.nodes) {
+    LoginState login{installed, !host.by_slurm && is_this_machine(host, snapshot)};
+    login.by_slurm = host.by_slurm;
+    if (!login.local)
+      login.command =
+          host.by_slurm ? srun_command(host, remote) : ssh_command(host, snapshot.settings, remote);
+    snapshot.nodes.push_back({.name = host.name, .device = host.device, .login = login});
   }
 }
 
@@ -59,7 +62,7 @@ void Cluster::start_logins() {
     auto& session = sessions_.emplace_back();
     try {
       session = std::make_unique<Session>(
-          record, interactive, loop_,
+          record, interactive, parcel_ ? std::string_view(*parcel_) : "", loop_,
           [this, node](FromAgent& message) { on_message_(node, message); });
     } catch (const FailureError& error) {
       record.login.exec_failure = error.failure();

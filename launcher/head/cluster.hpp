@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "launcher/head/job_spec.hpp"
 #include "launcher/head/session.hpp"
 #include "launcher/hosts/host.hpp"
 
@@ -13,8 +14,7 @@ class Cluster {
   using OnMessage = std::function<void(int node, FromAgent&)>;
 
   // Adds the hosts to `snapshot`, and keeps their records up to date.
-  Cluster(const std::vector<Host>& hosts, Snapshot& snapshot, EventLoop& loop,
-          OnMessage on_message);
+  Cluster(const JobSpec& spec, Snapshot& snapshot, EventLoop& loop, OnMessage on_message);
 
   // Call before each turn. Starts the logins that there is room for.
   void watch();
@@ -35,6 +35,7 @@ class Cluster {
   Snapshot& snapshot_;
   EventLoop& loop_;
   OnMessage on_message_;
+  std::shared_ptr<const std::string> parcel_;
   std::vector<std::unique_ptr<Session>> sessions_;  // by node; null if it could not start
   bool stopping_ = false;
 };

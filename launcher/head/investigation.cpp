@@ -80,8 +80,30 @@ void Investigation::on_message(int node, const FromAgent& message) {
                           snapshot_.nodes[node].look_ups = result.answers;
                           looking_up_.erase(node);
                         },
+                        [&](const SurveyResult& result) {
+                          NodeRecord& record = snapshot_.nodes[node];
+                          record.inventory = result.inventory;
+                          record.survey_hung = !result.inventory;
+                          if (result.single_copy) record.detours.push_back(*result.single_copy);
+                        },
                         [](const auto& /*not_ours*/) {}},
              message);
+}
+
+void Investigation::survey(int node) {
+  if (surveys_ordered_.insert(node).second) cluster_.send(node, SurveyOrder{snapshot_.settings});
+}
+
+size_t Investigation::unfinished_surveys() const {
+  return std::ranges::count_if(surveys_ordered_, [&](int node) {
+    return snapshot_.nodes[node].answering() && !snapshot_.nodes[node].surveyed();
+  });
+}
+
+void Investigation::forget_probes() {
+  first_id_ += static_cast<int>(snapshot_.probes.size());
+  snapshot_.probes.clear();
+  examined_.clear();
 }
 
 void Investigation::start(Probe probe) {
@@ -121,6 +143,10 @@ void Investigation::try_path(const std::vector<Route>& routes, NodePair pair) {
       try_tcp(caller, answerer, address, ProbePurpose::as_job);
     }
   }
+}
+
+void Investigation::try_paths(const std::vector<Route>& routes) {
+  for (const NodePair& pair : pairs_to_check(routes)) try_path(routes, pair);
 }
 
 void Investigation::time_path(NodePair pair) {
@@ -211,14 +237,11 @@ void Investigation::examine(const std::vector<Route>& routes, const std::set<Nod
 }
 
 void Investigation::follow_suspicions() {
+  if (snapshot_.has_outsiders()) return follow_outsiders();
   if (!snapshot_.agreement || snapshot_.agreement->routes.empty()) return;
   const std::set<NodePair> suspects = suspect_pairs(snapshot_);
-  if (suspects.empty() != examined_.empty()) {
-    // A delay has ended or begun, and results from before it say nothing of the next.
-    first_id_ += static_cast<int>(snapshot_.probes.size());
-    snapshot_.probes.clear();
-    examined_.clear();
-  }
+  // A delay has ended or begun, and results from before it say nothing of the next.
+  if (suspects.empty() != examined_.empty()) forget_probes();
   std::set<NodePair> fresh;
   for (const NodePair& pair : suspects) {
     if (examined_.size() < kMostExamined && examined_.insert(pair).second) fresh.insert(pair);
@@ -252,7 +275,7 @@ void Investigation::look_for_detours() {
 }
 
 size_t Investigation::unfinished() const {
-  return std::ranges::count(snapshot_.probes, false, &Probe::finished) +
+  return std::ranges::count(snapshot_.probes, false, &Probe::finished) + unfinished_surveys() +
          std::ranges::count_if(looking_up_,
                                [&](int node) { return snapshot_.nodes[node].answering(); });
 }

@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "launcher/diagnosis/outside.hpp"
 #include "launcher/diagnosis/paths.hpp"
 #include "launcher/head/cluster.hpp"
 #include "launcher/spawn/errand.hpp"
@@ -18,6 +19,9 @@ class Investigation {
   void watch();
   void on_message(int node, const FromAgent& message);
 
+  // Has the node take its inventory, unless it has been asked to already.
+  void survey(int node);
+
   // `routes` is by node. Each of these starts its probes all at once.
   void try_path(const std::vector<Route>& routes, NodePair pair);
   void time_path(NodePair pair);
@@ -32,6 +36,11 @@ class Investigation {
   [[nodiscard]] size_t unfinished() const;
 
  private:
+  void follow_outsiders();
+  void examine_call(const AwaitedPath& path);
+  void try_paths(const std::vector<Route>& routes);
+  void forget_probes();
+  [[nodiscard]] size_t unfinished_surveys() const;
   void vary(const std::vector<Route>& routes, NodePair pair);
   void try_tcp(int caller, int answerer, const std::string& address, ProbePurpose purpose);
   void start(Probe probe);
@@ -44,6 +53,8 @@ class Investigation {
   Secret secret_ = make_secret();
   int first_id_ = 0;  // of snapshot_.probes
   std::set<NodePair> examined_;
+  std::set<AwaitedPath> followed_;
+  std::set<int> surveys_ordered_;
   std::set<int> knocked_;
   std::set<int> looking_up_;
 };

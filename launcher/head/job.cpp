@@ -13,8 +13,6 @@ constexpr Seconds kJudgeEvery = 0.1;
 // After the first error, for others that are about to show, so that all are reported together.
 constexpr Seconds kSettleTime = 0.7;
 constexpr Seconds kInspectionTime = 1;
-constexpr size_t kMostStacks = 256;
-constexpr int kMostStacksPerNode = 8;
 constexpr Seconds kTimeToClear = 8;
 constexpr Seconds kTimeToLogOut = 1;
 
@@ -27,18 +25,26 @@ std::vector<int> signals_to_handle() {
 }
 
 Snapshot snapshot_of(const JobSpec& spec) {
-  Snapshot snapshot{.settings = spec.settings, .programs = spec.programs};
+  Snapshot snapshot{
+      .settings = spec.settings, .programs = spec.programs, .swapped_in = spec.swap_in};
   for (Program& program : snapshot.programs) program.environment.clear();
-  for (const std::string_view name : {"PATH=", "LD_LIBRARY_PATH=", "LD_PRELOAD="}) {
-    std::string latest;
-    for (const auto* list : {&spec.inherited_environment, &spec.environment}) {
-      for (const std::string& variable : *list) {
-        if (variable.starts_with(name)) latest = variable;
-      }
-    }
-    if (!latest.empty()) snapshot.variables.push_back(latest);
+  for (const std::string name : {"PATH", "LD_LIBRARY_PATH", "LD_PRELOAD"}) {
+    if (const std::string value = spec.variable(name); !value.empty())
+      snapshot.variables.push_back(name + "=" += value);
   }
   return snapshot;
+}
+
+std::vector<std::string> environment_on(const Host& host, const JobSpec& spec) {
+  std::vector<std::string> variables = spec.inherited_environment;
+  if (!host.user.empty()) {
+    std::erase_if(variables, [](const std::string& variable) {
+      return variable.starts_with("HOME=") || variable.starts_with("USER=") ||
+             variable.starts_with("LOGNAME=");
+    });
+  }
+  variables.insert(variables.end(), spec.environment.begin(), spec.environment.end());
+  return variables;
 }
 
 }  // namespace
@@ -48,7 +54,7 @@ Job::Job(const JobSpec& spec)
       snapshot_(snapshot_of(spec)),
       loop_(signals_to_handle(), [this](int signal) { on_signal(signal); }),
       console_(loop_, spec.label_output),
-      cluster_(spec.nodes, snapshot_, loop_,
+      cluster_(spec, snapshot_, loop_,
                [this](int node, FromAgent& message) { on_message(node, message); }),
       chronicle_(snapshot_, spec.node_of_rank),
       rounds_(cluster_, snapshot_),
@@ -76,7 +82,10 @@ Snapshot Job::run() {
 void Job::supervise() {
   bool agreement_shown = !spec_.settings.verbose;
   bool detours_sought = !spec_.settings.verbose;
-  const auto over = [&] { return snapshot_.signal != 0 || snapshot_.all_exited(); };
+  bool outsiders_shown = false;
+  const auto over = [&] {
+    return snapshot_.signal != 0 || (snapshot_.all_exited() && !libraries_unread(snapshot_));
+  };
   do {
     run_until(over, kJudgeEvery);
     if (std::exchange(status_wanted_, false)) {
@@ -90,7 +99,11 @@ void Job::supervise() {
       investigation_.look_for_detours();
     }
     investigation_.follow_suspicions();
-    if (!spec_.trace) take_stacks(stopped_without_a_stack(snapshot_));
+    take_stacks(stopped_without_a_stack(snapshot_));
+    if (outsiders_are_stalled(snapshot_) != outsiders_shown) {
+      outsiders_shown = !outsiders_shown;
+      if (outsiders_shown) take_stacks(everyone_alive(snapshot_));
+    }
     const std::vector<Finding> findings = diagnose(snapshot_);
     snapshot_.failed = has_error(findings);
     // Remarks wait until start-up is over or overdue, so that a root cause would come first.
@@ -105,6 +118,13 @@ void Job::gather_evidence() {
   run_until([&] { return cluster_.logging_in(kStragglerTime) == 0 && !still_settling(snapshot_); },
             kSettleTime);
   inspect();
+  // Another MPI's last words may be about the network.
+  run_until([&] {
+    if (!snapshot_.has_outsiders() || !has_definite_failure(snapshot_)) return true;
+    investigation_.follow_suspicions();
+    return (investigation_.unfinished() == 0 && !libraries_unread(snapshot_)) ||
+           ending_signals_ > 0;
+  });
   // A latecomer that turns up now must not change the reason why the job was stopped.
   const std::string reason = diagnose(record_).front().code;
   const std::vector<Finding> findings = diagnose(snapshot_);
@@ -120,15 +140,9 @@ void Job::gather_evidence() {
 }
 
 void Job::take_stacks(const std::vector<int>& ranks) {
-  std::map<int, int> taken_on_node;
-  for (const int rank : ranks) {
-    const int node = snapshot_.ranks[rank].node;
-    if (!snapshot_.nodes[node].answering() || awaiting_stacks_.size() == kMostStacks ||
-        ++taken_on_node[node] > kMostStacksPerNode) {
-      continue;
-    }
+  for (const int rank : sample_for_stacks(snapshot_, ranks)) {
     awaiting_stacks_.insert(rank);
-    cluster_.send(node, TakeStack{rank});
+    cluster_.send(snapshot_.ranks[rank].node, TakeStack{rank});
   }
   run_until([&] { return awaiting_stacks_.empty() || ending_signals_ > 0; },
             kTimeForStack + kInspectionTime);
@@ -216,6 +230,7 @@ void Job::on_message(int node, FromAgent& message) {
                    chronicle_.on_progress();
                    rounds_.on_gathered(node, gathered);
                  },
+                 [&](PmiBarrier& barrier) { rounds_.on_pmi_barrier(barrier); },
                  [&](Relay& relay) {
                    if (relay.to >= 0 && relay.to < std::ssize(snapshot_.ranks)) {
                      cluster_.send(snapshot_.ranks[relay.to].node, relay);
@@ -223,7 +238,9 @@ void Job::on_message(int node, FromAgent& message) {
                  },
                  [&](StreamData& output) {
                    const size_t size = output.bytes.size();
+                   if (spec_.capture) spec_.capture(output, loop_.time());
                    chronicle_.on_output(node, output);
+                   if (spec_.capture) output.bytes.clear();
                    streams_.on_output(node, output, size);
                  },
                  [&](StreamCredit& credit) { streams_.allow_input(credit.bytes); },
@@ -241,19 +258,19 @@ void Job::launch_on(int node) {
   if (snapshot_.signal != 0) return;
   chronicle_.on_progress();
   int& on_machine = ranks_on_machine_[snapshot_.nodes[node].facts.boot_id];
-  Launch launch{secret_,        {spec_.settings, spec_.node_of_rank},
-                spec_.programs, spec_.inherited_environment,
-                node,           on_machine,
-                spec_.trace};
+  const Launch launch{.secret = secret_,
+                      .roster = {spec_.settings, spec_.node_of_rank},
+                      .programs = spec_.programs,
+                      .environment = environment_on(spec_.nodes[node], spec_),
+                      .node = node,
+                      .ranks_on_machine = on_machine,
+                      .trace = spec_.trace,
+                      .name = name_,
+                      .mpi = spec_.swap_in ? spec_.swap_in->path : "",
+                      .witness = spec_.witness,
+                      .plain = spec_.plain,
+                      .staged = spec_.parcel && !snapshot_.nodes[node].login.local};
   on_machine += static_cast<int>(std::ranges::count(spec_.node_of_rank, node));
-  if (!spec_.nodes[node].user.empty()) {
-    std::erase_if(launch.environment, [](const std::string& variable) {
-      return variable.starts_with("HOME=") || variable.starts_with("USER=") ||
-             variable.starts_with("LOGNAME=");
-    });
-  }
-  launch.environment.insert(launch.environment.end(), spec_.environment.begin(),
-                            spec_.environment.end());
   cluster_.send(node, launch);
   if (node != 0) return;
   streams_.allow_input(kStreamWindow);

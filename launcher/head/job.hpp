@@ -38,6 +38,7 @@ class Job {
 
   const JobSpec& spec_;
   Secret secret_ = make_secret();
+  std::string name_ = "minimpi_" + std::to_string(random_number());
   Snapshot snapshot_;
   // What the job is judged by. Whatever happens to ranks after it is taken is our own doing.
   Snapshot record_;

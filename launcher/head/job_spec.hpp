@@ -1,6 +1,10 @@
 // What the head is asked to run.
 #pragma once
 
+#include <functional>
+#include <memory>
+
+#include "common/text.hpp"
 #include "launcher/control/messages.hpp"
 #include "launcher/hosts/host.hpp"
 
@@ -17,6 +21,26 @@ struct JobSpec {
   bool trace = false;
   bool reports_findings = true;
   bool reads_input = true;
+  bool starts_programs = true;  // doctor and attach do not
+  std::optional<MpiLibrary> swap_in;
+  std::shared_ptr<const std::string> parcel;  // for --stage
+
+  // For compare; see Launch.
+  bool witness = false;
+  bool plain = false;
+  // Takes the ranks' output in place of the console, and may take things out of it.
+  std::function<void(StreamData&, Seconds)> capture;
+
+  // The value that ranks will get from us.
+  [[nodiscard]] std::string variable(std::string_view name) const {
+    std::string latest;
+    for (const auto* list : {&inherited_environment, &environment}) {
+      for (const std::string& assignment : *list) {
+        if (split_once(assignment, '=').first == name) latest = split_once(assignment, '=').second;
+      }
+    }
+    return latest;
+  }
 };
 
 }  // namespace minimpi

@@ -35,6 +35,13 @@ void Rounds::on_gathered(int node, const Gathered& gathered) {
   }
 }
 
+void Rounds::on_pmi_barrier(PmiBarrier& barrier) {
+  std::ranges::move(barrier.puts, std::back_inserter(puts_.puts));
+  if (++at_pmi_barrier_ < snapshot_.nodes.size() || snapshot_.failed) return;
+  at_pmi_barrier_ = 0;
+  cluster_.broadcast(std::exchange(puts_, {}));
+}
+
 // If there is no agreement, nobody is released, and the diagnosis says why.
 void Rounds::agree_on_network() {
   const Agreement& agreement =

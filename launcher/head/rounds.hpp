@@ -11,6 +11,8 @@ class Rounds {
   Rounds(Cluster& cluster, Snapshot& snapshot);
 
   void on_gathered(int node, const Gathered& gathered);
+  // The same for ranks of another MPI.
+  void on_pmi_barrier(PmiBarrier& barrier);
 
  private:
   void agree_on_network();
@@ -20,6 +22,8 @@ class Rounds {
   std::vector<std::vector<int>> ranks_of_node_;
   Directory directory_;
   size_t arrived_ = 0;
+  PmiBarrier puts_;
+  size_t at_pmi_barrier_ = 0;
 };
 
 }  // namespace minimpi

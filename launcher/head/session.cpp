@@ -3,7 +3,8 @@
 #include <csignal>
 
 #include "common/text.hpp"
-#include "launcher/head/ssh.hpp"
+#include "launcher/head/login.hpp"
+#include "launcher/head/parcel.hpp"
 #include "launcher/spawn/process.hpp"
 
 namespace minimpi {
@@ -14,10 +15,12 @@ constexpr size_t kLongestLine = 8192;
 
 }  // namespace
 
-Session::Session(NodeRecord& record, bool interactive, EventLoop& loop, OnMessage on_message)
+Session::Session(NodeRecord& record, bool interactive, std::string_view parcel, EventLoop& loop,
+                 OnMessage on_message)
     : record_(record),
       loop_(loop),
       on_message_(std::move(on_message)),
+      unsent_parcel_(parcel),
       started_at_(loop.time()),
       heard_at_(started_at_) {
   // The head needs several descriptors per node, but local ranks should get the user's limit.
@@ -59,6 +62,16 @@ void Session::watch() {
       first_sent_at_ && !acknowledged_ ? loop_.time() - *first_sent_at_ : 0;
   loop_.when_readable(errors_.get(), [this] { read_errors(); });
   if (channel_open_) loop_.when_readable(*channel_, [this] { read_frames(); });
+  if (parcel_wanted_ && !unsent_parcel_.empty())
+    loop_.when_writable(channel_->output(), [this] { send_parcel(); });
+}
+
+void Session::send_parcel() {
+  const ssize_t count = write(channel_->output(), unsent_parcel_.data(), unsent_parcel_.size());
+  if (count < 0 && errno == EAGAIN) return;
+  unsent_parcel_.remove_prefix(count < 0 ? unsent_parcel_.size() : count);
+  // A login is slow only while nothing moves.
+  started_at_ = loop_.time();
 }
 
 void Session::send(const ToAgent& message) {
@@ -77,7 +90,7 @@ void Session::read_frames() {
   channel_open_ = channel_->fill();
   heard_at_ = loop_.time();
   if (!record_.agent && !read_marker()) return;
-  if (record_.agent->protocol != kProtocol) {
+  if (record_.of_another_release()) {
     channel_open_ = false;
     return;
   }
@@ -102,6 +115,11 @@ bool Session::read_marker() {
   const size_t end = text.find('\n', 1);
   if (start == std::string::npos || end == std::string::npos) return false;
   const auto line = std::string_view(text).substr(0, end).substr(kAgentMarker.size());
+  if (line == kParcelWanted) {
+    parcel_wanted_ = true;
+    text.erase(0, end + 1);
+    return false;
+  }
   const auto [protocol, rest] = split_once(line, ' ');
   const auto [version, path] = split_once(rest, ' ');
   record_.agent = {std::string(path), std::string(version),
@@ -115,7 +133,7 @@ void Session::dispatch(FromAgent& message) {
   std::visit(Overloaded{[&](NodeFacts& facts) {
                           record_.facts = facts;
                           record_.login.stage = LoginStage::joined;
-                          record_.login.seconds = loop_.time() - started_at_;
+                          record_.login.seconds = loop_.time() - record_.login.started_at;
                         },
                         [&](Failure& failure) {
                           if (!stopping_) record_.failure = failure;

@@ -10,8 +10,9 @@ class Session {
  public:
   using OnMessage = std::function<void(FromAgent&)>;
 
-  // Runs record.login.command, and keeps `record` up to date.
-  Session(NodeRecord& record, bool interactive, EventLoop& loop, OnMessage on_message);
+  // Runs record.login.command, and keeps `record` up to date. `parcel` is sent if it asks for that.
+  Session(NodeRecord& record, bool interactive, std::string_view parcel, EventLoop& loop,
+          OnMessage on_message);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();
@@ -31,6 +32,7 @@ class Session {
   void kill_login() const;
   void read_frames();
   bool read_marker();
+  void send_parcel();
   void dispatch(FromAgent& message);
   void read_errors();
   void on_exit(Exit exit);
@@ -38,6 +40,8 @@ class Session {
   NodeRecord& record_;
   EventLoop& loop_;
   OnMessage on_message_;
+  std::string_view unsent_parcel_;
+  bool parcel_wanted_ = false;
   pid_t pid_ = 0;
   Fd exec_result_;
   std::optional<Channel> channel_;

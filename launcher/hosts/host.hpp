@@ -15,6 +15,7 @@ struct Host {
   std::string spelling;  // as written, for ssh, whose configuration minds case
   std::string user;
   std::string device;
+  bool by_slurm = false;  // its agent is started with srun
 };
 
 struct HostEntry {

@@ -48,7 +48,8 @@ Snapshot anonymize(Snapshot snapshot) {
   }
   for_each_string(snapshot, "", [&](std::string_view field, const std::string& text) {
     const bool is_path = field == "path" || field == "directory" || field == "program" ||
-                         field == "module" || field == "file" || field == "library";
+                         field == "module" || field == "file" || field == "library" ||
+                         field == "launcher";
     if (is_path) scrubber.add_path(text);
   });
 

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "launcher/diagnosis/describe.hpp"
+#include "launcher/report/grid.hpp"
 #include "launcher/report/matrix.hpp"
 #include "launcher/report/summary.hpp"
 
@@ -68,6 +69,12 @@ std::string finding_html(const Finding& finding) {
 
 std::string key_html(std::string_view style, std::string_view meaning) {
   return fmt::format("<span><i class=\"{}\"></i>{}</span>", style, meaning);
+}
+
+std::string escaped_lines(std::string_view text) {
+  std::string html;
+  for (const std::string_view line : split(text, "\n")) html += escaped(line) + "\n";
+  return html;
 }
 
 std::string shown_of(size_t shown, size_t all, std::string_view things) {
@@ -174,6 +181,8 @@ std::string report_as_html(const Snapshot& snapshot, const Verdict& verdict) {
     html += ", <code>" + escaped(shell_command(program.arguments)) + "</code>";
   }
   if (snapshot.repeats) html += "\n<p>" + format_repeats(*snapshot.repeats);
+  if (snapshot.comparison)
+    html += "\n<pre>" + escaped_lines(format_grid(*snapshot.comparison)) + "</pre>";
   html += verdict.findings.empty() ? "\n<h2>No findings</h2>\n" : "\n<h2>Findings</h2>\n";
   for (const Finding& finding : verdict.findings) html += finding_html(finding);
   return html + matrix_html(snapshot) + timeline_html(snapshot, verdict) + "</html>\n";

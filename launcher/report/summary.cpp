@@ -1,6 +1,7 @@
 #include "launcher/report/summary.hpp"
 
 #include "launcher/diagnosis/describe.hpp"
+#include "launcher/report/grid.hpp"
 #include "launcher/report/json.hpp"
 #include "launcher/report/matrix.hpp"
 #include "launcher/report/text.hpp"
@@ -30,6 +31,12 @@ std::vector<bool> passed_nodes(const Snapshot& snapshot, const Verdict& verdict)
 }
 
 std::string headline(const Snapshot& snapshot, const Verdict& verdict) {
+  if (snapshot.comparison) return printable(snapshot.comparison->conclusion, 1000);
+  if (snapshot.mode == Mode::attach) {
+    return fmt::format("found {} ranks on {} nodes, and left them as they were, in {:.1f} s",
+                       std::ranges::count(snapshot.ranks, false, &RankRecord::unseen),
+                       snapshot.nodes.size(), snapshot.elapsed);
+  }
   const std::vector<std::string> transports = transports_of(snapshot);
   const std::string over = transports.empty() ? "" : ", over " + join(transports, " and ");
   if (snapshot.mode == Mode::run) {
@@ -58,9 +65,13 @@ std::string format_repeats(const Repeats& repeats) {
 std::string format_report(const Snapshot& snapshot, const Verdict& verdict) {
   std::string ending = headline(snapshot, verdict) + "\n";
   if (snapshot.repeats) ending += format_repeats(*snapshot.repeats) + "\n";
-  const std::string matrix = snapshot.mode == Mode::doctor ? format_matrix(snapshot) : "";
+  const std::string matrix = snapshot.mode == Mode::doctor ? format_matrix(snapshot)
+                             : snapshot.comparison         ? format_grid(*snapshot.comparison)
+                                                           : "";
   const size_t lines_taken = std::ranges::count(matrix + ending, '\n');
-  return matrix + format_findings(verdict.findings, kReportLines - lines_taken) + ending;
+  return matrix +
+         format_findings(verdict.findings, kReportLines - std::min(lines_taken, kReportLines / 2)) +
+         ending;
 }
 
 }  // namespace minimpi

@@ -10,10 +10,10 @@ constexpr size_t kSmallestFinding = 5;
 
 size_t count_lines(std::string_view text) { return std::ranges::count(text, '\n'); }
 
-// Slowness is never silent, and what was taken out of the ranks' output is never lost.
+// Slowness and a swap are never silent, and what was taken out of the ranks' output is never lost.
 bool always_shown(const Finding& finding) {
   return finding.severity != Severity::note || finding.code == "no-rdma" ||
-         finding.code == "provider-warnings";
+         finding.code == "library-swapped" || finding.code == "provider-warnings";
 }
 
 // A warning's list of hosts shrinks as they arrive, which is not news.

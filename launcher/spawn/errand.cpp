@@ -41,10 +41,6 @@ Channel& Errands::start(Errand errand) {
   return running.channel;
 }
 
-void Errands::cancel(const Channel& channel) {
-  for (Running& running : running_) running.ended |= &running.channel == &channel;
-}
-
 void Errands::watch() {
   for (auto next = running_.begin(); next != running_.end();) {
     if (!next->ended && loop_.time() < next->deadline) {

@@ -23,8 +23,6 @@ class Errands {
   // The channel is valid until on_end.
   Channel& start(Errand errand);
 
-  void cancel(const Channel& channel);
-
   // For work with one result. `done` gets nothing if it was overdue, or failed.
   template <class Work, class Done>
   void compute(Seconds limit, Work work, Done done) {

@@ -6,6 +6,7 @@
 
 #include "common/codec.hpp"
 #include "common/failure.hpp"
+#include "common/text.hpp"
 
 namespace minimpi {
 namespace {
@@ -65,6 +66,19 @@ Child spawn(const Command& command) {
   }
   set_nonblocking(result.read.get());
   return {pid, std::move(result.read)};
+}
+
+std::string locate_program(const std::string& program) {
+  const std::string path = contains(program, "/") ? "" : variable_or_empty("PATH");
+  for (const std::string_view directory : split(path, ":")) {
+    std::string candidate = std::string(directory) + "/" + program;
+    if (access(candidate.c_str(), X_OK) == 0) return candidate;
+  }
+  return program;
+}
+
+std::filesystem::path staged_path(size_t index, const std::string& program) {
+  return std::filesystem::path("programs") / std::to_string(index) / base_name(program);
 }
 
 std::filesystem::path own_executable() { return std::filesystem::read_symlink("/proc/self/exe"); }

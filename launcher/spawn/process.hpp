@@ -33,6 +33,11 @@ struct Child {
 // unless it keeps the terminal.
 Child spawn(const Command& command);
 
+// The file that exec would run, by PATH and then the working directory.
+std::string locate_program(const std::string& program);
+// Where --stage puts a job's program, within the directory that it makes.
+std::filesystem::path staged_path(size_t index, const std::string& program);
+
 std::filesystem::path own_executable();
 // Where libminimpi and the verbs module are.
 std::filesystem::path library_directory();

@@ -1,6 +1,8 @@
 #include "launcher/stacks/elf_file.hpp"
 
+#include <elfutils/libdwelf.h>
 #include <fcntl.h>
+#include <fmt/format.h>
 
 #include "common/text.hpp"
 
@@ -9,7 +11,7 @@ namespace minimpi {
 ElfFile::ElfFile(const std::string& path)
     : file_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
   elf_version(EV_CURRENT);
-  if (file_) elf_.reset(elf_begin(file_.get(), ELF_C_READ, nullptr));
+  if (file_) elf_.reset(elf_begin(file_.get(), ELF_C_READ_MMAP, nullptr));
 }
 
 Elf_Data* ElfFile::section(std::string_view name, GElf_Shdr& header) const {
@@ -43,6 +45,53 @@ std::vector<std::string> ElfFile::comments() const {
   if (data == nullptr || data->d_buf == nullptr) return {};
   const auto texts = split({static_cast<const char*>(data->d_buf), data->d_size}, {"\0", 1});
   return {texts.begin(), texts.end()};
+}
+
+std::string ElfFile::build_id() const {
+  const void* bytes = nullptr;
+  const ssize_t size = dwelf_elf_gnu_build_id(elf_.get(), &bytes);
+  if (size <= 0) return elf_ ? fmt::format("{} B", lseek(file_.get(), 0, SEEK_END)) : "";
+  return fmt::format("{:02x}", fmt::join(std::span(static_cast<const uint8_t*>(bytes), size), ""));
+}
+
+bool ElfFile::has_constant(std::string_view text) const {
+  GElf_Shdr header{};
+  const Elf_Data* data = section(".rodata", header);
+  return data != nullptr && memmem(data->d_buf, data->d_size, text.data(), text.size()) != nullptr;
+}
+
+template <class Visit>
+void ElfFile::for_each_symbol(std::string_view table, Visit visit) const {
+  GElf_Shdr header{};
+  Elf_Data* data = section(table, header);
+  GElf_Sym symbol{};
+  for (int i = 0; gelf_getsym(data, i, &symbol) != nullptr; ++i) {
+    const char* name = elf_strptr(elf_.get(), header.sh_link, symbol.st_name);
+    if (name != nullptr && symbol.st_shndx != SHN_UNDEF) visit(std::string_view(name), symbol);
+  }
+}
+
+std::string ElfFile::text_at_symbol(std::string_view name) const {
+  std::string text;
+  for (const char* table : {".dynsym", ".symtab"}) {
+    for_each_symbol(table, [&](std::string_view own, const GElf_Sym& symbol) {
+      GElf_Shdr header{};
+      if (own != name || gelf_getshdr(elf_getscn(elf_.get(), symbol.st_shndx), &header) == nullptr)
+        return;
+      text.assign(std::min<size_t>(symbol.st_size, 200), '\0');
+      const auto offset = static_cast<off_t>(header.sh_offset + symbol.st_value - header.sh_addr);
+      if (pread(file_.get(), text.data(), text.size(), offset) < 0) text.clear();
+    });
+  }
+  return std::string(trim(split_once(text, '\0').first));
+}
+
+std::vector<std::string> ElfFile::exported_among(std::span<const char* const> names) const {
+  std::vector<std::string> found;
+  for_each_symbol(".dynsym", [&](std::string_view own, const GElf_Sym& /*symbol*/) {
+    if (std::ranges::count(names, own) > 0) found.emplace_back(own);
+  });
+  return found;
 }
 
 }  // namespace minimpi

@@ -3,6 +3,7 @@
 
 #include <gelf.h>
 
+#include <span>
 #include <vector>
 
 #include "common/fd.hpp"
@@ -16,9 +17,18 @@ class ElfFile {
   [[nodiscard]] std::vector<std::string> needed_libraries() const;
   // Compilers sign their work here.
   [[nodiscard]] std::vector<std::string> comments() const;
+  // For a file without one, its size.
+  [[nodiscard]] std::string build_id() const;
+  [[nodiscard]] bool has_constant(std::string_view text) const;
+  // The string that a data symbol names.
+  [[nodiscard]] std::string text_at_symbol(std::string_view name) const;
+  [[nodiscard]] std::vector<std::string> exported_among(std::span<const char* const> names) const;
 
  private:
   [[nodiscard]] Elf_Data* section(std::string_view name, GElf_Shdr& header) const;
+  // Calls visit(name, symbol) for each one that the file defines in that table.
+  template <class Visit>
+  void for_each_symbol(std::string_view table, Visit visit) const;
 
   Fd file_;
   Owned<Elf, elf_end> elf_;

@@ -7,6 +7,7 @@
 
 #include "common/text.hpp"
 #include "launcher/stacks/elf_file.hpp"
+#include "launcher/stacks/mpi_library.hpp"
 
 namespace minimpi {
 namespace {
@@ -21,6 +22,17 @@ std::string function_name(const char* symbol) {
   const std::string name =
       demangled ? replace_all(demangled.get(), "(anonymous namespace)::", "") : bare;
   return name.substr(0, name.find_first_of("(<"));
+}
+
+// Frames come innermost first, so the last of MPI's is the one that the program called.
+void note_mpi_call(Stack& stack) {
+  const Frame& frame = stack.frames.back();
+  std::string_view name = frame.function;
+  if (name.starts_with("PMPI_")) name.remove_prefix(1);
+  const bool named = name.starts_with("MPI_");
+  if (!named && !is_mpi_library(frame.module)) return;
+  stack.frames_in_call = static_cast<int>(stack.frames.size());
+  if (named || stack.call.empty()) stack.call = named ? name : "an MPI call";
 }
 
 std::string compiler_of(Dwfl_Module* module, Dwarf_Addr address, const std::string& path) {
@@ -40,7 +52,7 @@ DwflSession begin_dwfl() {
   return DwflSession(checked(dwfl_begin(&callbacks), "dwfl_begin"));
 }
 
-void add_frame(Stack& stack, Dwfl_Module* module, Dwarf_Addr address) {
+void add_frame(Stack& stack, Dwfl_Module* module, Dwarf_Addr address, Detail detail) {
   if (!stack.frames.empty() && stack.frames.back().function == "main") return;
   Frame& frame = stack.frames.emplace_back();
   if (module == nullptr) return;
@@ -50,6 +62,8 @@ void add_frame(Stack& stack, Dwfl_Module* module, Dwarf_Addr address) {
       dwfl_module_info(module, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
   frame.offset = address - bias;
   frame.function = function_name(dwfl_module_addrname(module, address));
+  note_mpi_call(stack);
+  if (detail == Detail::functions) return;
   // The C library is where abort() and memcpy() are, but seldom where the fault is; and its debug
   // information takes longer to load than all the rest.
   if (contains(frame.module, "/libc.so") || contains(frame.module, "/ld-linux")) return;
@@ -74,7 +88,7 @@ Stack name_frames(const std::vector<Frame>& recorded) {
           dwfl_report_elf(session.get(), frame.module.c_str(), frame.module.c_str(), -1, 0, true);
       dwfl_report_end(session.get(), nullptr, nullptr);
     }
-    add_frame(stack, module, frame.offset);
+    add_frame(stack, module, frame.offset, Detail::lines);
   }
   return stack;
 }

@@ -13,8 +13,11 @@ using DwflSession = Owned<Dwfl, dwfl_end>;
 
 DwflSession begin_dwfl();
 
+// Source lines take much longer to find than names do.
+MINIMPI_ENUM(Detail, functions, lines)
+
 // Adds the frame at `address`. Nothing beyond main is added.
-void add_frame(Stack& stack, Dwfl_Module* module, Dwarf_Addr address);
+void add_frame(Stack& stack, Dwfl_Module* module, Dwarf_Addr address, Detail detail);
 
 // For a crash that the rank recorded itself.
 Stack name_frames(const std::vector<Frame>& recorded);

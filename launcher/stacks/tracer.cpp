@@ -1,15 +1,17 @@
 #include "launcher/stacks/tracer.hpp"
 
+#include <poll.h>
 #include <sys/ptrace.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
 
 #include <csignal>
 
-#include "launcher/stacks/symbols.hpp"
+#include "launcher/stacks/unwinder.hpp"
 
 namespace minimpi {
 namespace {
 
-constexpr size_t kMostFrames = 48;
 // Runtimes with a garbage collector fault as a matter of course.
 constexpr int kMostCrashes = 8;
 
@@ -22,32 +24,7 @@ std::optional<Failure> seize(pid_t pid, long options) {
   return std::nullopt;
 }
 
-int collect_frame(Dwfl_Frame* frame, void* data) {
-  auto& addresses = *static_cast<std::vector<Dwarf_Addr>*>(data);
-  Dwarf_Addr address = 0;
-  bool exact = false;
-  if (!dwfl_frame_pc(frame, &address, &exact)) return DWARF_CB_ABORT;
-  addresses.push_back(exact ? address : address - 1);  // a return address is past its call
-  return addresses.size() < kMostFrames ? DWARF_CB_OK : DWARF_CB_ABORT;
-}
-
-Stack unwind_stopped(pid_t thread) {
-  const DwflSession session = begin_dwfl();
-  dwfl_linux_proc_report(session.get(), thread);
-  dwfl_report_end(session.get(), nullptr, nullptr);
-  std::vector<Dwarf_Addr> addresses;
-  if (dwfl_linux_proc_attach(session.get(), thread, true) == 0) {
-    dwfl_getthread_frames(session.get(), thread, collect_frame, &addresses);
-  }
-  Stack stack;
-  if (addresses.empty()) stack.failure = {"libdw", 0, dwfl_errmsg(-1)};
-  for (const Dwarf_Addr address : addresses) {
-    add_frame(stack, dwfl_addrmodule(session.get(), address), address);
-  }
-  return stack;
-}
-
-bool is_crash(int signal) {
+bool is_crash(long signal) {
   return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
          signal == SIGABRT;
 }
@@ -55,36 +32,91 @@ bool is_crash(int signal) {
 // The signal that a stopped tracee was about to get, if that is why it stopped.
 long pending_signal(int status) { return status >> 16 == 0 ? WSTOPSIG(status) : 0; }
 
-}  // namespace
+class Tracer {
+ public:
+  explicit Tracer(Channel& agent) : agent_(agent) {}
 
-Stack take_stack(pid_t pid) {
-  if (auto failure = seize(pid, 0)) return {.failure = failure};
-  int status = 0;
-  ptrace(PTRACE_INTERRUPT, pid, nullptr, nullptr);
-  waitpid(pid, &status, __WALL);
-  Stack stack = unwind_stopped(pid);
-  ptrace(PTRACE_DETACH, pid, nullptr, pending_signal(status));
-  return stack;
-}
+  void run(pid_t pid) {
+    sigset_t children;
+    sigemptyset(&children);
+    sigaddset(&children, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &children, nullptr);
+    const Fd news(checked(signalfd(-1, &children, SFD_NONBLOCK), "signalfd"));
+    send({false,
+          {.failure = seize(pid, PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE |
+                                     PTRACE_O_TRACEEXIT)}});
+    while (serve_stops() && agent_.fill()) {
+      while (const auto request = agent_.next<std::string>())
+        answer(decode<StackRequest>(*request));
+      std::array<pollfd, 2> sources{{{news.get(), POLLIN}, {agent_.input(), POLLIN}}};
+      poll(sources.data(), sources.size(), -1);
+      std::string ignored;
+      read_some(news.get(), ignored);
+    }
+  }
 
-void trace_crashes(pid_t pid, const std::function<void(const Stack&)>& on_stack) {
-  on_stack({.failure = seize(pid, PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE)});
-  int status = 0;
-  int crashes = 0;
-  pid_t last_crashed = 0;
-  for (pid_t thread = 0; (thread = waitpid(-1, &status, __WALL)) > 0;) {
-    if (!WIFSTOPPED(status)) continue;
+ private:
+  // False once nothing is left to trace.
+  bool serve_stops() {
+    int status = 0;
+    pid_t thread = 0;
+    while ((thread = waitpid(-1, &status, __WALL | WNOHANG)) > 0) resume(thread, status);
+    return thread == 0;
+  }
+
+  void resume(pid_t thread, int status) {
+    if (!WIFSTOPPED(status)) return;
     const long signal = pending_signal(status);
     // A handler that raises the signal again would replace the fault's stack with its own.
-    if (is_crash(static_cast<int>(signal)) && std::exchange(last_crashed, thread) != thread &&
-        ++crashes <= kMostCrashes) {
-      Stack stack = unwind_stopped(thread);
+    if (is_crash(signal) && std::exchange(last_crashed_, thread) != thread &&
+        ++crashes_ <= kMostCrashes) {
+      Unwinder unwinder(thread);
+      unwinder.unwind();
+      Stack stack = unwinder.name(Detail::lines);
       stack.signal = static_cast<int>(signal);
-      on_stack(stack);
+      send({false, stack});
+    } else if (status >> 16 == PTRACE_EVENT_EXIT && crashes_ == 0) {
+      Unwinder unwinder(thread);
+      unwinder.unwind();
+      if (!unwinder.name(Detail::functions).call.empty())
+        send({false, unwinder.name(Detail::lines)});
     }
     const bool job_control = status >> 16 == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP;
     ptrace(job_control ? PTRACE_LISTEN : PTRACE_CONT, thread, nullptr, signal);
   }
+
+  void answer(const StackRequest& request) {
+    Unwinder unwinder(request.pid);
+    int status = 0;
+    if (ptrace(PTRACE_INTERRUPT, request.pid, nullptr, nullptr) != 0 ||
+        waitpid(request.pid, &status, __WALL) < 0) {
+      return send({true, {.failure = Failure{"ptrace", errno}}});
+    }
+    unwinder.unwind();
+    resume(request.pid, status);
+    send({true, unwinder.name(request.detail)});
+  }
+
+  void send(const TracedStack& stack) { agent_.send_now(encode(stack)); }
+
+  Channel& agent_;
+  int crashes_ = 0;
+  pid_t last_crashed_ = 0;
+};
+
+}  // namespace
+
+Stack take_stack(pid_t pid, Detail detail) {
+  Unwinder unwinder(pid);
+  if (auto failure = seize(pid, 0)) return {.failure = failure};
+  int status = 0;
+  ptrace(PTRACE_INTERRUPT, pid, nullptr, nullptr);
+  waitpid(pid, &status, __WALL);
+  unwinder.unwind();
+  ptrace(PTRACE_DETACH, pid, nullptr, pending_signal(status));
+  return unwinder.name(detail);
 }
+
+void trace(pid_t pid, Channel& agent) { Tracer(agent).run(pid); }
 
 }  // namespace minimpi

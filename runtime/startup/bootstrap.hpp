@@ -43,6 +43,8 @@ class Bootstrap {
 };
 
 std::unique_ptr<Bootstrap> connect_to_agent(std::string_view socket_name);
+// Under Hydra or srun. Null if no launcher has left us a socket.
+std::unique_ptr<Bootstrap> connect_to_pmi_server();
 // Rank 0 of 1. Exits, saying so, if some other launcher meant us to be one of several.
 std::unique_ptr<Bootstrap> stand_alone();
 

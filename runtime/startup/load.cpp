@@ -27,7 +27,11 @@ Bootstrap* current = nullptr;
 Bootstrap& bootstrap() {
   if (current != nullptr) return *current;
   const char* agent = std::getenv(kAgentVariable);
-  if (agent == nullptr) return *(current = stand_alone().release());
+  if (agent == nullptr) {
+    current = connect_to_pmi_server().release();
+    if (current == nullptr) current = stand_alone().release();
+    return *current;
+  }
 
   current = connect_to_agent(agent).release();
   current->slot().enter(Phase::reach_init);

@@ -6,29 +6,10 @@
 
 #include "common/build_id.hpp"
 #include "common/text.hpp"
+#include "common/watched_calls.hpp"
 
 namespace minimpi {
 namespace {
-
-// Calls that start-up relies on, and that file systems, tracers and accelerators like to replace.
-constexpr const char* kWatchedCalls[] = {"socket",
-                                         "connect",
-                                         "bind",
-                                         "accept4",
-                                         "send",
-                                         "sendmsg",
-                                         "recv",
-                                         "recvmsg",
-                                         "read",
-                                         "write",
-                                         "open",
-                                         "close",
-                                         "mmap",
-                                         "poll",
-                                         "epoll_wait",
-                                         "getifaddrs",
-                                         "ibv_open_device",
-                                         "ibv_reg_mr"};
 
 std::vector<Interposer> find_interposers() {
   void* libc = dlopen("libc.so.6", RTLD_LAZY | RTLD_NOLOAD);

@@ -18,8 +18,9 @@ struct ForeignLauncher {
 constexpr ForeignLauncher kForeignLaunchers[] = {
     {"OMPI_COMM_WORLD_SIZE", 2, "Open MPI's mpirun"},
     {"MV2_COMM_WORLD_SIZE", 2, "MVAPICH's mpirun_rsh"},
-    {"SLURM_STEP_NUM_TASKS", 2, "Slurm's srun"},
-    {"PMI_SIZE", 2, "a PMI launcher, such as Hydra's mpiexec"},
+    {"PMI_SIZE", 2, "a PMI launcher whose socket, PMI_FD, something has closed"},
+    {"PMI_ID", 1, "Hydra's mpiexec with -pmi-port"},
+    {"SLURM_STEP_NUM_TASKS", 2, "Slurm's srun without --mpi=pmi2"},
     {"PMIX_RANK", 1, "a PMIx launcher"},
 };
 
@@ -51,12 +52,12 @@ std::unique_ptr<Bootstrap> stand_alone() {
     const Finding finding{
         .code = "wrong-launcher",
         .summary = fmt::format("this program uses minimpi, but was started by {}", launcher.name),
-        .evidence = {fmt::format(
-                         "{}={}, but no minirun agent is named: each process would be rank 0 of 1",
-                         launcher.variable, value),
+        .evidence = {fmt::format("{}={}, but there is no agent or PMI-1 socket to talk to: each "
+                                 "process would be rank 0 of 1",
+                                 launcher.variable, value),
                      "the library is " + library_path().native()},
         .fix = fmt::format(
-            "start it with {} -np N PROGRAM",
+            "start it with {} -np N PROGRAM, with Hydra's mpiexec, or with srun --mpi=pmi2",
             shell_quote((library_path().parent_path().parent_path() / "bin/minirun").native()))};
     write_all(STDERR_FILENO, format_finding(finding));
     _exit(kFaultStatus);

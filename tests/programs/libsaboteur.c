@@ -1,34 +1,54 @@
 /* Preloaded, it harms the ranks listed in SABOTAGE_RANKS, such as "2,3".
  *
- * SABOTAGE=exit, stop, crash or hang acts inside socket(), and so inside MPI_Init.
+ * SABOTAGE=exit, stop, crash, hang, spin or assert acts inside socket(), and so inside any
+ * MPI_Init. With ucx- in front, it acts as UCX starts, and so inside MPICH's and MVAPICH's alone.
+ * SABOTAGE=ucx-garbage hands those a bad pointer, so that they crash in their own code.
  * SABOTAGE=crash-early or exit-early acts when the library is loaded. */
 #define _GNU_SOURCE
+#include <assert.h>
+#include <dlfcn.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 static int* volatile nowhere = (int*)0x80;
 
-static int asked_to(const char* harm) {
+static int asked_to(const char* place, const char* harm) {
   const char* rank = getenv("PMI_RANK");
   const char* victims = getenv("SABOTAGE_RANKS");
   const char* wanted = getenv("SABOTAGE");
-  return rank && victims && wanted && strstr(victims, rank) && strcmp(wanted, harm) == 0;
+  return rank && victims && wanted && strstr(victims, rank) &&
+         strncmp(wanted, place, strlen(place)) == 0 && strcmp(wanted + strlen(place), harm) == 0;
 }
 
 __attribute__((constructor)) static void on_load(void) {
-  if (asked_to("crash-early")) *nowhere = 1;
-  if (asked_to("exit-early")) _exit(0);
+  if (asked_to("", "crash-early")) *nowhere = 1;
+  if (asked_to("", "exit-early")) _exit(0);
+}
+
+__attribute__((always_inline)) static inline void do_harm(const char* place) {
+  static int stops = 0;
+  if (asked_to(place, "exit")) _exit(0);
+  if (asked_to(place, "crash")) *nowhere = 2;
+  if (asked_to(place, "stop") && stops++ == 0) raise(SIGSTOP);
+  if (asked_to(place, "hang")) pause();
+  while (asked_to(place, "spin")) continue;
+  const int opened_device = 0;
+  const int resolved_device = asked_to(place, "assert");
+  assert(resolved_device == opened_device);
 }
 
 int socket(int domain, int type, int protocol) {
-  static int calls = 0;
-  if (asked_to("exit")) _exit(0);
-  if (asked_to("crash")) *nowhere = 2;
-  if (asked_to("stop") && calls++ == 0) raise(SIGSTOP);
-  if (asked_to("hang")) pause();
+  do_harm("");
   return (int)syscall(SYS_socket, domain, type, protocol);
+}
+
+int ucp_worker_get_address(void* worker, void** address, size_t* length) {
+  int (*real)(void*, void**, size_t*) = dlsym(RTLD_NEXT, "ucp_worker_get_address");
+  do_harm("ucx-");
+  const int status = real(worker, address, length);
+  if (asked_to("ucx-", "garbage")) *address = nowhere;
+  return status;
 }

@@ -34,6 +34,25 @@ bool could_not_pin(const Failure& failure, const Limit& memlock) {
          memlock.hard != Limit::kUnlimited;
 }
 
+std::optional<Failure> failure_to_pin(const RankRecord& rank) {
+  const RankState& state = rank.state;
+  const Limit& memlock = state.software.memlock;
+  if (!state.outside) {
+    return state.abort && could_not_pin(state.abort->failure, memlock)
+               ? std::optional(state.abort->failure)
+               : std::nullopt;
+  }
+  for (const std::string& complaint : rank.complaints) {
+    const bool pins = contains(complaint, "ibv_reg_mr") || contains(complaint, "ibv_create_") ||
+                      contains(complaint, "locked memory");
+    if (pins && contains(complaint, "Cannot allocate memory") &&
+        memlock.soft != Limit::kUnlimited) {
+      return Failure{state.outside->library.version, 0, complaint};
+    }
+  }
+  return std::nullopt;
+}
+
 Claim memlock_claim(const NodeRecord& node, const Failure& failure, const Limit& memlock) {
   Claim claim{.summary = "the locked-memory limit on <hosts> is too low for RDMA",
               .seen = {{failure.text()}, {describe_memlock(memlock)}},
@@ -62,10 +81,10 @@ void for_failed_setups(Case& c, Visit visit) {
 
 void memlock_too_low(Case& c) {
   for (const int rank : c.open_casualties()) {
-    const RankState& state = c.state(rank);
-    if (!state.abort || !could_not_pin(state.abort->failure, state.software.memlock)) continue;
-    c.claim_rank(rank,
-                 memlock_claim(c.job.node_of(rank), state.abort->failure, state.software.memlock));
+    const Limit& memlock = c.state(rank).software.memlock;
+    if (const auto failure = failure_to_pin(c.job.ranks[rank])) {
+      c.claim_rank(rank, memlock_claim(c.job.node_of(rank), *failure, memlock));
+    }
   }
   for_failed_setups(c, [&](int node, const Failure& failure) {
     const NodeRecord& record = c.job.nodes[node];

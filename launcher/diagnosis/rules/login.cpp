@@ -14,7 +14,11 @@ std::vector<Seen> login_evidence(const NodeRecord& node) {
   if (login.exec_failure) {
     seen.push_back({login.exec_failure->text()});
   } else if (login.exit) {
-    seen.push_back({fmt::format("{} {}", login.local ? "the agent" : "ssh", login.exit->text())});
+    seen.push_back({fmt::format("{} {}",
+                                login.local      ? "the agent"
+                                : login.by_slurm ? "srun"
+                                                 : "ssh",
+                                login.exit->text())});
   }
   return seen;
 }
@@ -42,7 +46,8 @@ void claim_stall(Case& c, bool authenticated, const std::string& summary, const 
   for (const int node : c.open_nodes()) {
     const NodeRecord& record = c.job.nodes[node];
     const LoginState& login = record.login;
-    if (record.joined() || record.lost() || c.job.settings.interactive_login) continue;
+    if (record.joined() || record.lost() || login.by_slurm || c.job.settings.interactive_login)
+      continue;
     if ((login.stage >= LoginStage::authenticated) != authenticated) continue;
     const bool overdue =
         c.overdue(login.seconds) || (c.job.failed && login.seconds > kStragglerTime);
@@ -97,12 +102,38 @@ void agent_missing(Case& c) {
     const NodeRecord& record = c.job.nodes[node];
     if (!never_greeted(record) || record.login.exec_failure) continue;
     // What shells and the loader exit with when they cannot run a program.
-    if (record.login.exit->code != 126 && record.login.exit->code != 127) continue;
-    c.claim_node(node,
-                 {.summary = "minirun cannot be run on <hosts>",
-                  .seen = login_evidence(record),
-                  .fix = "install minimpi and its libraries at the same path there; test with: " +
-                         on_node(record, shell_quote(path) + " --version")});
+    const bool by_slurm = record.login.by_slurm && contains(record.login.said, "execve()");
+    if (record.login.exit->code != 126 && record.login.exit->code != 127 && !by_slurm) continue;
+    c.claim_node(node, {.summary = "minirun cannot be run on <hosts>",
+                        .seen = login_evidence(record),
+                        .fix = c.job.settings.stage
+                                   ? "--stage needs sh, head and tar there, and a $TMPDIR or /tmp "
+                                     "that has room and allows programs to run"
+                                   : "pass --stage, or install minimpi and its libraries at the "
+                                     "same path there; test with: " +
+                                         on_node(record, shell_quote(path) + " --version")});
+  }
+}
+
+void srun_failed(Case& c) {
+  for (const int node : c.open_nodes()) {
+    const NodeRecord& record = c.job.nodes[node];
+    const LoginState& login = record.login;
+    if (!login.by_slurm || record.agent ||
+        (!record.lost() && login.seconds < kWarnAfter && !c.overdue(login.seconds)))
+      continue;
+    const bool given_up = record.lost() || c.overdue(login.seconds) ||
+                          (c.job.failed && login.seconds > kStragglerTime);
+    std::vector<Seen> seen = login_evidence(record);
+    if (!record.lost())
+      seen.push_back({fmt::format("after {:.0f} s, the agent has not started", login.seconds)});
+    c.claim_node(node, {given_up ? Severity::error : Severity::warning,
+                        "srun has not started our agent on <hosts>",
+                        {},
+                        {},
+                        seen,
+                        "see the node's state with: scontrol show node <host>; --launcher ssh does "
+                        "without Slurm"});
   }
 }
 
@@ -164,7 +195,7 @@ void node_silent(Case& c) {
   for (const int node : c.open_nodes()) {
     const NodeRecord& record = c.job.nodes[node];
     const Seconds silence = record.joined() ? control_stalled_for(record) : 0;
-    const bool starting = c.job.mode == Mode::doctor || in_start_up;
+    const bool starting = c.job.mode != Mode::run || in_start_up;
     const bool overdue = starting ? c.overdue(silence) : silence >= kSilenceLimit;
     if (!overdue && silence < (starting ? kWarnAfter : kSilenceWarning)) continue;
     c.claim_node(node, {.severity = overdue ? Severity::error : Severity::warning,

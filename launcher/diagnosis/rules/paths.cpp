@@ -50,7 +50,12 @@ std::string options_for(const Probe& probe) {
          (one_index ? fmt::format(" --gid-index {}", one.gid_index) : "");
 }
 
-std::string ways_round(const Fault& fault) {
+std::string ways_round(const Snapshot& job, const Fault& fault) {
+  if (job.has_outsiders()) {
+    return passing(fault, ProbePurpose::tcp_instead) != nullptr
+               ? "; or, slowly, with UCX_TLS=tcp,sm,self or FI_PROVIDER=tcp"
+               : "";
+  }
   std::string text;
   if (const Probe* probe = passing(fault, ProbePurpose::small_mtu)) {
     text += fmt::format("; or run with --mtu {}", probe->caller_route.port.mtu);
@@ -105,7 +110,7 @@ void large_packets_lost(Case& c) {
         .summary = fmt::format("large {} packets <between> never arrive",
                                over_verbs(fault) ? "RDMA" : "TCP"),
         .fix = jumbo_fix(std::max(probe.at_caller.received, 1200U), probe.at_caller.route_leaves) +
-               ways_round(fault)};
+               ways_round(c.job, fault)};
     const std::string called = probe.answerer_route.addresses.empty()
                                    ? ""
                                    : SocketAddress(probe.answerer_route.addresses[0]).text();
@@ -144,7 +149,7 @@ void route_mismatch(Case& c) {
            node});
       claim.fix = on_node(c.job.nodes[node],
                           fmt::format("ip route replace {} dev {}", peer, own->interface)) +
-                  ways_round(fault);
+                  ways_round(c.job, fault);
     }
     return claim.nodes.empty() ? std::nullopt : std::optional(claim);
   });
@@ -181,7 +186,7 @@ void rdma_blocked(Case& c) {
             : "check that the ports are on one fabric, under one subnet manager: sminfo; "
               "ibnetdiscover";
     return Claim{.summary = "RDMA packets <between> never arrive, though TCP does",
-                 .fix = fix + ways_round(fault)};
+                 .fix = fix + ways_round(c.job, fault)};
   });
 }
 
@@ -189,6 +194,17 @@ void wrong_interface(Case& c) {
   judge_faults(c, Health::dead, [&](const Fault& fault) -> std::optional<Claim> {
     const Probe* works = over_verbs(fault) ? nullptr : passing(fault, ProbePurpose::alternative);
     if (works == nullptr) return std::nullopt;
+    if (c.job.has_outsiders()) {
+      const Probe& chosen = own_way(fault);
+      const std::string& address = chosen.answerer_route.addresses.at(0);
+      const auto* own =
+          find_interface(c.job.nodes[chosen.answerer], &InterfaceAddress::address, address);
+      return Claim{.summary = fmt::format("the job's MPI has chosen {}, which does not carry TCP "
+                                          "<between>, but another interface does",
+                                          own != nullptr ? own->interface : address),
+                   .fix = fmt::format("run with UCX_NET_DEVICES={0} or FI_TCP_IFACE={0}",
+                                      works->at_caller.route_leaves)};
+    }
     return Claim{
         .summary = fmt::format("{} does not carry TCP <between>, but another interface does",
                                c.job.settings.interface),
@@ -207,13 +223,20 @@ void firewall(Case& c) {
         settings.first_tcp_port == 0
             ? "50000-50999"
             : fmt::format("{}-{}", settings.first_tcp_port, settings.last_tcp_port);
+    const auto [first, last] = split_once(ports, '-');
+    const std::string how = c.job.has_outsiders()
+                                ? fmt::format(
+                                      "UCX_TCP_PORT_RANGE={}, or FI_TCP_PORT_LOW_RANGE={} and "
+                                      "FI_TCP_PORT_HIGH_RANGE={}",
+                                      ports, first, last)
+                                : "--tcp-ports " + ports;
     return Claim{.summary = "a firewall <between> lets ssh through, but not the job",
                  .fix = over_verbs(fault)
                             ? "let the nodes trust each other, on each: nft insert rule inet "
                               "filter input ip saddr NETWORK accept"
-                            : fmt::format("run with --tcp-ports {0}, and open them on each node: "
-                                          "nft insert rule inet filter input tcp dport {0} accept",
-                                          ports)};
+                            : fmt::format("run with {}, and open them on each node: "
+                                          "nft insert rule inet filter input tcp dport {} accept",
+                                          how, ports)};
   });
 }
 
@@ -222,7 +245,7 @@ void nodes_unreachable(Case& c) {
     return std::optional(
         Claim{.summary = "nothing that was tried gets through <between>",
               .fix = "give the nodes a network in common, with no NAT or filter between them" +
-                     ways_round(fault)});
+                     ways_round(c.job, fault)});
   });
 }
 

@@ -2,6 +2,7 @@
 #include <csignal>
 
 #include "launcher/diagnosis/describe.hpp"
+#include "launcher/diagnosis/outside.hpp"
 #include "launcher/diagnosis/rules/rules.hpp"
 
 namespace minimpi::rules {
@@ -29,8 +30,9 @@ std::string crash_fix(const Snapshot& job, int rank, int signal) {
 void claim_abort(Case& c, AbortCause cause, const std::string& summary, const std::string& fix) {
   for (const int rank : c.open_casualties()) {
     const RankState& state = c.state(rank);
-    if (!state.abort || state.abort->cause != cause) continue;
-    std::vector<Seen> seen{{state.abort->failure.text()}};
+    if (how_it_gave_up(c.job.ranks[rank]) != cause) continue;
+    std::vector<Seen> seen;
+    if (!state.outside) seen.push_back({state.abort->failure.text()});
     if (state.phase != Phase::ready) seen.push_back({"it was " + whereabouts(state)});
     c.claim_rank(
         rank, {.summary = summary, .seen = with_background(c.job.ranks[rank], seen), .fix = fix});
@@ -44,7 +46,7 @@ void rank_crashed(Case& c) {
     const RankState& state = c.state(rank);
     const int signal = fatal_signal(c.job.ranks[rank]);
     if (signal == 0 || state.abort) continue;
-    std::vector<Seen> seen{{"it was " + whereabouts(state)}};
+    std::vector<Seen> seen{{"it was " + last_whereabouts(c.job.ranks[rank])}};
     if (state.crash && (signal == SIGSEGV || signal == SIGBUS)) {
       seen.push_back({fmt::format("the faulting address was {:#x}", state.crash->address)});
     }
@@ -72,18 +74,24 @@ void rank_failed(Case& c) {
 void rank_left_early(Case& c) {
   for (const int rank : c.open_casualties()) {
     const RankState& state = c.state(rank);
-    const bool began = state.phase > Phase::reach_init;
-    const char* when = !began                     ? "before MPI_Init"
-                       : inside_init(state.phase) ? "inside MPI_Init"
-                                                  : "without MPI_Finalize";
+    const RankRecord& record = c.job.ranks[rank];
+    if (how_it_gave_up(record) == AbortCause::over_pmi) continue;
+    const std::string where = last_whereabouts(record);
+    const bool in_init = inside_init(state.phase) || where.starts_with("in MPI_Init");
+    const char* when = in_init                            ? "inside MPI_Init"
+                       : state.phase <= Phase::reach_init ? "before MPI_Init"
+                                                          : "without MPI_Finalize";
     const std::string fate = state.exit ? state.exit->text() : "ended, though its wrapper lives on";
-    c.claim_rank(
-        rank, {.summary = fmt::format("<ranks> on <hosts> left {}", when),
-               .seen = with_background(c.job.ranks[rank],
-                                       {{fmt::format("it {} while {}", fate, whereabouts(state))}}),
-               .fix = inside_init(state.phase) || (state.is_mpi && state.phase == Phase::load)
-                          ? "minimpi never exits there, so look for another library that does"
-                          : "every rank must call MPI_Init and MPI_Finalize, or else MPI_Abort"});
+    std::string fix = "every rank must call MPI_Init and MPI_Finalize, or else MPI_Abort";
+    if (in_init || (state.is_mpi && state.phase == Phase::load)) {
+      fix = "MPI never exits there without a word, so look for another library that does";
+    } else if (state.outside && state.phase == Phase::ready && !record.stack) {
+      fix += "; if it left from inside MPI, --trace shows where";
+    }
+    c.claim_rank(rank,
+                 {.summary = fmt::format("<ranks> on <hosts> left {}", when),
+                  .seen = with_background(record, {{fmt::format("it {} while {}", fate, where)}}),
+                  .fix = fix});
   }
 }
 

@@ -7,6 +7,8 @@ namespace minimpi::rules {
 
 using Rule = void(Case&);
 
+// attach.cpp
+Rule no_such_job, ranks_missing, ranks_unnumbered, where_ranks_are;
 // detours.cpp
 Rule address_unreachable, address_translated, mtu_differs, single_copy_denied, ranks_unbound,
     provider_warnings, no_rdma;
@@ -18,12 +20,16 @@ Rule driver_hung, no_rdma_device, no_such_device, verbs_library_missing, device_
     mixed_fabrics, mtu_too_large, pkey_mismatch, no_such_interface;
 // identity.cpp
 Rule same_machine, duplicate_hostname, name_resolves_wrong, duplicate_address;
+// libraries.cpp
+Rule library_not_swapped, library_swapped, mpi_mismatch, mpi_failed;
 // limits.cpp
 Rule memlock_too_low, descriptor_limit, network_unusable, memlock_low;
 // login.cpp
 Rule host_unresolved, host_key_changed, host_key_unknown, login_denied, ssh_unreachable,
-    agent_missing, shell_exited, login_failed, shell_blocked, login_stalled, agent_lost,
-    node_silent, shell_noise;
+    agent_missing, srun_failed, shell_exited, login_failed, shell_blocked, login_stalled,
+    agent_lost, node_silent, shell_noise;
+// outside_stalls.cpp
+Rule outsider_stopped, outsider_late, outsider_init_stalled, mpi_stalled, rank_outside_mpi;
 // paths.cpp
 Rule large_packets_lost, route_mismatch, gid_unreachable, rdma_blocked, wrong_interface, firewall,
     nodes_unreachable, link_failed;

@@ -1,6 +1,7 @@
 // Files that are missing, or that differ from node to node.
 #include "launcher/diagnosis/describe.hpp"
 #include "launcher/diagnosis/rules/rules.hpp"
+#include "launcher/stacks/mpi_library.hpp"
 
 namespace minimpi::rules {
 namespace {
@@ -70,12 +71,20 @@ void foreign_mpi(Case& c) {
     const RankState& state = c.state(rank);
     const bool linked = state.exec_failure && state.exec_failure->operation == "link";
     if (!linked && !state.foreign_mpi) continue;
-    c.claim_rank(rank,
-                 {.summary = "<ranks> on <hosts> would use another MPI, which minirun cannot start",
-                  .seen = {{"the program uses " +
-                            (linked ? state.exec_failure->detail : *state.foreign_mpi)},
-                           {"minirun is " + identify(c.job.launcher)}},
-                  .fix = "start it with that MPI's own mpiexec, or rebuild it with minicc"});
+    const std::string& what = linked ? state.exec_failure->detail : *state.foreign_mpi;
+    std::vector<Seen> seen{{fmt::format(
+        "the program uses {}{}", has_soname(what, kOpenMpiSoname) ? "Open MPI, " : "", what)}};
+    if (state.outside) {
+      seen = {{fmt::format("{} asks for {}", describe_library(state.outside->library), what)}};
+    }
+    seen.push_back({"minirun serves the core of PMI-1, and is " + identify(c.job.launcher)});
+    c.claim_rank(
+        rank,
+        {.summary = "<ranks> on <hosts> would use another MPI, which minirun cannot start",
+         .seen = seen,
+         .fix = state.outside
+                    ? "start it with the launcher that its MPI was built for, or try --mpi minimpi"
+                    : "start it with that MPI's own mpiexec, or rebuild it with minicc"});
   }
 }
 
@@ -134,6 +143,8 @@ void build_mismatch(Case& c) {
   for (const RankRecord& rank : c.job.ranks) {
     const Software& software = rank.state.software;
     builds["libminimpi"].emplace(rank.node, software.library_build);
+    if (const auto& view = rank.state.outside)
+      builds[view->library.version].emplace(rank.node, view->library.build);
     builds[software.program].emplace(rank.node, software.program_build);
   }
   for (const auto& [what, found] : builds) claim_odd_builds(c, what, found);

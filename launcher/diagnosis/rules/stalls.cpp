@@ -29,7 +29,9 @@ bool anyone(const Case& c, bool (*wanted)(const RankState&)) {
 }
 
 bool stalled(const Case& c) {
-  return !c.has_error() && (c.job.stalled_for >= kWarnAfter || c.overdue(c.job.stalled_for));
+  const bool ours = !c.job.has_outsiders() && c.job.mode != Mode::attach;
+  return ours && !c.has_error() &&
+         (c.job.stalled_for >= kWarnAfter || c.overdue(c.job.stalled_for));
 }
 
 // The ranks that start-up is waiting for. A program that is not MPI can be late only to start.
@@ -46,14 +48,10 @@ Severity severity_of_delay(const Case& c, const RankRecord& rank) {
                                                                           : Severity::warning;
 }
 
-std::vector<Seen> present_state(const RankRecord& rank) {
-  return with_background(rank, {{fmt::format("{}: {}", whereabouts(rank.state), activity(rank))}});
-}
-
 }  // namespace
 
 void rank_stopped(Case& c) {
-  if (c.has_error()) return;
+  if (c.has_error() || c.job.mode == Mode::attach) return;
   const bool awaited =
       anyone(c, [](const RankState& rank) { return rank.waiting && !rank.stopped(); });
   for (const int rank : ranks_where(c, std::mem_fn(&RankState::stopped))) {
@@ -61,14 +59,7 @@ void rank_stopped(Case& c) {
     const bool in_start_up = record.state.phase < Phase::ready && (awaited || record.state.is_mpi);
     const bool overdue = in_start_up && c.overdue(c.job.stalled_for);
     if (!overdue && (record.stopped_for < kWarnAfter || !(awaited || in_start_up))) continue;
-    c.claim_rank(rank, {overdue ? Severity::error : Severity::warning,
-                        "the job is waiting for <ranks> on <hosts>, which something has stopped",
-                        {},
-                        {},
-                        present_state(record),
-                        "find what stopped it, or let it go on: " +
-                            on_node(c.job.node_of(rank),
-                                    fmt::format("kill -CONT {}", record.state.process.pid))});
+    c.claim_rank(rank, stopped_claim(c.job, rank, overdue ? Severity::error : Severity::warning));
   }
 }
 
@@ -139,7 +130,9 @@ void start_up_stalled(Case& c) {
 
 void timeout(Case& c) {
   const Seconds limit = c.job.settings.timeout;
-  if (limit == 0 || c.job.elapsed < limit || c.job.all_exited() || c.has_error()) return;
+  if (c.job.mode != Mode::run || limit == 0 || c.job.elapsed < limit || c.job.all_exited() ||
+      c.has_error())
+    return;
   c.claim({.summary = fmt::format("the job has run for longer than --timeout, {} s", limit),
            .seen = where_everyone_is(c.job),
            .fix = "raise --timeout, or look at where the ranks were"});

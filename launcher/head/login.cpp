@@ -1,6 +1,5 @@
-#include "launcher/head/ssh.hpp"
+#include "launcher/head/login.hpp"
 
-#include <sys/utsname.h>
 #include <wordexp.h>
 
 #include "common/text.hpp"
@@ -24,12 +23,6 @@ std::vector<std::string> words_of(const std::string& command) {
 
 }  // namespace
 
-std::string own_hostname() {
-  utsname system{};
-  uname(&system);
-  return system.nodename;
-}
-
 bool is_this_machine(const Host& host, const Snapshot& snapshot) {
   const std::string full = lower_case(snapshot.own_hostname);
   const std::array<std::string_view, 5> names{"localhost", "127.0.0.1", "::1", full,
@@ -38,17 +31,27 @@ bool is_this_machine(const Host& host, const Snapshot& snapshot) {
                                std::ranges::count(snapshot.own_addresses, host.name) > 0);
 }
 
-std::vector<std::string> local_agent_command() { return {own_executable(), kAgentOption}; }
+// A step for each node, so that each has its own pipe and its own verdict.
+std::vector<std::string> srun_command(const Host& host, const std::vector<std::string>& agent) {
+  // The agent takes all that the job has on the node, even if other steps are there. Buffered
+  // output would wait for the end of a line.
+  std::vector<std::string> command{
+      "srun",         "--nodes=1", "--ntasks=1",        "--nodelist=" + host.spelling,
+      "--whole",      "--overlap", "--cpu-bind=none",   "--mpi=none",
+      "--unbuffered", "--quiet",   "--job-name=minirun"};
+  command.insert(command.end(), agent.begin(), agent.end());
+  return command;
+}
 
-std::vector<std::string> remote_agent_command(const Host& host, const Settings& settings) {
+std::vector<std::string> ssh_command(const Host& host, const Settings& settings,
+                                     const std::vector<std::string>& agent) {
   std::vector<std::string> command = words_of(settings.ssh);
   // No terminal, which would mangle frames, and no X11, which is slow. The trace tells a host that
   // does not answer from a shell that never gets to our command.
   command.insert(command.end(), {"-T", "-x", "-o", "LogLevel=DEBUG1"});
   if (!settings.interactive_login) command.insert(command.end(), {"-o", "BatchMode=yes"});
   if (!host.user.empty()) command.insert(command.end(), {"-l", host.user});
-  command.insert(command.end(),
-                 {"--", host.spelling, "exec " + shell_command(local_agent_command())});
+  command.insert(command.end(), {"--", host.spelling, "exec " + shell_command(agent)});
   return command;
 }
 

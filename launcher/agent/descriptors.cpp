@@ -1,0 +1,73 @@
+#include "launcher/agent/descriptors.hpp"
+
+#include <fmt/core.h>
+#include <netinet/tcp.h>
+
+#include <filesystem>
+
+#include <arpa/inet.h>
+#include "common/fd.hpp"
+#include "common/text.hpp"
+#include "transport/address.hpp"
+
+namespace minimpi {
+namespace {
+
+// One retry can be bad luck.
+constexpr int kStuckAfterRetries = 2;
+constexpr size_t kMostStuck = 4;
+
+uint32_t hexadecimal(std::string_view digits) {
+  return parse_number<uint32_t>(digits, 16).value_or(0);
+}
+
+// The kernel prints an address as 32-bit words, each in the machine's byte order.
+std::string address_in(std::string_view digits) {
+  std::array<uint32_t, 4> words{};
+  for (size_t i = 0; i < words.size() && 8 * i < digits.size(); ++i)
+    words[i] = hexadecimal(digits.substr(8 * i, 8));
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  inet_ntop(digits.size() == 8 ? AF_INET : AF_INET6, words.data(), text.data(), text.size());
+  return SocketAddress(text.data()).text();
+}
+
+}  // namespace
+
+SocketTable::SocketTable() {
+  for (const char* path : {"/proc/net/tcp", "/proc/net/tcp6"}) {
+    const std::string table = read_file(path).value_or("");
+    for (const std::string_view row : split(split_once(table, '\n').second, "\n")) add(row);
+  }
+}
+
+// sl local:port remote:port state queues timer retries uid probes inode ...
+void SocketTable::add(std::string_view row) {
+  const auto columns = split(row);
+  if (columns.size() < 10) return;
+  const std::string link = fmt::format("socket:[{}]", columns[9]);
+  const uint32_t state = hexadecimal(columns[3]);
+  const auto retries = static_cast<int>(hexadecimal(columns[6]));
+  if (state == TCP_LISTEN) {
+    listening_[link] = hexadecimal(split_once(columns[1], ':').second);
+  } else if (retries >= kStuckAfterRetries) {
+    const auto [address, port] = split_once(columns[2], ':');
+    stuck_[link] = {address_in(address), static_cast<uint16_t>(hexadecimal(port)),
+                    state != TCP_SYN_SENT, retries};
+  }
+}
+
+Descriptors SocketTable::descriptors_of(pid_t pid) const {
+  Descriptors found;
+  std::error_code gone;
+  for (std::filesystem::directory_iterator entry(fmt::format("/proc/{}/fd", pid), gone), end;
+       entry != end; entry.increment(gone)) {
+    const std::string link = std::filesystem::read_symlink(*entry, gone);
+    if (stuck_.contains(link) && found.stuck.size() < kMostStuck)
+      found.stuck.push_back(stuck_.at(link));
+    if (listening_.contains(link)) found.listening.push_back(listening_.at(link));
+    if (link.starts_with("/dev/infiniband/uverbs")) found.device_nodes.push_back(link);
+  }
+  return found;
+}
+
+}  // namespace minimpi

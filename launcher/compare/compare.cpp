@@ -1,0 +1,80 @@
+#include "launcher/compare/compare.hpp"
+
+#include "common/text.hpp"
+#include "launcher/compare/trial.hpp"
+#include "launcher/spawn/process.hpp"
+
+namespace minimpi {
+namespace {
+
+constexpr Seconds kDefaultTimeForRun = 60;
+
+bool same_file(const Installation& one, const Installation& other) {
+  return std::filesystem::equivalent(one.library.path, other.library.path);
+}
+
+std::vector<Installation> contestants(const std::vector<std::string>& places,
+                                      const std::optional<Installation>& linked) {
+  std::vector<Installation> all{our_installation()};
+  const auto add = [&](const Installation& mpi) {
+    if (std::ranges::none_of(all, [&](const Installation& known) { return same_file(known, mpi); }))
+      all.push_back(mpi);
+  };
+  for (const std::string& place : places) add(installation_at(place));
+  if (places.empty()) {
+    if (linked) add(*linked);
+    std::ranges::for_each(installations_on_path(), add);
+  }
+  if (all.size() == 1)
+    throw UsageError(
+        "there is no other MPI to compare with; name an MPICH or MVAPICH: --with PREFIX");
+  return all;
+}
+
+// We cannot see inside another launcher's job, so it gets a generous multiple of what ours took.
+Seconds time_for_own_launcher(const Settings& settings, const TrialRun& ours) {
+  if (settings.init_timeout == 0) return settings.timeout;
+  const Seconds taken = ours.snapshot.elapsed;
+  return std::min(settings.timeout,
+                  ours.trial.passed() ? settings.init_timeout + 3 * taken : kWarnAfter + taken);
+}
+
+}  // namespace
+
+Snapshot compare(JobSpec job, const std::vector<std::string>& places,
+                 const std::function<void(const Trial&)>& on_trial) {
+  if (job.settings.timeout == 0) job.settings.timeout = kDefaultTimeForRun;
+  const Program& program = job.programs[0];
+  const auto linked = installation_linked_to(std::filesystem::path(program.directory) /
+                                             locate_program(program.arguments[0]));
+
+  std::vector<Trial> trials;
+  std::vector<Snapshot> snapshots;  // for each trial, of that library's run under minirun
+  std::optional<OutputLines> reference;
+  const auto add = [&](TrialRun& run, const Snapshot& snapshot) {
+    if (run.trial.passed()) {
+      if (!reference) reference = run.output;
+      run.trial.output = difference(*reference, run.output);
+    }
+    on_trial(trials.emplace_back(run.trial));
+    snapshots.push_back(snapshot);
+  };
+
+  for (const Installation& mpi : contestants(places, linked)) {
+    const bool swap = !linked || !same_file(*linked, mpi);
+    TrialRun ours = run_under_minirun(job, mpi, swap);
+    if (ours.snapshot.signal != 0) return std::move(ours.snapshot);
+    add(ours, ours.snapshot);
+    if (mpi.launcher.empty()) continue;
+    TrialRun theirs =
+        run_under_own_launcher(job, mpi, swap, time_for_own_launcher(job.settings, ours));
+    if (theirs.snapshot.signal != 0) return std::move(theirs.snapshot);
+    add(theirs, ours.snapshot);
+  }
+  Comparison comparison = conclude(std::move(trials));
+  Snapshot decisive = std::move(snapshots[comparison.decisive]);
+  decisive.comparison = std::move(comparison);
+  return decisive;
+}
+
+}  // namespace minimpi

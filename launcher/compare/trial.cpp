@@ -1,0 +1,203 @@
+#include "launcher/compare/trial.hpp"
+
+#include <fmt/core.h>
+
+#include "common/text.hpp"
+#include "launcher/diagnosis/describe.hpp"
+#include "launcher/diagnosis/diagnose.hpp"
+#include "launcher/head/job.hpp"
+#include "launcher/spawn/preload.hpp"
+#include "launcher/spawn/process.hpp"
+#include "launcher/stacks/mpi_library.hpp"
+
+namespace minimpi {
+namespace {
+
+constexpr std::string_view kWitnessSays = "minimpi-witness ";
+constexpr size_t kMostDistinctLines = 1'000'000;
+constexpr size_t kLongestKeptLine = 200;
+constexpr size_t kMostErrorText = 16 << 10;
+
+// Takes a run's output in place of the console.
+class Recorder {
+ public:
+  void take(StreamData& data, Seconds time) {
+    if (data.stream == Stream::err) return take_errors(data.bytes, time);
+    std::string& text = unfinished_[data.rank] += data.bytes;
+    const size_t whole = data.bytes.empty() ? text.size() : text.rfind('\n') + 1;
+    for (const std::string_view line : split(std::string_view(text).substr(0, whole), "\n"))
+      count(line);
+    text.erase(0, whole);
+  }
+
+  OutputLines lines;
+  std::string errors;
+  std::vector<std::string> libraries;  // one for each rank that came out of MPI_Init
+  Seconds last_init = 0;
+
+ private:
+  void take_errors(std::string& text, Seconds time) {
+    for (size_t start = 0; (start = text.find(kWitnessSays, start)) != std::string::npos;) {
+      const std::string_view line = split_once(std::string_view(text).substr(start), '\n').first;
+      libraries.emplace_back(line.substr(kWitnessSays.size()));
+      last_init = time;
+      text.erase(start, line.size() + 1);
+    }
+    errors += text.substr(0, kMostErrorText - errors.size());
+  }
+
+  // Long lines are kept as a start and a hash, and past a great many, as a hash bucket alone.
+  void count(std::string_view line) {
+    const size_t hash = std::hash<std::string_view>()(line);
+    std::string key(line.substr(0, kLongestKeptLine));
+    if (line.size() > kLongestKeptLine) key += fmt::format("... {:x}", hash);
+    if (lines.size() >= kMostDistinctLines && !lines.contains(key))
+      key = fmt::format("(a line with hash {:04x})", hash & 0xffff);
+    ++lines[key];
+  }
+
+  std::map<int, std::string> unfinished_;  // by rank
+};
+
+TrialRun record_run(JobSpec job, const Installation& mpi, size_t ranks, Recorder& recorder) {
+  job.reads_input = job.reports_findings = job.settings.verbose = false;
+  job.capture = [&](StreamData& data, Seconds time) { recorder.take(data, time); };
+  TrialRun run{{mpi.library}, Job(job).run()};
+  run.output = std::move(recorder.lines);
+  if (recorder.libraries.size() == ranks) run.trial.start_up = recorder.last_init;
+  return run;
+}
+
+void locate_failure(Trial& trial, const Snapshot& job, const Finding& cause) {
+  trial.in_program = blame_for(cause.code) == Blame::program;
+  for (const int rank : cause.ranks) {
+    const RankRecord& record = job.ranks[rank];
+    if (!record.stack || record.stack->innermost_module.empty() || trial.in_program) continue;
+    trial.file = record.stack->innermost_module;
+    trial.in_program = record.stack->call.empty() && trial.file == record.state.software.program;
+    return;
+  }
+}
+
+std::vector<std::string> hydra_command(const JobSpec& job, const Installation& mpi, bool swap) {
+  std::vector<std::string> hosts;
+  for (auto start = job.node_of_rank.begin(); start != job.node_of_rank.end();) {
+    const Host& host = job.nodes[*start];
+    const auto end =
+        std::find_if(start, job.node_of_rank.end(), [&](int node) { return node != *start; });
+    hosts.push_back(fmt::format("{}{}:{}", host.user.empty() ? "" : host.user + "@", host.spelling,
+                                end - start));
+    start = end;
+  }
+  std::vector<std::string> command{mpi.launcher, "-hosts", join(hosts, ",")};
+  if (job.settings.ssh != Settings().ssh && access(job.settings.ssh.c_str(), X_OK) == 0) {
+    command.insert(command.end(), {"-launcher", "ssh", "-launcher-exec", job.settings.ssh});
+  }
+  const auto pass = [&](const char* option, const std::vector<std::string>& assignments) {
+    for (const std::string& assignment : assignments) {
+      const auto [name, value] = split_once(assignment, '=');
+      command.insert(command.end(), {option, std::string(name), std::string(value)});
+    }
+  };
+
+  LoaderVariables loader{job.variable("LD_PRELOAD"), job.variable("LD_LIBRARY_PATH")};
+  loader.add_preloads({library_directory() / kWitnessFile});
+  if (swap) loader.add_preloads(files_to_swap_in(mpi.library.path));
+  pass("-genv", loader.assignments());
+  for (const Program& program : job.programs) {
+    if (&program != job.programs.data()) command.emplace_back(":");
+    pass("-env", program.environment);
+    command.insert(command.end(),
+                   {"-wdir", program.directory, "-n", std::to_string(program.ranks)});
+    // Unlike minirun, Hydra does not look in the working directory.
+    const std::string found = locate_program(program.arguments[0]);
+    command.push_back(contains(found, "/") ? found : "./" + found);
+    command.insert(command.end(), program.arguments.begin() + 1, program.arguments.end());
+  }
+  return command;
+}
+
+// Another launcher leaves us only its words.
+void explain_from_words(Trial& trial, const JobSpec& job, const std::string& errors) {
+  const auto words = split(errors, " \t\n@:[]()\",");
+  for (const Host& host : job.nodes) {
+    if (std::ranges::count(words, host.spelling) > 0) trial.hosts.push_back(host.name);
+  }
+  if (!trial.hosts.empty()) trial.cause += " over " + fold_hosts(trial.hosts);
+  if (const auto lines = split(errors, "\r\n"); !lines.empty())
+    trial.cause += fmt::format(" (\"{}\")", printable(lines[0], 200));
+}
+
+}  // namespace
+
+TrialRun run_under_minirun(JobSpec job, const Installation& mpi, bool swap) {
+  job.trace = job.witness = true;
+  if (swap) job.swap_in = mpi.library;
+  Recorder recorder;
+  TrialRun run = record_run(job, mpi, job.node_of_rank.size(), recorder);
+  Trial& trial = run.trial;
+  const Verdict verdict = judge(run.snapshot);
+  trial.exit_status = verdict.exit_status;
+  if (has_error(verdict.findings)) {
+    const Finding& cause = verdict.findings[0];
+    trial.outcome = cause.code;
+    trial.cause = cause.summary;
+    trial.hosts = cause.hosts;
+    locate_failure(trial, run.snapshot, cause);
+  } else {
+    trial.outcome = verdict.exit_status == 0 ? "passed" : "failed";
+    if (!trial.passed()) trial.cause = fmt::format("it exits with status {}", verdict.exit_status);
+  }
+  return run;
+}
+
+TrialRun run_under_own_launcher(const JobSpec& job, const Installation& mpi, bool swap,
+                                Seconds limit) {
+  // As a job of our own, so that it has a deadline and leaves nothing behind.
+  JobSpec launcher{.settings = {.timeout = limit},
+                   .nodes = {{"localhost", "localhost"}},
+                   .node_of_rank = {0},
+                   .programs = {{hydra_command(job, mpi, swap), {"LD_PRELOAD="}, ".", 1}},
+                   .inherited_environment = job.inherited_environment,
+                   .environment = job.environment,
+                   .plain = true};
+  Recorder recorder;
+  TrialRun run = record_run(launcher, mpi, job.node_of_rank.size(), recorder);
+  Trial& trial = run.trial;
+  trial.launcher = mpi.launcher;
+  const auto stranger = std::ranges::find_if(recorder.libraries, [&](const std::string& library) {
+    return swap && base_name(library) != base_name(mpi.library.path);
+  });
+  if (const auto& exit = run.snapshot.ranks[0].state.exit) trial.exit_status = exit->status();
+  if (stranger != recorder.libraries.end()) {
+    trial.outcome = "library-not-swapped";
+    trial.cause = "MPI_Init was answered by " + *stranger;
+  } else if (trial.exit_status == 0) {
+    trial.outcome = "passed";
+  } else {
+    trial.outcome = trial.exit_status ? "failed" : "hung";
+    trial.cause = trial.exit_status ? fmt::format("it exits with status {}", *trial.exit_status)
+                                    : fmt::format("it hangs for {:.0f} s", limit);
+    explain_from_words(trial, job, recorder.errors);
+  }
+  return run;
+}
+
+OutputDifference difference(const OutputLines& reference, const OutputLines& output) {
+  const auto lacking = [](const OutputLines& whole, const OutputLines& part, std::string& example) {
+    int total = 0;
+    for (const auto& [line, count] : whole) {
+      const auto found = part.find(line);
+      const int short_by = std::max(count - (found == part.end() ? 0 : found->second), 0);
+      if (short_by > 0 && total == 0) example = line;
+      total += short_by;
+    }
+    return total;
+  };
+  OutputDifference found;
+  found.missing = lacking(reference, output, found.a_missing_line);
+  found.extra = lacking(output, reference, found.an_extra_line);
+  return found;
+}
+
+}  // namespace minimpi

@@ -1,0 +1,28 @@
+// One of compare's runs.
+#pragma once
+
+#include <map>
+
+#include "launcher/compare/installation.hpp"
+#include "launcher/diagnosis/snapshot.hpp"
+#include "launcher/head/job_spec.hpp"
+
+namespace minimpi {
+
+// How often each line was printed.
+using OutputLines = std::map<std::string, int>;
+
+struct TrialRun {
+  Trial trial;
+  Snapshot snapshot;
+  OutputLines output;
+};
+
+// Without `swap`, the program is left to find the library by itself, as it does for its user.
+TrialRun run_under_minirun(JobSpec job, const Installation& mpi, bool swap);
+TrialRun run_under_own_launcher(const JobSpec& job, const Installation& mpi, bool swap,
+                                Seconds limit);
+
+OutputDifference difference(const OutputLines& reference, const OutputLines& output);
+
+}  // namespace minimpi

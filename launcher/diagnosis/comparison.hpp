@@ -1,0 +1,50 @@
+// What minirun compare saw: one program under several MPIs and launchers.
+#pragma once
+
+#include "common/finding.hpp"
+#include "launcher/control/outside_view.hpp"
+
+namespace minimpi {
+
+// Against the first run that passed, with the order of lines aside.
+struct OutputDifference {
+  int missing = 0;
+  int extra = 0;
+  std::string a_missing_line;
+  std::string an_extra_line;
+  MINIMPI_FIELDS(missing, extra, a_missing_line, an_extra_line)
+  bool operator==(const OutputDifference&) const = default;
+};
+
+struct Trial {
+  MpiLibrary library;
+  std::string launcher;             // its path; empty for minirun
+  std::string outcome;              // "passed", a finding's code, "hung" or "failed"
+  std::optional<Seconds> start_up;  // until MPI_Init had returned in every rank
+  std::optional<int> exit_status;   // none if it had to be stopped
+  std::optional<OutputDifference> output;
+  // Of a failure.
+  std::string cause;
+  std::vector<std::string> hosts;
+  std::string file;  // the code that it stopped in
+  bool in_program = false;
+  MINIMPI_FIELDS(library, launcher, outcome, start_up, exit_status, output, cause, hosts, file,
+                 in_program)
+
+  [[nodiscard]] bool passed() const { return outcome == "passed"; }
+};
+
+MINIMPI_ENUM(Blame, nobody, cluster, launcher, library, program)
+
+struct Comparison {
+  std::vector<Trial> trials;
+  Blame blame = Blame::nobody;
+  int decisive = 0;  // the trial that shows it
+  std::string conclusion;
+  MINIMPI_FIELDS(trials, blame, decisive, conclusion)
+};
+
+// Each library's trial under minirun comes before the one under its own launcher.
+Comparison conclude(std::vector<Trial> trials);
+
+}  // namespace minimpi

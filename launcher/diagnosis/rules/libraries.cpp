@@ -1,0 +1,125 @@
+// Which MPI library each rank really has, and failures of one that is not ours.
+#include <fmt/core.h>
+
+#include "common/text.hpp"
+#include "launcher/diagnosis/describe.hpp"
+#include "launcher/diagnosis/describe_probes.hpp"
+#include "launcher/diagnosis/outside.hpp"
+#include "launcher/diagnosis/rules/rules.hpp"
+#include "launcher/stacks/mpi_library.hpp"
+
+namespace minimpi::rules {
+namespace {
+
+// The library that took the rank's MPI_Init, once that is known.
+std::optional<MpiLibrary> library_that_answered(const Snapshot& job, const RankState& rank) {
+  if (rank.outside) {
+    const MpiLibrary& library = rank.outside->library;
+    const bool known = !library.version.empty() &&
+                       (rank.outside->pmi.requests > 0 || is_mpi_library(library.path));
+    return known && rank.phase >= Phase::ready ? std::optional(library) : std::nullopt;
+  }
+  if (!rank.library || rank.phase <= Phase::reach_init) return std::nullopt;
+  return MpiLibrary{rank.library->path, "minimpi " + job.launcher.version};
+}
+
+bool is_what_was_asked_for(const Snapshot& job, const MpiLibrary& library) {
+  return library.version == job.swapped_in->version;
+}
+
+}  // namespace
+
+void library_not_swapped(Case& c) {
+  if (!c.job.swapped_in) return;
+  const std::string wanted = "--mpi asks for " + describe_library(*c.job.swapped_in);
+  for (const RankRecord& rank : c.job.ranks) {
+    const auto library = library_that_answered(c.job, rank.state);
+    if (library && !is_what_was_asked_for(c.job, *library)) {
+      c.claim_rank(rank.state.rank,
+                   {.summary = "<ranks> on <hosts> did not get the library that --mpi asks for",
+                    .seen = {{wanted}, {"MPI_Init was answered by " + describe_library(*library)}},
+                    .fix = "a library cannot be swapped if it is linked statically or opened by "
+                           "its path, or if a "
+                           "wrapper resets LD_PRELOAD or LD_LIBRARY_PATH; a PREFIX must be the "
+                           "same on every node"});
+    } else if (!library && rank.state.exit && !c.job.failed && c.job.all_exited()) {
+      c.claim_rank(rank.state.rank, {Severity::warning,
+                                     "no library is known to have answered in <ranks> on <hosts>",
+                                     {},
+                                     {},
+                                     {{wanted}, {"it ended without a word from MPI_Init"}},
+                                     "if the program does use MPI, see which: ldd PROGRAM"});
+    }
+  }
+}
+
+void library_swapped(Case& c) {
+  const auto confirmed = [&](const RankRecord& rank) {
+    const auto library = library_that_answered(c.job, rank.state);
+    return library && is_what_was_asked_for(c.job, *library);
+  };
+  if (!c.job.swapped_in || !std::ranges::all_of(c.job.ranks, confirmed)) return;
+  c.claim({Severity::note, fmt::format("every rank runs on {}, as --mpi asks",
+                                       describe_library(*c.job.swapped_in))});
+}
+
+void mpi_mismatch(Case& c) {
+  if (c.job.swapped_in || !c.job.has_outsiders()) return;
+  struct Users {
+    std::vector<int> ranks;
+    std::set<int> nodes;
+  };
+  std::map<std::string, Users> users;  // by version
+  for (const RankRecord& rank : c.job.ranks) {
+    const auto library = library_that_answered(c.job, rank.state);
+    if (!library) continue;
+    users[library->version].ranks.push_back(rank.state.rank);
+    users[library->version].nodes.insert(rank.node);
+  }
+  if (users.size() < 2) return;
+
+  // In a tie, rank 0's is taken as right.
+  const auto usual = std::ranges::max_element(users, {}, [](const auto& group) {
+    return std::pair(group.second.nodes.size(), -group.second.ranks[0]);
+  });
+  // Close releases may work together, so the job has to show that these do not.
+  const bool harmful = !c.open_casualties().empty() || everyone_is_held(c.job) ||
+                       stalled_in_init_for(c.job) >= kWarnAfter ||
+                       std::ranges::any_of(c.job.ranks, [](const RankRecord& rank) {
+                         return !rank.state.outside && rank.state.waiting;
+                       });
+  Claim claim{
+      harmful ? Severity::error : Severity::warning,
+      "<ranks> on <hosts> loaded another MPI than the rest of the job",
+      {},
+      {},
+      {},
+      "install one release on every node, and check what each finds: ssh <host> ldd PROGRAM"};
+  for (const auto& [version, group] : users) {
+    if (version != usual->first)
+      claim.ranks.insert(claim.ranks.end(), group.ranks.begin(), group.ranks.end());
+    const RankState& first = c.state(group.ranks[0]);
+    claim.seen.push_back({fmt::format("{}: {}", name_ranks_and_hosts(c.job, group.ranks),
+                                      describe_library(*library_that_answered(c.job, first)))});
+  }
+  c.claim(claim);
+  if (harmful) c.excuse_casualties();
+}
+
+// After the paths: a library that gives up is more often the messenger than the cause.
+void mpi_failed(Case& c) {
+  if (c.has_error()) return;
+  for (const int rank : c.open_casualties()) {
+    const RankRecord& record = c.job.ranks[rank];
+    if (how_it_gave_up(record) != AbortCause::over_pmi) continue;
+    std::vector<Seen> seen = with_background(record, {});
+    if (const std::string probes = summarize_probes(c.job, c.paths()); !probes.empty())
+      seen.push_back({probes});
+    c.claim_rank(rank, {.summary = "the MPI library gave up in <ranks> on <hosts>",
+                        .seen = seen,
+                        .fix = "start from its first complaint; minirun compare tells whether "
+                               "other MPIs fail there too"});
+  }
+}
+
+}  // namespace minimpi::rules

@@ -1,0 +1,16 @@
+// The hosts that a batch system has given us. Each function throws UsageError.
+#pragma once
+
+#include <vector>
+#include "launcher/hosts/host.hpp"
+
+namespace minimpi {
+
+// Slurm's, or else PBS's; none outside a batch job.
+std::vector<HostEntry> allocated_hosts();
+std::vector<HostEntry> slurm_hosts();
+
+// `tasks` is such as "4(x2),1". If it is empty, each host has one slot.
+std::vector<HostEntry> parse_slurm_allocation(std::string_view nodes, std::string_view tasks);
+
+}  // namespace minimpi

@@ -1,0 +1,49 @@
+#include "launcher/spawn/preload.hpp"
+
+#include "common/text.hpp"
+#include "launcher/spawn/process.hpp"
+#include "launcher/stacks/mpi_library.hpp"
+
+namespace minimpi {
+
+std::vector<std::filesystem::path> files_to_swap_in(const std::string& library) {
+  std::vector<std::filesystem::path> files;
+  const auto add_shim = [&](std::string_view soname) {
+    if (!has_soname(library, soname))
+      files.push_back(library_directory() / "minimpi" / ("as-" + std::string(soname)));
+  };
+  if (!has_soname(library, kOurLibrary)) files.emplace_back(library);
+  add_shim(kOurLibrary);
+  for (const std::string_view soname : kMpichSonames) {
+    add_shim(soname);
+    add_shim(replace_all(std::string(soname), ".so", "cxx.so"));
+  }
+  return files;
+}
+
+LoaderVariables LoaderVariables::of_this_process() {
+  return {variable_or_empty("LD_PRELOAD"), variable_or_empty("LD_LIBRARY_PATH")};
+}
+
+void LoaderVariables::add_preloads(const std::vector<std::filesystem::path>& files) {
+  for (const std::filesystem::path& file : files) {
+    // LD_PRELOAD cannot hold a space, but LD_LIBRARY_PATH can.
+    const bool by_name = contains(file.native(), " ");
+    if (by_name) search_first(file.parent_path());
+    preload += (preload.empty() ? "" : ":") + (by_name ? file.filename() : file).native();
+  }
+}
+
+void LoaderVariables::search_first(const std::filesystem::path& directory) {
+  if (split_once(library_path, ':').first == directory.native()) return;
+  library_path = directory.native() + (library_path.empty() ? "" : ":") + library_path;
+}
+
+std::vector<std::string> LoaderVariables::assignments() const {
+  std::vector<std::string> all;
+  if (!preload.empty()) all.push_back("LD_PRELOAD=" + preload);
+  if (!library_path.empty()) all.push_back("LD_LIBRARY_PATH=" + library_path);
+  return all;
+}
+
+}  // namespace minimpi

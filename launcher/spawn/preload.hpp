@@ -1,0 +1,29 @@
+// Giving a program another MPI library than the one that it was linked to.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace minimpi {
+
+inline constexpr std::string_view kOurLibrary = "libminimpi.so.1";
+inline constexpr std::string_view kWitnessFile = "minimpi/minimpi-witness.so";
+
+// What to preload so that `library`, ours or one with MPICH's ABI, is the only MPI in a process.
+std::vector<std::filesystem::path> files_to_swap_in(const std::string& library);
+
+// The loader's variables, which list files and directories.
+struct LoaderVariables {
+  std::string preload;
+  std::string library_path;
+
+  static LoaderVariables of_this_process();
+  // After whatever is preloaded already, since a profiler must come before the MPI that it wraps.
+  void add_preloads(const std::vector<std::filesystem::path>& files);
+  void search_first(const std::filesystem::path& directory);
+  // As NAME=VALUE.
+  [[nodiscard]] std::vector<std::string> assignments() const;
+};
+
+}  // namespace minimpi

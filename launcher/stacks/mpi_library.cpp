@@ -1,0 +1,56 @@
+#include "launcher/stacks/mpi_library.hpp"
+
+#include <algorithm>
+
+#include "common/text.hpp"
+#include "common/watched_calls.hpp"
+#include "launcher/stacks/elf_file.hpp"
+
+namespace minimpi {
+namespace {
+
+// As MPI_Get_library_version would give it, had we a process in which to call that.
+std::string version_in(const ElfFile& file, std::string_view path) {
+  if (has_soname(path, "libminimpi.so")) return "minimpi";
+  const std::string number = printable(file.text_at_symbol("MPII_Version_string"), 40);
+  if (file.has_constant("MVAPICH Version:")) return std::string(trim("MVAPICH " + number));
+  return number.empty() ? std::string(base_name(path)) : "MPICH " + number;
+}
+
+}  // namespace
+
+bool has_soname(std::string_view path, std::string_view soname) {
+  const std::string_view name = base_name(path);
+  return name.starts_with(soname) && (name.size() == soname.size() || name[soname.size()] == '.');
+}
+
+bool is_mpi_library(std::string_view path) {
+  return std::ranges::any_of(
+      std::array{"libmpi.so", "libmpich.so", "libmpi_abi.so", "libminimpi.so"},
+      [&](std::string_view stem) { return has_soname(path, stem); });
+}
+
+MpiLibrary identify_mpi_library(const std::string& path) {
+  const ElfFile file(path);
+  const std::vector<std::string> compilers = file.comments();
+  return {path, version_in(file, path), file.build_id(),
+          compilers.empty() ? file.text_at_symbol("MPII_Version_CC") : join(compilers, "; ")};
+}
+
+std::vector<Interposer> interposers_among(const std::vector<std::string>& libraries) {
+  std::vector<Interposer> found;
+  for (const std::string& library : libraries) {
+    const std::string_view name = base_name(library);
+    if (name.starts_with("libc.") || name.starts_with("libc-") || name.starts_with("libpthread") ||
+        name.starts_with("libibverbs.")) {
+      continue;
+    }
+    // UCX's memory hooks replace mmap as a matter of course.
+    if (name.starts_with("libucm.")) continue;
+    std::vector<std::string> calls = ElfFile(library).exported_among(kWatchedCalls);
+    if (!calls.empty()) found.push_back({library, std::move(calls)});
+  }
+  return found;
+}
+
+}  // namespace minimpi

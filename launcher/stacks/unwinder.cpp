@@ -1,0 +1,71 @@
+#include "launcher/stacks/unwinder.hpp"
+
+#include <sys/uio.h>
+
+#include "common/codec.hpp"
+
+namespace minimpi {
+namespace {
+
+constexpr size_t kMostFrames = 48;
+
+// By their DWARF numbers.
+#if defined(__aarch64__)
+constexpr unsigned kStackPointer = 31;
+constexpr std::array kCalleeSaved{19U, 20U, 21U, 22U, 23U, 24U, 25U, 26U, 27U, 28U};
+#else
+constexpr unsigned kStackPointer = 7;
+constexpr std::array kCalleeSaved{3U, 6U, 12U, 13U, 14U, 15U};
+#endif
+
+// A function that calls MPI in a loop keeps its counter in a saved register or in its frame.
+uint64_t fingerprint(pid_t thread, Dwfl_Frame* frame, Dwarf_Addr address) {
+  std::string state(256, '\0');
+  Dwarf_Word value = 0;
+  if (dwfl_frame_reg(frame, kStackPointer, &value) == 0) {
+    const iovec ours{state.data(), state.size()};
+    const iovec theirs{reinterpret_cast<void*>(value), state.size()};
+    process_vm_readv(thread, &ours, 1, &theirs, 1, 0);
+  }
+  for (const unsigned number : kCalleeSaved) {
+    if (dwfl_frame_reg(frame, number, &value) == 0) state += encode(value);
+  }
+  return std::hash<std::string>()(state + encode(address));
+}
+
+}  // namespace
+
+Unwinder::Unwinder(pid_t thread) : thread_(thread) {
+  dwfl_linux_proc_report(session_.get(), thread);
+  dwfl_report_end(session_.get(), nullptr, nullptr);
+}
+
+void Unwinder::unwind() {
+  if (dwfl_linux_proc_attach(session_.get(), thread_, true) == 0) {
+    dwfl_getthread_frames(session_.get(), thread_, collect, this);
+  }
+}
+
+int Unwinder::collect(Dwfl_Frame* frame, void* self) {
+  auto& unwinder = *static_cast<Unwinder*>(self);
+  Dwarf_Addr address = 0;
+  bool exact = false;
+  if (!dwfl_frame_pc(frame, &address, &exact)) return DWARF_CB_ABORT;
+  unwinder.addresses_.push_back(exact ? address
+                                      : address - 1);  // a return address is past its call
+  unwinder.fingerprints_.push_back(fingerprint(unwinder.thread_, frame, address));
+  return unwinder.addresses_.size() < kMostFrames ? DWARF_CB_OK : DWARF_CB_ABORT;
+}
+
+Stack Unwinder::name(Detail detail) const {
+  Stack stack;
+  if (addresses_.empty()) stack.failure = {"libdw", 0, dwfl_errmsg(-1)};
+  for (const Dwarf_Addr address : addresses_) {
+    add_frame(stack, dwfl_addrmodule(session_.get(), address), address, detail);
+  }
+  const auto caller = static_cast<size_t>(stack.frames_in_call);
+  if (caller > 0 && caller < fingerprints_.size()) stack.fingerprint = fingerprints_[caller];
+  return stack;
+}
+
+}  // namespace minimpi

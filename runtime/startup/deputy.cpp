@@ -1,0 +1,203 @@
+#include "runtime/startup/deputy.hpp"
+
+#include <fmt/core.h>
+#include <poll.h>
+
+#include "common/local_socket.hpp"
+#include "common/machine.hpp"
+#include "common/text.hpp"
+
+namespace minimpi {
+namespace {
+
+std::string contribution_list(const std::vector<std::string>& contributions) {
+  return encode(contributions);
+}
+
+Finding finding_of(const Abort& abort, int rank) {
+  const std::string who = fmt::format("rank {} on {}", rank, own_hostname());
+  Finding finding{.code = "rank-failed",
+                  .summary = "minimpi could not go on in " + who,
+                  .evidence = {abort.failure.text()}};
+  if (abort.cause == AbortCause::requested)
+    finding = {
+        .code = "mpi-abort", .summary = who + " called MPI_Abort", .evidence = finding.evidence};
+  if (abort.cause == AbortCause::mpi_error)
+    finding = {.code = "mpi-error",
+               .summary = "an MPI call failed in " + who,
+               .evidence = finding.evidence};
+  if (abort.cause == AbortCause::failure)
+    finding.fix = "for the cause: " + doctor_command({own_hostname()});
+  return finding;
+}
+
+}  // namespace
+
+Deputy::Deputy(const PmiPlace& place, const BoardSlot& slot, Fd rank)
+    : slot_(slot),
+      rank_(std::move(rank)),
+      job_{{settings_from_environment()}, place.rank},
+      pmi_(place.socket, place.rank, place.size, [this](int fd) { await(fd, true); }) {}
+
+void Deputy::run() {
+  try {
+    join();
+    for (Round last = Round::survey; last != Round::finalize;) {
+      while (!contribution_) await(rank_.input());
+      const Contribution contribution = *std::exchange(contribution_, std::nullopt);
+      last = contribution.round;
+      deadlines_.on_progress();
+      serve(contribution);
+      deadlines_.on_progress();
+    }
+  } catch (const FindingError& error) {
+    give_up(error.finding);
+  } catch (const std::exception& error) {
+    give_up(finding_of({.failure = failure_of(error)}, job_.rank));
+  }
+}
+
+void Deputy::join() {
+  pmi_.init();
+  const Fd listener = make_local_socket(SOCK_STREAM);
+  const Arrival arrival{.hostname = own_hostname(),
+                        .network_id = own_network_id(),
+                        .socket = bind_to_any_name(listener)};
+  checked(listen(listener.get(), SOMAXCONN), "listen");
+  assembly_ = decode<Assembly>(
+      pmi_.gather(encode(arrival), [](const auto& all) { return encode(assemble(all)); }));
+  static_cast<Roster&>(job_) = assembly_.roster;
+  job_.secret = assembly_.secret;
+  for (const Arrival& leader : assembly_.leaders) hosts_.push_back(leader.hostname);
+  deadlines_.on_progress();
+
+  const FdPair files = share_memory(listener);
+  send_descriptors(rank_.output(), files);
+  rank_.send_now(assembly_);
+}
+
+// The node's first rank makes the memory, and hands it to each caller that knows the secret.
+FdPair Deputy::share_memory(const Fd& listener) {
+  const std::vector<int> neighbours = job_.neighbours();
+  if (neighbours[0] != job_.rank) {
+    const Fd socket = make_local_socket(SOCK_STREAM);
+    const LocalAddress leader(assembly_.leaders[job_.node_of_rank[job_.rank]].socket);
+    checked(connect(socket.get(), leader.data(), leader.size()), "connect",
+            "the node's first rank");
+    write_all(socket.get(), encode(job_.secret));
+    await(socket.get());
+    auto files = receive_descriptors(socket.get());
+    if (!files) fail("recvmsg", ECONNRESET, "the node's first rank");
+    return std::move(*files);
+  }
+
+  FdPair files{make_memory_file("minimpi-board"), make_memory_file("minimpi-rings")};
+  for (size_t served = 1; served < neighbours.size();) {
+    await(listener.get());
+    const Fd caller(checked(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC), "accept"));
+    Secret shown{};
+    // Another user is not even listened to, so that a silent one cannot hold us up.
+    if (peer_user(caller.get()) != geteuid()) continue;
+    await(caller.get());
+    const bool whole =
+        recv(caller.get(), shown.data(), shown.size(), MSG_DONTWAIT) == std::ssize(shown);
+    if (whole && same_secret(shown, job_.secret) && send_descriptors(caller.get(), files)) ++served;
+  }
+  return files;
+}
+
+void Deputy::serve(const Contribution& contribution) {
+  std::string answer;
+  switch (contribution.round) {
+    case Round::survey: answer = agree_on_network(contribution.bytes); break;
+    case Round::addresses: answer = exchange_addresses(decode<uint16_t>(contribution.bytes)); break;
+    case Round::verified: pmi_.barrier(); break;
+    case Round::finalize: pmi_.barrier(); pmi_.finalize();
+  }
+  rank_.send_now<ToRank>(Release{answer});
+}
+
+std::string Deputy::agree_on_network(const std::string& inventory) {
+  // The launcher may have bound each rank, so our own set of processors would say nothing.
+  Plan plan{.crowded = std::ssize(job_.neighbours()) > sysconf(_SC_NPROCESSORS_ONLN)};
+  if (hosts_.size() == 1) return encode(plan);
+  plans_ = decode<Plans>(pmi_.gather(
+      inventory, [&](const auto& all) { return encode(plan_network(assembly_, all)); }));
+  plan.route = plans_.routes.at(job_.node_of_rank[job_.rank]);
+  if (job_.rank == 0 && plan.route.network == NetworkKind::tcp &&
+      job_.settings.transport == TransportChoice::automatic) {
+    write_all(STDERR_FILENO,
+              format_finding({.code = "no-rdma",
+                              .severity = Severity::note,
+                              .summary = "no node has an RDMA device, so minimpi uses TCP "
+                                         "(MINIMPI_TRANSPORT=tcp silences this)"}));
+  }
+  return encode(plan);
+}
+
+std::string Deputy::exchange_addresses(uint16_t port) {
+  Ports own{port};
+  // TCP's only note asks a peer to call back, and would fail wherever TCP itself does.
+  if (plans_.routes[0].network == NetworkKind::verbs) {
+    side_channel_.emplace(
+        job_.settings, Identity{job_.rank, job_.size(), job_.secret},
+        SideChannel::Listener{
+            .contact =
+                [this](int peer) {
+                  return Contact{plans_.side_addresses.at(job_.node_of_rank.at(peer)),
+                                 ports_.at(peer).side_channel};
+                },
+            .on_note = [this](const Relay& note) { rank_.send_now<ToRank>(note); },
+            .on_report = [this](const LinkReport& report) { deadlines_.note(report, true); }});
+    own.side_channel = side_channel_->port();
+  }
+  Directory directory;
+  for (const std::string& bytes :
+       decode<std::vector<std::string>>(pmi_.gather(encode(own), contribution_list))) {
+    directory.port_of_rank.push_back(ports_.emplace_back(decode<Ports>(bytes)).network);
+  }
+  for (const Route& route : plans_.routes) directory.addresses_of_node.push_back(route.addresses);
+  return encode(directory);
+}
+
+void Deputy::await(int fd, bool at_barrier) {
+  for (;;) {
+    // A note must not reach the rank before the directory does.
+    const bool with_notes = side_channel_ && !ports_.empty();
+    Seconds limit = with_notes ? side_channel_->serve() : kForever;
+    if (!deadlines_.idle()) limit = std::min(limit, AwakeClock::kLongestStep / 2);
+    std::array<pollfd, 3> sources{{{fd, POLLIN},
+                                   {rank_.input(), POLLIN},
+                                   {with_notes ? side_channel_->descriptor() : -1, POLLIN}}};
+    poll(sources.data(), sources.size(), poll_timeout(limit));
+    if (sources[1].revents != 0) hear_rank();
+    if (sources[0].revents != 0) return;
+    if (const auto finding = deadlines_.check(at_barrier)) give_up(*finding);
+  }
+}
+
+void Deputy::hear_rank() {
+  if (!rank_.fill()) fail("recv", EBADF, "the program has closed a descriptor of minimpi's");
+  while (auto message = rank_.next<FromRank>()) {
+    std::visit(
+        Overloaded{[&](Contribution& contribution) { contribution_ = std::move(contribution); },
+                   [&](Relay& note) {
+                     if (side_channel_) side_channel_->send(note);
+                   },
+                   [&](LinkReport& report) { deadlines_.note(report, false); },
+                   [&](Abort& abort) { give_up(finding_of(abort, job_.rank), abort.status); },
+                   [](auto& /*only_for_reports*/) {}},
+        *message);
+  }
+}
+
+void Deputy::give_up(const Finding& finding, int status) {
+  write_all(STDERR_FILENO, format_finding(finding));
+  // The launcher kills the job at once, and output that it has yet to read is lost.
+  usleep(200'000);
+  pmi_.abort(status);
+  usleep(200'000);
+  _exit(status);
+}
+
+}  // namespace minimpi

@@ -1,0 +1,81 @@
+#include "runtime/startup/pmi_rounds.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "common/codec.hpp"
+#include "common/text.hpp"
+
+namespace minimpi {
+namespace {
+
+std::string_view describe(Obstacle obstacle) {
+  switch (obstacle) {
+    case Obstacle::no_interface: return "no usable network interface";
+    case Obstacle::no_port: return "no usable RDMA port";
+    case Obstacle::no_common_fabric: return "no kind of RDMA port in common with the rest";
+    case Obstacle::mtu_too_large: return "a smaller MTU than was asked for";
+    default: return "no partition key in common with the rest";
+  }
+}
+
+}  // namespace
+
+std::string doctor_command(const std::vector<std::string>& hosts) {
+  return "minirun doctor -hosts " + shell_quote(fold_hosts(hosts, hosts.size()));
+}
+
+Assembly assemble(const std::vector<std::string>& arrivals) {
+  Assembly job{make_secret(), {settings_from_environment()}};
+  std::map<std::string, int> nodes;
+  for (const std::string& bytes : arrivals) {
+    if (const auto protocol = decode<uint32_t>(bytes); protocol != kProtocol) {
+      throw FindingError(
+          {.code = "version-mismatch",
+           .summary = fmt::format("rank {} has another release of minimpi than rank 0",
+                                  job.roster.node_of_rank.size()),
+           .evidence = {fmt::format("it has protocol {}, and rank 0 has {}", protocol, kProtocol)},
+           .fix = "install the same release on every node"});
+    }
+    const auto arrival = decode<Arrival>(bytes);
+    const auto [node, is_new] =
+        nodes.try_emplace(arrival.network_id, static_cast<int>(nodes.size()));
+    if (is_new) job.leaders.push_back(arrival);
+    job.roster.node_of_rank.push_back(node->second);
+  }
+  return job;
+}
+
+Plans plan_network(const Assembly& job, const std::vector<std::string>& inventories) {
+  // Only a node's first rank takes an inventory.
+  std::vector<Inventory> by_node;
+  for (const std::string& bytes : inventories) {
+    if (!bytes.empty()) by_node.push_back(decode<Inventory>(bytes));
+  }
+  std::vector<Party> parties(by_node.size());
+  std::ranges::transform(by_node, parties.begin(),
+                         [](const Inventory& own) { return Party{&own}; });
+
+  Settings settings = job.roster.settings;
+  const Agreement agreement = agree(parties, settings);
+  if (agreement.obstacle != Obstacle::none) {
+    std::vector<std::string> lacking;
+    std::vector<std::string> all;
+    for (const int node : agreement.lacking) lacking.push_back(job.leaders[node].hostname);
+    for (const Arrival& leader : job.leaders) all.push_back(leader.hostname);
+    throw FindingError({.code = "network-unusable",
+                        .summary = fmt::format("the job has no network: {} has {}",
+                                               fold_hosts(lacking), describe(agreement.obstacle)),
+                        .fix = "for the cause: " + doctor_command(all) +
+                               "; or run slowly, with MINIMPI_TRANSPORT=tcp"});
+  }
+  Plans plans{agreement.routes};
+  settings.transport = TransportChoice::tcp;
+  for (const Route& route : agree(parties, settings).routes)
+    plans.side_addresses.push_back(route.addresses);
+  plans.side_addresses.resize(parties.size());
+  return plans;
+}
+
+}  // namespace minimpi
