@@ -19,9 +19,8 @@ inline std::string_view pmi_field(std::string_view line, std::string_view key) {
     const auto [name, value] = split_once(word, '=');
     if (name != key) continue;
     // MVAPICH leaves the spaces of an abort's message as they are.
-    return key == "message"
-               ? trim(line.substr(word.data() - line.data() + key.size())).substr(!value.empty())
-               : value;
+    return key == "message" && !value.empty() ? trim(line.substr(value.data() - line.data()))
+                                              : value;
   }
   return {};
 }

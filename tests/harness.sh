@@ -54,6 +54,9 @@ filter() {
   undo on "$1" "'nft flush ruleset'"
 }
 
+# Only ssh gets in: wall NODE [VERDICT]
+wall() { filter "$1" input 'iif lo accept' 'ct state established accept' 'tcp dport 22 accept' "meta l4proto tcp ${2:-drop}"; }
+
 eventually() {
   local deadline=$((SECONDS + 30))
   until "$@"; do

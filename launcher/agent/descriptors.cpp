@@ -13,7 +13,7 @@
 namespace minimpi {
 namespace {
 
-// One retry can be bad luck.
+// A call is repeated only after a second, but data after a fraction of that.
 constexpr int kStuckAfterRetries = 2;
 constexpr size_t kMostStuck = 4;
 
@@ -49,7 +49,7 @@ void SocketTable::add(std::string_view row) {
   const auto retries = static_cast<int>(hexadecimal(columns[6]));
   if (state == TCP_LISTEN) {
     listening_[link] = hexadecimal(split_once(columns[1], ':').second);
-  } else if (retries >= kStuckAfterRetries) {
+  } else if (retries >= (state == TCP_SYN_SENT ? 1 : kStuckAfterRetries)) {
     const auto [address, port] = split_once(columns[2], ':');
     stuck_[link] = {address_in(address), static_cast<uint16_t>(hexadecimal(port)),
                     state != TCP_SYN_SENT, retries};

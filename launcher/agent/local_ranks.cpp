@@ -27,7 +27,7 @@ LocalRanks::LocalRanks(Launch launch, Channel& head, EventLoop& loop, Errands& e
                  [this](const Hello& hello, Channel caller) { welcome(hello, std::move(caller)); }),
       streams_(head),
       stacks_(head, errands),
-      pmi_(launch_, head),
+      pmi_(launch_, head, stacks_),
       libraries_(errands, [this] { sweep(); }),
       lookout_(loop, stacks_, Lookout::Manner::sparing),
       published_(numbers_.size()) {
@@ -85,7 +85,10 @@ void LocalRanks::start(const std::vector<Processors>& processors) {
     const auto streams = streams_.open(seat.rank);
     ranks_[index].start(rank_command(launch_, seat, streams), loop_);
     if (launch_.trace) {
-      stacks_.trace(seat.rank, ranks_[index].state().process.pid, std::move(gate.write));
+      stacks_.trace(seat.rank, ranks_[index].state().process.pid, Tracing::family,
+                    [opener = std::make_shared<Fd>(std::move(gate.write))] {
+                      write_all(opener->get(), "!");
+                    });
     }
   }
 }

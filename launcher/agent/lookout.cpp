@@ -64,11 +64,16 @@ bool Lookout::note(Subject& subject, const Stack& stack) {
          rank.stopped() || !has_begun(rank);
 }
 
-// What was seen of the others in an earlier round may no longer hold.
 void Lookout::end_round(size_t looked_at) {
   sockets_.reset();
-  for (size_t index = looked_at; index < subjects_.size(); ++index) {
-    if (auto& view = subjects_[index].rank->outside) view->look.reset();
+  for (size_t index = 0; index < subjects_.size(); ++index) {
+    RankState& rank = *subjects_[index].rank;
+    if (!rank.outside) continue;
+    // What was seen in an earlier round may no longer hold.
+    if (index >= looked_at) rank.outside->look.reset();
+    // Past MPI_Init, or stuck in it, the rank is left free for a debugger.
+    if (!rank.outside->in_init() || rank.outside->look->held_for >= kHeldAfter)
+      stacks_.end_start_up_trace(rank.rank);
   }
 }
 

@@ -70,7 +70,10 @@ void PmiService::serve(Client& client, std::string_view line, pid_t speaker) {
       Overloaded{[&](const PmiServer::Reply& reply) { answer(client.socket, reply.line); },
                  [&](PmiServer::Init /*init*/) {
                    rank.enter(Phase::ready);
-                   answer(client.socket, PmiServer::Init::kReply);
+                   // Such a rank records no crash of its own, and a silent exit shows nothing at
+                   // all.
+                   stacks_.trace(rank.state().rank, speaker, Tracing::start_up,
+                                 [&client] { answer(client.socket, PmiServer::Init::kReply); });
                  },
                  [&](PmiServer::Barrier /*barrier*/) {
                    if (!std::exchange(view.at_barrier, true) && ++at_barrier_ == clients_.size()) {
@@ -79,7 +82,10 @@ void PmiService::serve(Client& client, std::string_view line, pid_t speaker) {
                  },
                  [&](PmiServer::Finalize /*finalize*/) {
                    rank.enter(Phase::finished);
-                   answer(client.socket, PmiServer::Finalize::kReply);
+                   // A leak checker, at exit, will want to trace it.
+                   stacks_.end_start_up_trace(rank.state().rank, [&client] {
+                     answer(client.socket, PmiServer::Finalize::kReply);
+                   });
                  },
                  [&](const Abort& abort) { rank.abort(abort); },
                  [&](const PmiServer::Refusal& refusal) { rank.refuse(refusal.wanted); }},

@@ -1,41 +1,51 @@
 #include "launcher/agent/rank_stacks.hpp"
 
-#include "launcher/stacks/tracer.hpp"
-
 namespace minimpi {
 
-void RankStacks::trace(int rank, pid_t pid, Fd gate) {
-  const auto shared_gate = std::make_shared<Fd>(std::move(gate));
-  const auto open_gate = [shared_gate] {
-    if (*shared_gate) write_all(shared_gate->get(), "!");
-    shared_gate->reset();
-  };
-  const auto on_message = [this, rank, open_gate](const std::string& message) {
-    open_gate();
-    const auto [requested, stack] = decode<TracedStack>(message);
-    if (requested) {
-      std::deque<OnStack>& awaiting = tracers_.at(rank).awaiting;
-      const OnStack on_stack = awaiting.at(0);
-      awaiting.pop_front();
-      on_stack(stack);
-    } else if (stack.failure || !stack.frames.empty()) {
-      head_.send<FromAgent>(StackTaken{rank, stack});
-    }
-  };
-  const auto on_end = [this, rank, open_gate](bool /*overdue*/) {
-    open_gate();
-    const auto ended = tracers_.extract(rank);
+void RankStacks::trace(int rank, pid_t pid, Tracing scope, const Action& then) {
+  if (tracers_.contains(rank)) return then();
+  const auto on_end = [this, rank](bool /*overdue*/) {
+    auto ended = tracers_.extract(rank);
     for (const OnStack& on_stack : ended.mapped().awaiting)
       on_stack({.failure = Failure{"ptrace", ESRCH}});
+    for (const Action& action : ended.mapped().after_end) action();
   };
-  tracers_[rank] = {&errands_.start(
-      {kForever, [pid](Channel& agent) { minimpi::trace(pid, agent); }, on_message, on_end})};
+  Channel& channel = errands_.start(
+      {kForever, [pid, scope](Channel& agent) { minimpi::trace(pid, scope, agent); },
+       [this, rank](const std::string& message) { hear(rank, decode<TracedStack>(message)); },
+       on_end});
+  // The tracer's first answer, which nobody asks for, says that it has begun.
+  const auto on_beginning = [this, rank, scope, then](const Stack& stack) {
+    if (stack.failure && scope == Tracing::family) head_.send<FromAgent>(StackTaken{rank, stack});
+    then();
+  };
+  tracers_[rank] = {&channel, scope, {on_beginning}};
 }
 
-void RankStacks::take(const RankState& rank, Detail detail, OnStack on_stack) {
-  if (const auto tracer = tracers_.find(rank.rank); tracer != tracers_.end() && !rank.crash) {
-    tracer->second.awaiting.push_back(std::move(on_stack));
-    return tracer->second.channel->send(encode(StackRequest{rank.process.pid, detail}));
+void RankStacks::hear(int rank, const TracedStack& traced) {
+  if (!traced.requested) {
+    if (!traced.stack.frames.empty()) head_.send<FromAgent>(StackTaken{rank, traced.stack});
+    return;
+  }
+  std::deque<OnStack>& awaiting = tracers_.at(rank).awaiting;
+  const OnStack on_stack = awaiting.at(0);
+  awaiting.pop_front();
+  on_stack(traced.stack);
+}
+
+void RankStacks::end_start_up_trace(int rank, const Action& then) {
+  const auto found = tracers_.find(rank);
+  if (found == tracers_.end() || found->second.scope != Tracing::start_up) return then();
+  found->second.channel->send(encode(std::optional<StackRequest>()));
+  found->second.after_end.push_back(then);
+}
+
+void RankStacks::take(const RankState& rank, Detail detail, const OnStack& on_stack) {
+  const auto found = tracers_.find(rank.rank);
+  if (found != tracers_.end() && found->second.after_end.empty() && !rank.crash) {
+    found->second.awaiting.push_back(on_stack);
+    return found->second.channel->send(
+        encode(std::optional(StackRequest{rank.process.pid, detail})));
   }
   errands_.compute(
       kTimeForStack,

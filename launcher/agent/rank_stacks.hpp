@@ -6,31 +6,38 @@
 
 #include "launcher/control/messages.hpp"
 #include "launcher/spawn/errand.hpp"
-#include "launcher/stacks/symbols.hpp"
+#include "launcher/stacks/tracer.hpp"
 
 namespace minimpi {
 
 class RankStacks {
  public:
+  using Action = std::function<void()>;
   using OnStack = std::function<void(const Stack&)>;
 
   RankStacks(Channel& head, Errands& errands) : head_(head), errands_(errands) {}
 
-  // For --trace. Writes a byte to `gate` when the rank may go on to exec.
-  void trace(int rank, pid_t pid, Fd gate);
+  // Each calls `then` when the rank may go on, whether or not it could be traced.
+  void trace(int rank, pid_t pid, Tracing scope, const Action& then);
+  void end_start_up_trace(
+      int rank, const Action& then = [] {});
   // Gives a stack, or the reason that there is none.
-  void take(const RankState& rank, Detail detail, OnStack on_stack);
+  void take(const RankState& rank, Detail detail, const OnStack& on_stack);
   void send_to_head(const RankState& rank);
 
  private:
-  struct Tracing {
+  struct TracerErrand {
     Channel* channel;
+    Tracing scope;
     std::deque<OnStack> awaiting;
+    std::vector<Action> after_end;
   };
+
+  void hear(int rank, const TracedStack& traced);
 
   Channel& head_;
   Errands& errands_;
-  std::map<int, Tracing> tracers_;  // by rank
+  std::map<int, TracerErrand> tracers_;  // by rank
 };
 
 }  // namespace minimpi

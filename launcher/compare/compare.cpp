@@ -31,14 +31,6 @@ std::vector<Installation> contestants(const std::vector<std::string>& places,
   return all;
 }
 
-// We cannot see inside another launcher's job, so it gets a generous multiple of what ours took.
-Seconds time_for_own_launcher(const Settings& settings, const TrialRun& ours) {
-  if (settings.init_timeout == 0) return settings.timeout;
-  const Seconds taken = ours.snapshot.elapsed;
-  return std::min(settings.timeout,
-                  ours.trial.passed() ? settings.init_timeout + 3 * taken : kWarnAfter + taken);
-}
-
 }  // namespace
 
 Snapshot compare(JobSpec job, const std::vector<std::string>& places,
@@ -66,8 +58,7 @@ Snapshot compare(JobSpec job, const std::vector<std::string>& places,
     if (ours.snapshot.signal != 0) return std::move(ours.snapshot);
     add(ours, ours.snapshot);
     if (mpi.launcher.empty()) continue;
-    TrialRun theirs =
-        run_under_own_launcher(job, mpi, swap, time_for_own_launcher(job.settings, ours));
+    TrialRun theirs = run_under_own_launcher(job, mpi, swap, ours);
     if (theirs.snapshot.signal != 0) return std::move(theirs.snapshot);
     add(theirs, ours.snapshot);
   }

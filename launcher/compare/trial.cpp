@@ -117,6 +117,14 @@ std::vector<std::string> hydra_command(const JobSpec& job, const Installation& m
   return command;
 }
 
+// We cannot see inside another launcher's job, so it gets a generous multiple of what ours took.
+Seconds time_for_own_launcher(const Settings& settings, const TrialRun& ours) {
+  if (settings.init_timeout == 0) return settings.timeout;
+  const Seconds taken = ours.snapshot.elapsed;
+  return std::min(settings.timeout,
+                  ours.trial.passed() ? settings.init_timeout + 3 * taken : kWarnAfter + taken);
+}
+
 // Another launcher leaves us only its words.
 void explain_from_words(Trial& trial, const JobSpec& job, const std::string& errors) {
   const auto words = split(errors, " \t\n@:[]()\",");
@@ -152,7 +160,8 @@ TrialRun run_under_minirun(JobSpec job, const Installation& mpi, bool swap) {
 }
 
 TrialRun run_under_own_launcher(const JobSpec& job, const Installation& mpi, bool swap,
-                                Seconds limit) {
+                                const TrialRun& ours) {
+  const Seconds limit = time_for_own_launcher(job.settings, ours);
   // As a job of our own, so that it has a deadline and leaves nothing behind.
   JobSpec launcher{.settings = {.timeout = limit},
                    .nodes = {{"localhost", "localhost"}},
@@ -173,7 +182,11 @@ TrialRun run_under_own_launcher(const JobSpec& job, const Installation& mpi, boo
     trial.outcome = "library-not-swapped";
     trial.cause = "MPI_Init was answered by " + *stranger;
   } else if (trial.exit_status == 0) {
-    trial.outcome = "passed";
+    // Fortran, for one, goes round the witness; then it has not spoken in our run either.
+    const bool initialized = trial.start_up || (ours.trial.passed() && !ours.trial.start_up);
+    trial.outcome = initialized ? "passed" : "left-early";
+    if (!initialized)
+      trial.cause = "it exits with status 0, though some rank has not come out of MPI_Init";
   } else {
     trial.outcome = trial.exit_status ? "failed" : "hung";
     trial.cause = trial.exit_status ? fmt::format("it exits with status {}", *trial.exit_status)

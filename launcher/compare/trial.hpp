@@ -21,7 +21,7 @@ struct TrialRun {
 // Without `swap`, the program is left to find the library by itself, as it does for its user.
 TrialRun run_under_minirun(JobSpec job, const Installation& mpi, bool swap);
 TrialRun run_under_own_launcher(const JobSpec& job, const Installation& mpi, bool swap,
-                                Seconds limit);
+                                const TrialRun& ours);
 
 OutputDifference difference(const OutputLines& reference, const OutputLines& output);
 

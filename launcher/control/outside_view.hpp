@@ -55,6 +55,8 @@ struct Look {
 // A healthy job is left alone at first, and small ones end before they are looked at.
 inline constexpr Seconds kFirstLook = 2;
 inline constexpr Seconds kLookEvery = 1.5;
+// Three looks in a row, which from the start of a job is 5 s.
+inline constexpr Seconds kHeldAfter = 1.7 * kLookEvery;
 
 struct OutsideView {
   MpiLibrary library;

@@ -23,6 +23,7 @@ void sort_unique(std::vector<int>& numbers) {
 bool is_casualty(const RankRecord& rank, bool mpi_has_begun, bool all_exited) {
   const RankState& state = rank.state;
   if (state.abort || state.exec_failure || state.foreign_mpi) return true;
+  if (state.exit && state.phase < Phase::ready && how_it_gave_up(rank)) return true;
   if (!state.exit) return state.departed && rank.ended_for >= kNewsDelay;
   const bool died = fatal_signal(rank) != 0;
   if (state.phase == Phase::finished) return died && all_exited;
@@ -31,18 +32,22 @@ bool is_casualty(const RankRecord& rank, bool mpi_has_begun, bool all_exited) {
   return mpi_has_begun || ((died || never_ran) && (state.is_mpi || all_exited));
 }
 
-// Another MPI takes a peer's end badly, so a rank that ends later, and in another way, is not news.
+// Another MPI takes a peer's end badly. So a rank that ends in another way than the first is not
+// news; and one that aborts, naming the program's call, is the first whatever the clocks say.
 void drop_consequences(const Snapshot& job, std::vector<int>& earliest_first) {
-  const auto cause = std::ranges::find_if(earliest_first, [&](int rank) {
-    return how_it_gave_up(job.ranks[rank]) != AbortCause::over_pmi;
-  });
-  if (cause == earliest_first.end()) return;
-  const RankRecord& first = job.ranks[*cause];
+  const auto precedence = [&](int rank) {
+    const auto cause = how_it_gave_up(job.ranks[rank]);
+    return cause == AbortCause::over_pmi ? 2 : cause ? 0 : 1;
+  };
+  if (earliest_first.empty()) return;
+  const RankRecord& first = job.ranks[std::ranges::min(earliest_first, {}, precedence)];
+  const auto cause = how_it_gave_up(first);
   std::erase_if(earliest_first, [&](int rank) {
     const RankRecord& other = job.ranks[rank];
-    return other.state.outside && other.ended_for < first.ended_for &&
-           (fatal_signal(other) != fatal_signal(first) ||
-            how_it_gave_up(other) != how_it_gave_up(first));
+    if (!other.state.outside || other.state.foreign_mpi || cause == AbortCause::over_pmi)
+      return false;
+    if (cause) return how_it_gave_up(other) != cause;
+    return other.ended_for < first.ended_for && fatal_signal(other) != fatal_signal(first);
   });
 }
 

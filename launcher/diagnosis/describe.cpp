@@ -45,16 +45,14 @@ std::string whereabouts_from_outside(const RankState& rank) {
 
 void add_outside_view(const RankRecord& rank, std::vector<Seen>& seen) {
   const OutsideView& view = *rank.state.outside;
-  for (size_t i = 0; i < std::min<size_t>(rank.complaints.size(), 3); ++i) {
-    seen.push_back({fmt::format("complained \"{}\"", printable(rank.complaints[i], 300))});
-  }
   if (is_mpi_library(view.library.path) || view.pmi.requests > 0) {
-    const bool by_whom = fatal_signal(rank) != 0 && !view.library.compiler.empty() &&
+    const bool by_whom = fatal_signal(rank) != 0 && !rank.state.abort &&
+                         !view.library.compiler.empty() &&
                          !(rank.stack && rank.stack->innermost_module == view.library.path);
     seen.push_back({"its MPI is " + describe_library(view.library) +
                     (by_whom ? ", built by " + printable(view.library.compiler, 120) : "")});
   }
-  if (!view.pmi.latest.empty()) {
+  if (!view.pmi.latest.empty() && !rank.state.abort) {
     seen.push_back(
         {fmt::format("it had passed {} of the launcher's barriers, and last asked for: {}",
                      view.pmi.barriers, view.pmi.latest.back())});
@@ -138,15 +136,17 @@ std::vector<Seen> with_background(const RankRecord& rank, std::vector<Seen> seen
     seen.push_back(
         {fmt::format("a lead: {} replaces {}", interposer.library, join(interposer.calls, ", "))});
   }
+  for (size_t i = 0; i < std::min<size_t>(rank.complaints.size(), 3); ++i) {
+    seen.push_back({fmt::format("complained \"{}\"", printable(rank.complaints[i], 300))});
+  }
   if (rank.state.outside) add_outside_view(rank, seen);
   // Once is enough.
-  const size_t last_lines = rank.state.outside && !rank.complaints.empty() ? 1 : 3;
+  const size_t last_lines = rank.complaints.empty() ? 3 : 1;
   for (Seen& line : quote_last_lines("last said", rank.last_output, last_lines)) {
     const auto repeats = [&](const std::string& complaint) {
       return contains(line.text, complaint.substr(0, 100));
     };
-    if (!rank.state.outside || std::ranges::none_of(rank.complaints, repeats))
-      seen.push_back(std::move(line));
+    if (std::ranges::none_of(rank.complaints, repeats)) seen.push_back(std::move(line));
   }
   return seen;
 }

@@ -120,7 +120,9 @@ bool complained_of(const RankRecord& rank, std::string_view words) {
 
 std::optional<AbortCause> how_it_gave_up(const RankRecord& rank) {
   const RankState& state = rank.state;
-  if (!state.outside) return state.abort ? std::optional(state.abort->cause) : std::nullopt;
+  if (state.abort && !state.outside) return state.abort->cause;
+  // It may have gone too soon to be seen for what it was, but has said so.
+  if (!state.outside && (!state.exit || state.exit->status() == 0)) return std::nullopt;
   if (complained_of(rank, "called MPI_Abort")) return AbortCause::requested;
   if (!complained_of(rank, "Fatal error in ")) {
     return state.abort ? std::optional(AbortCause::over_pmi) : std::nullopt;

@@ -7,9 +7,6 @@
 
 namespace minimpi {
 
-// Three looks in a row, which from the start of a job is 5 s.
-inline constexpr Seconds kHeldAfter = 1.7 * kLookEvery;
-
 // Every living rank has been in one MPI call for that long, or waits at the launcher's barrier.
 bool everyone_is_held(const Snapshot& job);
 // How long stacks have shown some rank in MPI_Init, with no progress anywhere in the job.

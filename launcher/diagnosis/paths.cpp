@@ -35,12 +35,15 @@ Health health_of(const Probe& probe) {
 }
 
 Paths paths_of(const Snapshot& snapshot) {
+  // minimpi takes whichever address and direction works; another MPI has made its choice.
+  const bool needs_every_way = snapshot.has_outsiders();
   Paths paths;
   for (const Probe& probe : snapshot.probes) {
     Path& path = paths[probe.pair()];
     path.probes.push_back(&probe);
     if (probe.purpose == ProbePurpose::as_job) {
-      path.health = std::max(path.health, health_of(probe));
+      const auto [worse, better] = std::minmax({path.health, health_of(probe)});
+      path.health = needs_every_way && worse != Health::unknown ? worse : better;
     }
     keep_best(path.small_round_trip, probe.at_caller.small_round_trip);
     keep_best(path.large_round_trip, probe.at_caller.large_round_trip);

@@ -70,7 +70,7 @@ void Chronicle::on_status(int node, Status& status) {
     if (state.outside && before.outside &&
         state.outside->pmi.requests != before.outside->pmi.requests)
       on_progress();
-    if (before.stopped() && !state.stopped()) record.stack.reset();
+    if (before.process.state == "T" && !state.stopped() && !state.ended()) record.stack.reset();
     if (state.attention != before.attention) attended_at_[state.rank] = snapshot_.elapsed;
     if (state.process.cpu_seconds != before.process.cpu_seconds ||
         state.process.bytes_read != before.process.bytes_read) {

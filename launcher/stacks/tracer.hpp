@@ -24,9 +24,12 @@ struct TracedStack {
   MINIMPI_FIELDS(requested, stack)
 };
 
-// Follows a process and all that it starts until they end. Sends the stack of any that is about to
-// crash or exits inside MPI, and answers requests. The first stack is empty, and means that tracing
-// has begun or has been denied.
-void trace(pid_t pid, Channel& agent);
+// family, for --trace, is a process and all that it starts. start_up is its main thread alone.
+enum class Tracing { family, start_up };
+
+// Sends the stack of whatever is about to crash or exits inside MPI, and answers requests, until
+// the tracees end or an empty request comes. A first, empty answer means that tracing has begun or
+// has been denied.
+void trace(pid_t pid, Tracing scope, Channel& agent);
 
 }  // namespace minimpi

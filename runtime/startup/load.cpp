@@ -29,13 +29,12 @@ Bootstrap& bootstrap() {
   const char* agent = std::getenv(kAgentVariable);
   if (agent == nullptr) {
     current = connect_to_pmi_server().release();
-    if (current == nullptr) current = stand_alone().release();
-    return *current;
+    if (current == nullptr) return *(current = stand_alone().release());
+  } else {
+    current = connect_to_agent(agent).release();
+    current->slot().enter(Phase::reach_init);
+    record_crashes_in(current->slot());
   }
-
-  current = connect_to_agent(agent).release();
-  current->slot().enter(Phase::reach_init);
-  record_crashes_in(current->slot());
   // Standard output is a pipe, whose buffer would take a rank's last words to the grave.
   setvbuf(stdout, nullptr, _IOLBF, 0);
   return *current;

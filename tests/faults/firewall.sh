@@ -1,9 +1,6 @@
 # shellcheck shell=bash
 # on: namespaces 3
 
-# Only ssh gets in.
-wall() { filter "$1" input 'iif lo accept' 'ct state established accept' 'tcp dport 22 accept' "meta l4proto tcp ${2:-drop}"; }
-
 test_one_direction_is_enough() {
   for node in node1 node3; do
     wall "$node"

@@ -1,8 +1,8 @@
 # shellcheck shell=bash
 # on: namespaces 2
 
-test_our_program_under_another_launcher() {
-  run mpiexec.mpich -np 2 hello
+test_our_program_under_a_launcher_that_it_cannot_talk_to() {
+  run mpiexec.mpich -np 2 sh -c 'PMI_FD=99 hello'
   ((${status:?} != 0))
   expect_err "error[wrong-launcher]"
   expect_equal "$(grep -c 'rank 0 of 1' out)" 0
@@ -13,12 +13,4 @@ test_our_program_under_another_launcher() {
     run env "$variable=1" hello
     expect_lines "rank 0 of 1 on node1"
   done
-}
-
-test_an_mpich_program_under_minirun() {
-  mpicc.mpich "${tests:?}/../examples/hello.c" -o theirs
-  job -hosts node2:2 sh -c './theirs; true'
-  expect_status 70
-  expect_finding foreign-mpi node2
-  expect_err libmpich.so.12
 }

@@ -100,3 +100,19 @@ test_the_manual_lists_every_option() {
     grep -qF -- "\`$option" "${tests:?}/../docs/command-line.md" || fail "$option is not in the manual"
   done < <(grep -oE '^  -[-a-z]+' out)
 }
+
+test_hosts_come_from_a_batch_system() {
+  printf 'N7\r\nn7\r\nn2\r\n' >nodes
+  PBS_NODEFILE=nodes run minirun --dry-run
+  expect_lines "0 n7" "1 n7" "2 n2"
+  export SLURM_JOB_NODELIST='a[08-10],b'
+  SLURM_TASKS_PER_NODE='1(x3),2' run minirun --dry-run
+  expect_lines "0 a08" "1 a09" "2 a10" "3 b" "4 b"
+  run minirun --dry-run -hosts c
+  expect_lines "0 c"
+  for counts in '1(x3)' '1(x5)' '0,1,1,1' x; do
+    SLURM_TASKS_PER_NODE=$counts run minirun --dry-run
+    expect_status 2
+    expect_err "SLURM_TASKS_PER_NODE, '$counts'"
+  done
+}

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # For the tests of this directory. A program's name ends in its MPI: -debian, -mpich or -mvapich.
 
-peers=${TESTBED_CACHE:?}/peers
+peers=$(readlink -f "${stage:?}/peers")
 # shellcheck disable=SC2034 # each file uses some of these
 {
   mpich=$peers/mpich
@@ -12,6 +12,3 @@ peers=${TESTBED_CACHE:?}/peers
 [[ -e /run/testbed/image ]] || export UCX_TLS=tcp,self
 
 expect_hello_from_four() { expect_lines "rank "{0,1}" of 4 on node1" "rank "{2,3}" of 4 on node2"; }
-
-# Only ssh gets in.
-wall() { filter "$1" input 'iif lo accept' 'ct state established accept' 'tcp dport 22 accept' "meta l4proto tcp ${2:-drop}"; }

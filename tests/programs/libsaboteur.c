@@ -2,7 +2,9 @@
  *
  * SABOTAGE=exit, stop, crash, hang, spin or assert acts inside socket(), and so inside any
  * MPI_Init. With ucx- in front, it acts as UCX starts, and so inside MPICH's and MVAPICH's alone.
+ * With survey- in front, it acts as the network interfaces are listed.
  * SABOTAGE=ucx-garbage hands those a bad pointer, so that they crash in their own code.
+ * SABOTAGE=pmi2 has them ask their launcher for a later protocol, as a build for Slurm does.
  * SABOTAGE=crash-early or exit-early acts when the library is loaded. */
 #define _GNU_SOURCE
 #include <assert.h>
@@ -51,4 +53,19 @@ int ucp_worker_get_address(void* worker, void** address, size_t* length) {
   const int status = real(worker, address, length);
   if (asked_to("ucx-", "garbage")) *address = nowhere;
   return status;
+}
+
+ssize_t write(int fd, const void* bytes, size_t size) {
+  static const char init[] = "cmd=init pmi_version=1";
+  static const char other[] = "cmd=init pmi_version=2 pmi_subversion=0\n";
+  const int swap =
+      size >= strlen(init) && memcmp(bytes, init, strlen(init)) == 0 && asked_to("", "pmi2");
+  if (!swap) return syscall(SYS_write, fd, bytes, size);
+  return syscall(SYS_write, fd, other, strlen(other)) < 0 ? -1 : (ssize_t)size;
+}
+
+int getifaddrs(void* list) {
+  int (*real)(void*) = dlsym(RTLD_NEXT, "getifaddrs");
+  do_harm("survey-");
+  return real(list);
 }

@@ -19,9 +19,18 @@ __attribute__((noinline)) static int recurse(volatile int depth) {
   return depth < 0 ? 0 : recurse(depth + 1) ^ depth;
 }
 
+/* Nearly always inside one MPI function, and getting on all the same. */
+static void chatter(void) {
+  const double start = MPI_Wtime();
+  for (double own = 0, longest = 0; longest < number; own = MPI_Wtime() - start) {
+    MPI_Allreduce(&own, &longest, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+  }
+}
+
 __attribute__((noinline)) static void act(void) {
   static int* volatile bad_address = (int*)0x40;
   printf("about to %s\n", action);
+  if (is("await")) fflush(stdout);
   if (is("exit")) exit(number);
   if (is("kill")) raise(number);
   if (is("crash")) *bad_address = 1;
@@ -31,6 +40,7 @@ __attribute__((noinline)) static void act(void) {
   if (is("send")) MPI_Send(&number, 1, MPI_INT, number, 0, MPI_COMM_WORLD);
   if (is("receive")) MPI_Recv(NULL, 0, MPI_INT, number, 7, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   for (const time_t start = time(NULL); is("compute") && time(NULL) - start <= number;) continue;
+  if (is("chatter")) chatter();
   while (is("await") && access("go", F_OK) != 0) usleep(20000);
 }
 

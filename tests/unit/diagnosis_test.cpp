@@ -6,8 +6,9 @@
 
 #include "common/fd.hpp"
 #include "common/text.hpp"
+#include "launcher/diagnosis/diagnose.hpp"
+#include "launcher/diagnosis/paths.hpp"
 #include "launcher/experiments/port_counters.hpp"
-#include "launcher/head/doctor.hpp"
 #include "launcher/report/json.hpp"
 #include "launcher/report/manual.hpp"
 #include "launcher/report/scrubber.hpp"

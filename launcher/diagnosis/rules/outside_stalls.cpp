@@ -32,6 +32,9 @@ bool at_barrier(const RankRecord& rank) {
 bool in_init(const RankRecord& rank) { return rank.state.outside && rank.state.outside->in_init(); }
 bool sleeps(const RankRecord& rank) { return rank.idle_for >= 2 * kHeartbeat; }
 
+// For longer than one of our own looks takes.
+bool is_stopped(const RankRecord& rank) { return rank.stopped_for >= kHeartbeat; }
+
 bool has_no_stack(const RankRecord& rank) {
   return rank.state.outside && rank.state.outside->look && rank.state.outside->look->no_stack;
 }
@@ -41,8 +44,7 @@ std::optional<Severity> init_severity(const Case& c, double patience = 1) {
   if (c.has_error() || !c.job.has_outsiders()) return std::nullopt;
   const Seconds stalled = stalled_in_init_for(c.job);
   // attach has been told that the job hangs.
-  if (attached(c) ? stalled >= kHeldAfter && patience == 1 : c.overdue(stalled / patience))
-    return Severity::error;
+  if (attached(c) ? stalled >= kHeldAfter : c.overdue(stalled / patience)) return Severity::error;
   const bool blind = !living_where(c, [](const RankRecord& rank) {
                         return at_barrier(rank) && has_no_stack(rank);
                       }).empty();
@@ -69,8 +71,7 @@ Claim about_everyone(const Case& c, Severity severity, std::string summary, std:
 void outsider_stopped(Case& c) {
   const auto severity = init_severity(c);
   if (!severity && (!attached(c) || c.has_error())) return;
-  for (const int rank :
-       living_where(c, [](const RankRecord& record) { return record.state.stopped(); })) {
+  for (const int rank : living_where(c, is_stopped)) {
     c.claim_rank(rank, stopped_claim(c.job, rank, attached(c) ? Severity::error : *severity));
   }
 }
@@ -79,10 +80,10 @@ void outsider_late(Case& c) {
   if (!init_severity(c)) return;
   std::vector<std::pair<int, Severity>> late;
   for (const int rank : living_where(c, [&](const RankRecord& record) {
-         return has_not_arrived(c, record) && !record.state.stopped();
+         return has_not_arrived(c, record) && !is_stopped(record);
        })) {
     const RankRecord& record = c.job.ranks[rank];
-    const bool busy = attached(c) ? !sleeps(record) : !c.overdue(record.idle_for + kFirstLook);
+    const bool busy = !c.overdue(record.idle_for + kFirstLook);
     late.emplace_back(rank, *init_severity(c, busy ? kBusyPatience : 1));
   }
   for (const auto& [rank, severity] : late) {
@@ -101,12 +102,20 @@ void outsider_late(Case& c) {
 void outsider_init_stalled(Case& c) {
   const auto severity = init_severity(c);
   const auto explains_it = [&](const RankRecord& rank) {
-    return rank.state.stopped() || has_not_arrived(c, rank);
+    return is_stopped(rank) || has_not_arrived(c, rank);
   };
   if (!severity || !living_where(c, explains_it).empty()) return;
   const std::string fix =
       "minirun compare tells whether it is this MPI library, and minirun doctor whether it is the "
       "cluster";
+  if (*severity == Severity::warning && !std::ranges::all_of(c.job.probes, &Probe::finished)) {
+    return c.claim({*severity,
+                    "MPI_Init is not getting anywhere; experiments are under way",
+                    {},
+                    {},
+                    where_everyone_is(c.job),
+                    fix});
+  }
   // These MPIs wait by spinning, or in the launcher's barrier. Whoever sleeps elsewhere is not
   // waiting for a peer.
   const std::vector<int> sleepers = living_where(c, [](const RankRecord& rank) {

@@ -15,7 +15,9 @@ const Probe* passing(const Fault& fault, ProbePurpose purpose) {
 }
 
 const Probe& own_way(const Fault& fault) {
-  return **std::ranges::find(fault.probes, ProbePurpose::as_job, &Probe::purpose);
+  return **std::ranges::find_if(fault.probes, [&](const Probe* probe) {
+    return probe->purpose == ProbePurpose::as_job && health_of(*probe) == fault.health;
+  });
 }
 
 bool over_verbs(const Fault& fault) {
@@ -196,6 +198,11 @@ void wrong_interface(Case& c) {
     if (works == nullptr) return std::nullopt;
     if (c.job.has_outsiders()) {
       const Probe& chosen = own_way(fault);
+      const auto instead = std::ranges::find_if(fault.probes, [&](const Probe* probe) {
+        return probe->purpose == ProbePurpose::alternative && probe->caller == chosen.caller &&
+               passed(probe);
+      });
+      if (instead == fault.probes.end()) return std::nullopt;
       const std::string& address = chosen.answerer_route.addresses.at(0);
       const auto* own =
           find_interface(c.job.nodes[chosen.answerer], &InterfaceAddress::address, address);
@@ -203,7 +210,7 @@ void wrong_interface(Case& c) {
                                           "<between>, but another interface does",
                                           own != nullptr ? own->interface : address),
                    .fix = fmt::format("run with UCX_NET_DEVICES={0} or FI_TCP_IFACE={0}",
-                                      works->at_caller.route_leaves)};
+                                      (*instead)->at_caller.route_leaves)};
     }
     return Claim{
         .summary = fmt::format("{} does not carry TCP <between>, but another interface does",

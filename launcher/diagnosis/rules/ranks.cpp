@@ -20,7 +20,7 @@ std::string crash_fix(const Snapshot& job, int rank, int signal) {
   const bool faulted =
       signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGABRT;
   if (!faulted) return "find what sent the signal";
-  if (!record.stack && !record.state.crash) {
+  if ((!record.stack || record.stack->failure) && !record.state.crash) {
     return "to get the stack of a crash that minimpi did not see, run again with --trace";
   }
   return "start from the top of the stack; -g gives files and lines, and another compiler is worth "
@@ -32,7 +32,7 @@ void claim_abort(Case& c, AbortCause cause, const std::string& summary, const st
     const RankState& state = c.state(rank);
     if (how_it_gave_up(c.job.ranks[rank]) != cause) continue;
     std::vector<Seen> seen;
-    if (!state.outside) seen.push_back({state.abort->failure.text()});
+    if (state.abort && !state.outside) seen.push_back({state.abort->failure.text()});
     if (state.phase != Phase::ready) seen.push_back({"it was " + whereabouts(state)});
     c.claim_rank(
         rank, {.summary = summary, .seen = with_background(c.job.ranks[rank], seen), .fix = fix});
@@ -85,8 +85,6 @@ void rank_left_early(Case& c) {
     std::string fix = "every rank must call MPI_Init and MPI_Finalize, or else MPI_Abort";
     if (in_init || (state.is_mpi && state.phase == Phase::load)) {
       fix = "MPI never exits there without a word, so look for another library that does";
-    } else if (state.outside && state.phase == Phase::ready && !record.stack) {
-      fix += "; if it left from inside MPI, --trace shows where";
     }
     c.claim_rank(rank,
                  {.summary = fmt::format("<ranks> on <hosts> left {}", when),

@@ -1,0 +1,82 @@
+# shellcheck shell=bash
+# on: namespaces 3 slow
+# needs: slurmctld slurmd slurm-client munge
+
+export SLURM_CONF=/run/testbed/slurm/slurm.conf MINIMPI_TRANSPORT=tcp UCX_TLS=tcp,self
+
+# With no sshd left, so that nothing can pass by ssh.
+start_slurm() {
+  "${tests:?}/testbed/slurm" 2
+  for command; do on node2 "$command"; done
+  for node in node3 node2 node1; do on "$node" 'kill "$(cat /run/node/sshd.pid)"'; done
+}
+
+allocated() { run salloc --quiet "$@"; }
+
+test_srun_starts_our_programs() {
+  start_slurm
+  run srun --mpi=pmi2 -N 3 -n 6 messages
+  expect_status 0
+  expect_out passed
+  run srun --mpi=none -n 2 hello
+  expect_err "error[wrong-launcher]"
+  expect_err "--mpi=pmi2"
+  MINIMPI_INIT_TIMEOUT=2 run srun --mpi=pmi2 -N 2 -n 2 misbehave 1 before sleep 100
+  ((${status:?} != 0))
+  expect_err "error[start-up-stalled]"
+  expect_within 15
+}
+
+test_minirun_takes_its_hosts_from_the_allocation() {
+  start_slurm
+  allocated -N 3 -n 5 minirun hello
+  expect_status 0
+  expect_lines "rank "{0,1}" of 5 on node1" "rank "{2,3}" of 5 on node2" "rank 4 of 5 on node3"
+  head -c 1000000 /dev/urandom >bytes
+  input=bytes allocated -N 2 minirun -hosts node2 cat
+  cmp out bytes
+  allocated -N 3 minirun doctor
+  expect_out "3 of 3 nodes and 3 of 3 paths passed"
+  allocated -N 2 minirun --report report.json misbehave 1 during crash
+  expect_status 139
+  expect_finding rank-crashed node2 1
+  sbatch --quiet --wait -N 2 -o batch.out --wrap "minirun -np 2 hello-debian; srun hostname"
+  expect_equal "$(sort batch.out | paste -sd ,)" "node1,node2,rank 0 of 2 on node1,rank 1 of 2 on node2"
+}
+
+test_a_node_that_srun_cannot_use() {
+  start_slurm "mount -t tmpfs none '${prefix:?}'"
+  allocated -N 2 minirun --report report.json hello
+  expect_finding agent-missing node2
+  allocated -N 2 minirun --stage hello
+  expect_lines "rank 0 of 2 on node1" "rank 1 of 2 on node2"
+  allocated -N 1 minirun --report report.json --launcher slurm -hosts node1,node3 hello
+  expect_finding srun-failed node3
+}
+
+test_attach_to_a_step() {
+  start_slurm
+  cat >script <<'SCRIPT'
+srun --mpi=pmi2 misbehave 2 during await >job.out &
+until grep -q about job.out; do sleep 0.1; done
+minirun attach --report report.json misbehave
+touch go
+wait $!
+SCRIPT
+  allocated -N 2 -n 4 sh script
+  expect_status 0
+  expect_remark rank-outside-mpi node2
+  expect_out "ranks 0-1,3 on node[1-2]: in MPI_Barrier"
+}
+
+test_nothing_outlives_a_killed_head() {
+  start_slurm
+  cat >script <<'SCRIPT'
+minirun misbehave -1 during sleep 1234 >job.out &
+until [ "$(grep -c about job.out)" = 2 ]; do sleep 0.1; done
+kill -KILL $!
+while pgrep -f 'during sleep 123[4]' >/dev/null; do sleep 0.1; done
+SCRIPT
+  allocated -N 2 timeout 20 sh script
+  expect_status 0
+}

@@ -1,0 +1,58 @@
+# shellcheck shell=bash
+# on: namespaces 2
+# needs: conda:mpich conda:mvapich
+# shellcheck source=tests/other_mpi/common.bash
+source "${tests:?}/other_mpi/common.bash"
+
+expect_blame() {
+  expect_status 70
+  expect_report .snapshot.comparison.blame "\"$1\""
+  [[ $(tail -n 1 out) == *"$2"* ]] || fail "the conclusion lacks: $2"
+}
+
+compare() { run minirun compare --report report.json "$@"; }
+
+test_all_agree() {
+  compare --report page.html --with "$mpich" --with "$mvapich" "${four[@]}" hello
+  expect_status 0
+  expect_equal "$(grep -cE 'passed +[0-9.]+ s +0  same$' out)" 5
+  expect_out "Nothing is at fault"
+  grep -q "MVAPICH 4.1  *mpiexec.hydra" page.html
+  mv out live
+  run minirun explain report.json
+  expect_equal "$(grep -E 'passed' out)" "$(grep -E 'passed' live)"
+}
+
+test_by_default_the_linked_one_and_those_on_path() {
+  PATH=$mpich/bin:$PATH compare -np 2 hello-mvapich
+  expect_status 0
+  expect_report '[.snapshot.comparison.trials[] | select(.launcher == "") | .library.version[:7]]' '["minimpi","MVAPICH","MPICH 5","MPICH 4"]'
+}
+
+test_the_cluster() {
+  wall node2 'reject with tcp reset'
+  compare --with "$mvapich" "${four[@]}" hello
+  expect_blame cluster "a firewall between node[1-2]"
+}
+
+test_the_launcher() {
+  on node2 mount --bind /dev/null "$mvapich/bin/hydra_pmi_proxy"
+  compare --init-timeout 3 --with "$mvapich" "${four[@]}" hello
+  expect_blame launcher "$mvapich/bin/mpiexec.hydra is at fault"
+  expect_out hydra_pmi_proxy
+}
+
+test_the_program() {
+  compare --with "$mpich" "${four[@]}" misbehave 3 during crash
+  expect_blame program "rank 3 on node2 died of SIGSEGV, in $programs/misbehave"
+}
+
+test_output_that_differs() {
+  compare --with "$mvapich" -np 2 sh -c 'hello; echo $$'
+  expect_blame program "varies even between two runs"
+  expect_out "lines: 2 missing, 2 extra"
+  # shellcheck disable=SC2016 # for the ranks' shell
+  compare --with "$mvapich" -np 2 sh -c 'hello; grep -c libucp /proc/$$/maps | sed "s/[1-9].*/some/"'
+  expect_blame library "under MVAPICH 4.1"
+  expect_out "+ some"
+}

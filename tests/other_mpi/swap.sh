@@ -1,0 +1,70 @@
+# shellcheck shell=bash
+# on: namespaces 2
+# needs: conda:mpich conda:mvapich
+# shellcheck source=tests/other_mpi/common.bash
+source "${tests:?}/other_mpi/common.bash"
+
+expect_library() {
+  expect_success
+  expect_lines "$1" "$1"
+  expect_err "note[library-swapped]: every rank runs on $1"
+}
+
+build_teller() {
+  echo '#include <mpi.h>
+    #include <stdio.h>
+    int main(void) {
+      char text[MPI_MAX_LIBRARY_VERSION_STRING], name[20];
+      int length;
+      MPI_Init(NULL, NULL);
+      MPI_Get_library_version(text, &length);
+      sscanf(text, "%19s", name);
+      puts(name);
+      return MPI_Finalize();
+    }' >tell.c
+  "$@" tell.c -o tell
+}
+
+test_any_of_their_binaries_runs_on_minimpi_rpath_or_not() {
+  for link in "-L$mpich/lib -Wl,--disable-new-dtags,-rpath,$mpich/lib -lmpi" \
+    "-L$mvapich/lib -Wl,--enable-new-dtags,-rpath,$mvapich/lib -lmpi" -lmpich; do
+    # shellcheck disable=SC2086 # several words
+    build_teller cc -I"$mpich/include" -Wl,--no-as-needed $link
+    job --mpi minimpi -hosts node1,node2 sh -c './tell; true'
+    expect_library minimpi
+  done
+}
+
+test_our_binary_runs_on_each_of_theirs() {
+  build_teller minicc
+  job --mpi "$mvapich" -hosts node1,node2 ./tell
+  expect_library MVAPICH
+  job --mpi "$mpich/" -hosts node1,node2 ./tell
+  expect_library MPICH
+  job --mpi /usr -np 2 ./tell
+  expect_library MPICH
+  job --mpi LINKED -np 2 ./tell
+  expect_lines minimpi minimpi
+}
+
+test_a_swap_that_does_not_take_is_an_error() {
+  job --mpi minimpi -np 2 env -u LD_PRELOAD hello-mpich
+  expect_status 70
+  expect_finding library-not-swapped localhost
+  expect_err "answered by MPICH 5."
+  job --mpi "$mvapich" -np 2 env -u LD_PRELOAD hello
+  expect_finding library-not-swapped localhost
+  expect_err "answered by minimpi"
+  job --mpi minimpi -np 2 true
+  expect_remark library-not-swapped localhost
+}
+
+test_a_prefix_with_no_mpi_is_refused() {
+  run minirun --mpi /nowhere hello
+  expect_status 2
+  expect_err "there is no MPICH or MVAPICH in /nowhere"
+  mkdir -p open/lib && touch open/lib/libmpi.so.40
+  run minirun compare --with open hello
+  expect_status 2
+  expect_err "holds Open MPI"
+}

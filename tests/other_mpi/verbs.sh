@@ -1,0 +1,56 @@
+# shellcheck shell=bash
+# on: guests
+# needs: conda:mpich conda:mvapich ibverbs-utils
+# shellcheck source=tests/other_mpi/common.bash
+source "${tests:?}/other_mpi/common.bash"
+
+export UCX_NET_DEVICES=rxe0:1
+
+packets_received() { cat /sys/class/infiniband/rxe0/ports/1/hw_counters/rcvd_pkts; }
+
+test_each_mpi_over_soft_roce() {
+  for mpi in debian mpich mvapich; do
+    before=$(packets_received)
+    start minirun --init-timeout 100 -hosts node1,node2 "ring-$mpi" 100000
+    # These MPIs sometimes hang in MPI_Finalize here, under their own launchers too.
+    while kill -0 "${pid:?}" 2>/dev/null && ! has_lines 1 intact; do sleep 0.5; done
+    kill "$pid" 2>/dev/null || true
+    finish
+    expect_out "arrived intact"
+    (($(packets_received) > before + 100)) || fail "$mpi did not use rxe0"
+  done
+}
+
+test_roce_is_filtered() {
+  filter node2 input 'udp dport 4791 drop'
+  job --init-timeout 100 -hosts node1,node2 ring-mvapich 1000
+  expect_finding rdma-blocked node1,node2
+}
+
+test_a_low_memlock_limit() {
+  on node2 "echo ulimit -l 64 >/run/node/tester/.bashrc"
+  undo on node2 rm /run/node/tester/.bashrc
+  run as_tester minirun --report report.json -hosts node1,node2 hello-debian
+  expect_finding memlock-too-low node2 1
+  expect_err "64 KiB (hard)"
+}
+
+test_the_peer_is_routed_through_another_device_than_the_one_opened() {
+  on node2 ip route add 192.0.2.3 dev eth1
+  undo on node2 ip route del 192.0.2.3 dev eth1
+  filter node3 input 'ip saddr 192.0.2.2 udp dport 4791 drop' 'ip6 nexthdr udp drop'
+  job --init-timeout 100 -hosts node2,node3 ring-mvapich 1000
+  expect_finding route-mismatch node2
+  expect_err "rxe0 is on eth0, but 192.0.2.3 is routed through eth1 (siw0's)"
+}
+
+test_loud_warnings_do_not_hide_a_quiet_protocol_error() {
+  on node2 'echo driver bogus >/etc/libibverbs.d/bogus.driver'
+  undo on node2 rm /etc/libibverbs.d/bogus.driver
+  # The build asks for another protocol on node1, by when node2's ranks have said their piece.
+  sabotaged pmi2 0 -hosts node1 sh -c 'sleep 3; exec hello-debian' : -hosts node2:2 sh -c 'ibv_devices >/dev/null; exec hello-debian'
+  expect_finding foreign-mpi node1 0
+  expect_err "libmpich.so.12.2.2) asks for version 2"
+  expect_err "bin/minirun"
+  expect_equal "$(grep -c libbogus err) $(grep -oE '^(error|note)' err | paste -sd ,)" "1 error,note"
+}
