@@ -88,7 +88,27 @@ struct Detour {
   MINIMPI_FIELDS(failure)
 };
 
-using FromRank = std::variant<Contribution, Relay, LinkReport, Abort, Detour, Software>;
+// A message that has arrived, and that no receive has taken.
+struct WaitingMessage {
+  int sender = 0;
+  int tag = 0;
+  uint64_t bytes = 0;
+  std::string collective;  // the function that sent it, if one did
+  MINIMPI_FIELDS(sender, tag, bytes, collective)
+};
+
+// The rank has been blocked for a while, with nothing to do until a packet comes.
+struct Standstill {
+  // The packets that it has sent less those that it has received, each weighted by a hash of its
+  // link. Over the whole job this is 0 only if it is on every link.
+  uint64_t balance = 0;
+  std::string module;  // where the program made the call
+  uint64_t offset = 0;
+  std::vector<WaitingMessage> unreceived;  // the likeliest to matter
+  MINIMPI_FIELDS(balance, module, offset, unreceived)
+};
+
+using FromRank = std::variant<Contribution, Relay, LinkReport, Abort, Detour, Software, Standstill>;
 using ToRank = std::variant<Release, Relay>;
 
 }  // namespace minimpi

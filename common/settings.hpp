@@ -35,9 +35,10 @@ struct Settings {
   bool verbose = false;
   LoginMethod launcher = LoginMethod::automatic;
   bool stage = false;
+  bool synchronous_sends = false;
   MINIMPI_FIELDS(transport, device, port, gid_index, mtu, pkey, connect, interface, first_tcp_port,
                  last_tcp_port, single_copy, bind_to, ssh, interactive_login, init_timeout, timeout,
-                 kill_delay, verbose, launcher, stage)
+                 kill_delay, verbose, launcher, stage, synchronous_sends)
 };
 
 struct Setting {

@@ -67,7 +67,7 @@ class Agent {
     ranks_ = std::make_unique<LocalRanks>(std::move(launch), head_, loop_, errands_);
   }
   void handle(const TakeStack& request) {
-    found_ ? found_->take_stack(request.rank) : ranks().take_stack(request.rank);
+    found_ ? found_->take_stack(request.rank) : ranks().take_stack(request);
   }
   void handle(const Search& search) {
     errands_.compute(

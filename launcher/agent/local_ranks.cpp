@@ -141,8 +141,9 @@ void LocalRanks::relay(const Relay& relay) {
   if (RankProcess* rank = find(relay.to)) rank->send(relay);
 }
 
-void LocalRanks::take_stack(int rank) {
-  if (const RankProcess* process = find(rank)) stacks_.send_to_head(process->state());
+void LocalRanks::take_stack(const TakeStack& request) {
+  if (const RankProcess* process = find(request.rank))
+    stacks_.send_to_head(process->state(), request.caller_only);
 }
 
 void LocalRanks::signal(int number) {

@@ -30,7 +30,7 @@ class LocalRanks {
   void release(const PmiBarrier& barrier) { pmi_.release(barrier); }
   void relay(const Relay& relay);
   void signal(int number);
-  void take_stack(int rank);
+  void take_stack(const TakeStack& request);
   RankStreams& streams() { return streams_; }
 
  private:

@@ -130,6 +130,10 @@ void RankProcess::read_from(Connection& connection) {
             [&](Software& software) {
               state_.software = connection.software = std::move(software);
             },
+            [&](Standstill& standstill) {
+              state_.standstill = std::move(standstill);
+              urgent_ = true;
+            },
             [&](Detour& detour) {
               if (state_.detours.size() < kMostDetours) state_.detours.push_back(detour.failure);
             },
@@ -173,6 +177,7 @@ void RankProcess::read_board() {
   // The program can scribble on the board, so nothing on it is trusted to be in range.
   state_.phase = std::min(slot_.phase.load(), Phase::finished);
   state_.waiting = slot_.waiting;
+  if (!state_.waiting) state_.standstill.reset();
   state_.attention = slot_.attention;
   state_.timeline.clear();
   for (size_t phase = 0; phase <= static_cast<size_t>(state_.phase); ++phase) {

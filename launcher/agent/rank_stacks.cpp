@@ -42,24 +42,29 @@ void RankStacks::end_start_up_trace(int rank, const Action& then) {
 
 void RankStacks::take(const RankState& rank, Detail detail, const OnStack& on_stack) {
   const auto found = tracers_.find(rank.rank);
-  if (found != tracers_.end() && found->second.after_end.empty() && !rank.crash) {
+  if (found != tracers_.end() && found->second.after_end.empty()) {
     found->second.awaiting.push_back(on_stack);
     return found->second.channel->send(
         encode(std::optional(StackRequest{rank.process.pid, detail})));
   }
-  errands_.compute(
-      kTimeForStack,
-      [rank, detail] {
-        return rank.crash ? name_frames(rank.crash->frames) : take_stack(rank.process.pid, detail);
-      },
-      [on_stack](const std::optional<Stack>& stack) {
-        on_stack(stack.value_or(Stack{.failure = Failure{"unwinding", ETIMEDOUT}}));
-      });
+  compute([pid = rank.process.pid, detail] { return take_stack(pid, detail); }, on_stack);
 }
 
-void RankStacks::send_to_head(const RankState& rank) {
-  take(rank, Detail::lines, [this, number = rank.rank](const Stack& stack) {
+void RankStacks::send_to_head(const RankState& rank, bool caller_only) {
+  const auto send = [this, number = rank.rank](const Stack& stack) {
     head_.send<FromAgent>(StackTaken{number, stack});
+  };
+  std::vector<Frame> recorded;
+  if (caller_only && rank.standstill)
+    recorded = {{rank.standstill->module, rank.standstill->offset}};
+  if (rank.crash) recorded = rank.crash->frames;
+  if (recorded.empty()) return take(rank, Detail::lines, send);
+  compute([recorded] { return name_frames(recorded); }, send);
+}
+
+void RankStacks::compute(const std::function<Stack()>& work, const OnStack& on_stack) {
+  errands_.compute(kTimeForStack, work, [on_stack](const std::optional<Stack>& stack) {
+    on_stack(stack.value_or(Stack{.failure = Failure{"unwinding", ETIMEDOUT}}));
   });
 }
 

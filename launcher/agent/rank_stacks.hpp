@@ -23,7 +23,7 @@ class RankStacks {
       int rank, const Action& then = [] {});
   // Gives a stack, or the reason that there is none.
   void take(const RankState& rank, Detail detail, const OnStack& on_stack);
-  void send_to_head(const RankState& rank);
+  void send_to_head(const RankState& rank, bool caller_only = false);
 
  private:
   struct TracerErrand {
@@ -33,6 +33,7 @@ class RankStacks {
     std::vector<Action> after_end;
   };
 
+  void compute(const std::function<Stack()>& work, const OnStack& on_stack);
   void hear(int rank, const TracedStack& traced);
 
   Channel& head_;

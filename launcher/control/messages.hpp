@@ -105,7 +105,8 @@ inline constexpr Seconds kTimeForStack = 4;
 
 struct TakeStack {
   int rank = 0;
-  MINIMPI_FIELDS(rank)
+  bool caller_only = false;  // of its standstill, which takes no ptrace
+  MINIMPI_FIELDS(rank, caller_only)
 };
 
 struct StackTaken {

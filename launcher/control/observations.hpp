@@ -28,7 +28,11 @@ struct CallState {
   std::string name;
   std::optional<int> peer;
   std::optional<int> tag;
-  MINIMPI_FIELDS(name, peer, tag)
+  std::optional<int64_t> bytes;
+  bool sending = false;
+  std::optional<int> root;
+  int64_t communicator = 0;  // the same at all its members, and 0 for the world
+  MINIMPI_FIELDS(name, peer, tag, bytes, sending, root, communicator)
 };
 
 struct ProcessState {
@@ -106,9 +110,10 @@ struct RankState {
   std::optional<Exit> exit;
   // If it writes no board. Its phase is then `ready` from its first word to the PMI server.
   std::optional<OutsideView> outside;
+  std::optional<Standstill> standstill;
   MINIMPI_FIELDS(rank, phase, timeline, is_mpi, library, software, foreign_mpi, process, call,
                  waiting, attention, links, detours, exec_failure, abort, crash, departed, exit,
-                 outside)
+                 outside, standstill)
 
   [[nodiscard]] bool ended() const {
     return exit || departed || abort || exec_failure || foreign_mpi;

@@ -5,6 +5,7 @@
 #include "launcher/diagnosis/accord.hpp"
 #include "launcher/diagnosis/describe.hpp"
 #include "launcher/diagnosis/outside.hpp"
+#include "launcher/diagnosis/waits.hpp"
 
 namespace minimpi {
 namespace {
@@ -67,7 +68,10 @@ std::vector<Fault> faults_that_matter(const Snapshot& job, const Paths& paths) {
 }  // namespace
 
 Case::Case(const Snapshot& snapshot)
-    : job(snapshot), paths_(paths_of(job)), faults_(faults_that_matter(job, paths_)) {
+    : job(snapshot),
+      paths_(paths_of(job)),
+      faults_(faults_that_matter(job, paths_)),
+      deadlocked_(deadlock_is_proven(job)) {
   const bool agreed = job.agreement && job.agreement->obstacle == Obstacle::none;
   if (job.mode == Mode::doctor || (job.agreement ? !agreed : job.failed && !job.has_outsiders())) {
     obstacles_ = reach_accord(job).obstacles;
@@ -193,12 +197,14 @@ Finding Case::render(std::string_view code, const Claim& claim) const {
   struct Subjects {
     std::string_view text;
     std::vector<int> nodes, ranks;
+    bool always_named = false;
   };
   std::vector<Subjects> lines;
   std::map<std::string_view, size_t> line_of_text;
   for (const Seen& seen : claim.seen) {
     const auto [place, is_new] = line_of_text.try_emplace(seen.text, lines.size());
     Subjects& line = is_new ? lines.emplace_back(Subjects{seen.text}) : lines[place->second];
+    line.always_named |= seen.always_named;
     if (seen.rank >= 0) line.ranks.push_back(seen.rank);
     if (seen.node >= 0) line.nodes.push_back(seen.node);
   }
@@ -210,7 +216,7 @@ Finding Case::render(std::string_view code, const Claim& claim) const {
                                             : line.ranks == finding.ranks;
     const std::string who =
         line.ranks.empty() ? name_nodes(job, line.nodes) : name_ranks_and_hosts(job, line.ranks);
-    std::string label = obvious ? "" : who + ": ";
+    std::string label = obvious && !line.always_named ? "" : who + ": ";
     for (const std::string_view part : split(line.text, "\n")) {
       finding.evidence.push_back(std::exchange(label, "") + std::string(part));
     }

@@ -19,6 +19,7 @@ struct Seen {
   std::string text;
   int node = -1;
   int rank = -1;
+  bool always_named = false;  // even if the summary has named just those
 };
 
 // Claims of one rule with the same summary merge into one finding. In `summary` and `fix`,
@@ -54,6 +55,8 @@ class Case {
 
   // Some finding already says where every rank is.
   [[nodiscard]] bool has_shown_everyone() const;
+  // And nothing has explained it yet.
+  [[nodiscard]] bool deadlocked() const { return deadlocked_ && !has_error_; }
   [[nodiscard]] bool has_error() const { return has_error_; }
   [[nodiscard]] bool explained(int node) const { return explained_nodes_.contains(node); }
   [[nodiscard]] std::vector<int> open_nodes() const;
@@ -90,6 +93,7 @@ class Case {
   std::set<int> explained_nodes_;
   std::set<int> explained_ranks_;
   bool has_error_ = false;
+  bool deadlocked_ = false;
 };
 
 }  // namespace minimpi

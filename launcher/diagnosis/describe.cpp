@@ -20,9 +20,7 @@ std::string describe_stack(const Stack& stack, size_t innermost = 0) {
       if (i == kFramesShown - 3) text += "\n  ...";
       continue;
     }
-    text += "\n  " + (frame.function.empty() ? fmt::format("{:#x}", frame.offset) : frame.function);
-    text += frame.file.empty() ? fmt::format(" in {}", base_name(frame.module))
-                               : fmt::format(" at {}:{}", base_name(frame.file), frame.line);
+    text += "\n  " + describe_frame(frame);
   }
   return text;
 }
@@ -60,6 +58,14 @@ void add_outside_view(const RankRecord& rank, std::vector<Seen>& seen) {
 }
 
 }  // namespace
+
+std::string describe_frame(const Frame& frame) {
+  const std::string function =
+      frame.function.empty() ? fmt::format("{:#x}", frame.offset) : frame.function;
+  return frame.file.empty()
+             ? fmt::format("{} in {}", function, base_name(frame.module))
+             : fmt::format("{} at {}:{}", function, base_name(frame.file), frame.line);
+}
 
 int fatal_signal(const RankRecord& rank) {
   const RankState& state = rank.state;

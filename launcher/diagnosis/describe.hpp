@@ -16,6 +16,8 @@ std::string last_whereabouts(const RankRecord& rank);
 // "stopped by a signal", "computing", "asleep in pipe_read".
 std::string activity(const RankRecord& rank);
 
+// "main at hello.c:10"
+std::string describe_frame(const Frame& frame);
 // 0 if it did not die of one. A wrapper may have turned it into an exit status.
 int fatal_signal(const RankRecord& rank);
 

@@ -66,6 +66,10 @@ constexpr Entry kRules[] = {
     {"nodes-unreachable", rules::nodes_unreachable, Blame::cluster},
     {"link-failed", rules::link_failed, Blame::cluster},
     {"mpi-failed", rules::mpi_failed},
+    // The program
+    {"collective-mismatch", rules::collective_mismatch, Blame::program},
+    {"deadlock", rules::deadlock, Blame::program},
+    {"finalized-early", rules::finalized_early, Blame::program},
     // Waiting
     {"shell-blocked", rules::shell_blocked, Blame::cluster},
     {"login-stalled", rules::login_stalled, Blame::cluster},

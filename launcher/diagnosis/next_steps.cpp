@@ -2,6 +2,7 @@
 
 #include "launcher/diagnosis/describe.hpp"
 #include "launcher/diagnosis/outside.hpp"
+#include "launcher/diagnosis/waits.hpp"
 
 namespace minimpi {
 
@@ -24,6 +25,14 @@ bool libraries_unread(const Snapshot& job) {
   });
 }
 
+bool outsiders_are_starting(const Snapshot& job) {
+  return job.has_outsiders() &&
+         (job.elapsed < kWarnAfter || std::ranges::any_of(job.ranks, [](const RankRecord& rank) {
+            return rank.state.phase < Phase::ready ||
+                   (rank.state.outside && rank.state.outside->in_init());
+          }));
+}
+
 bool outsiders_are_stalled(const Snapshot& job) {
   return job.has_outsiders() && (everyone_is_held(job) || stalled_in_init_for(job) >= kWarnAfter);
 }
@@ -43,8 +52,10 @@ std::vector<int> sample_for_stacks(const Snapshot& job, const std::vector<int>& 
   std::map<std::string, int> seen_at;
   std::vector<std::pair<int, int>> turns;
   for (const int rank : std::set(ranks.begin(), ranks.end())) {
-    turns.emplace_back(
-        seen_at[whereabouts(job.ranks[rank].state) + job.ranks[rank].state.process.state]++, rank);
+    const RankState& state = job.ranks[rank].state;
+    const std::string place =
+        state.standstill ? std::to_string(state.standstill->offset) : whereabouts(state);
+    turns.emplace_back(seen_at[place + state.process.state]++, rank);
   }
   std::ranges::sort(turns);
   std::map<int, int> taken_on_node;
@@ -59,6 +70,7 @@ std::vector<int> sample_for_stacks(const Snapshot& job, const std::vector<int>& 
 }
 
 std::vector<int> ranks_worth_a_stack(const Snapshot& job, const std::vector<Finding>& findings) {
+  if (deadlock_is_proven(job)) return everyone_alive(job);
   std::vector<int> ranks;
   for (const Finding& finding : findings) {
     if (finding.severity != Severity::error) continue;

@@ -14,6 +14,8 @@ bool has_definite_failure(const Snapshot& job);
 
 // Some agent has yet to say which MPI a rank has loaded.
 bool libraries_unread(const Snapshot& job);
+// Ranks that write no board may yet fail in MPI_Init.
+bool outsiders_are_starting(const Snapshot& job);
 // Ranks that write no board are about to be warned of, and the warning wants their stacks.
 bool outsiders_are_stalled(const Snapshot& job);
 

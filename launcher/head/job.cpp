@@ -5,6 +5,7 @@
 #include "launcher/diagnosis/diagnose.hpp"
 #include "launcher/diagnosis/next_steps.hpp"
 #include "launcher/diagnosis/policy.hpp"
+#include "launcher/diagnosis/waits.hpp"
 
 namespace minimpi {
 namespace {
@@ -104,10 +105,13 @@ void Job::supervise() {
       outsiders_shown = !outsiders_shown;
       if (outsiders_shown) take_stacks(everyone_alive(snapshot_));
     }
-    const std::vector<Finding> findings = diagnose(snapshot_);
+    std::vector<Finding> findings = diagnose(snapshot_);
     snapshot_.failed = has_error(findings);
     // Remarks wait until start-up is over or overdue, so that a root cause would come first.
     const bool may_remark = !snapshot_.starting_up() || snapshot_.elapsed >= kWarnAfter;
+    if (outsiders_are_starting(snapshot_))
+      std::erase_if(findings,
+                    [](const Finding& finding) { return finding.severity == Severity::note; });
     if (!snapshot_.failed && may_remark && spec_.reports_findings) {
       console_.say(announcer_.interim(findings));
     }
@@ -140,9 +144,10 @@ void Job::gather_evidence() {
 }
 
 void Job::take_stacks(const std::vector<int>& ranks) {
+  const bool deadlocked = !ranks.empty() && deadlock_is_proven(snapshot_);
   for (const int rank : sample_for_stacks(snapshot_, ranks)) {
     awaiting_stacks_.insert(rank);
-    cluster_.send(snapshot_.ranks[rank].node, TakeStack{rank});
+    cluster_.send(snapshot_.ranks[rank].node, TakeStack{rank, deadlocked});
   }
   run_until([&] { return awaiting_stacks_.empty() || ending_signals_ > 0; },
             kTimeForStack + kInspectionTime);

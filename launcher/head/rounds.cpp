@@ -19,8 +19,13 @@ void Rounds::on_gathered(int node, const Gathered& gathered) {
   for (size_t i = 0; gathered.round == Round::addresses && i < ranks.size(); ++i) {
     directory_.port_of_rank[ranks[i]] = decode<uint16_t>(gathered.contributions[i]);
   }
+  for (size_t i = 0; gathered.round == Round::finalize && i < ranks.size(); ++i) {
+    collective_messages_unreceived_ += decode<int64_t>(gathered.contributions[i]);
+  }
   if (++arrived_ < snapshot_.nodes.size()) return;
   arrived_ = 0;
+  // Kept waiting, the ranks will say whose they are.
+  if (collective_messages_unreceived_ != 0) return;
   // A job that has failed must not get as far as the program's own code.
   if (snapshot_.failed && gathered.round != Round::finalize) return;
   if (gathered.round == Round::verified || snapshot_.nodes.size() == 1) {

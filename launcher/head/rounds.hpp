@@ -22,6 +22,7 @@ class Rounds {
   std::vector<std::vector<int>> ranks_of_node_;
   Directory directory_;
   size_t arrived_ = 0;
+  int64_t collective_messages_unreceived_ = 0;
   PmiBarrier puts_;
   size_t at_pmi_barrier_ = 0;
 };

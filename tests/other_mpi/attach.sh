@@ -28,7 +28,7 @@ test_a_rank_that_keeps_the_others_in_mpi_init() {
   expect_status 70
   expect_finding rank-late node2 2
   expect_report '[.snapshot.ranks[].node]' '[0,0,1,1]'
-  expect_err "ranks 0-1 on node1: in MPI_Init, at the launcher's barrier"
+  expect_err "ranks 0-1,3 on node[1-2]: in MPI_Init, at the launcher's barrier"
   expect_err "act at misbehave.c"
   expect_the_job_to_finish
 }

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # on: guests
-# needs: conda:mpich conda:mvapich ibverbs-utils
+# needs: conda:mpich conda:mvapich
 # shellcheck source=tests/other_mpi/common.bash
 source "${tests:?}/other_mpi/common.bash"
 
@@ -11,7 +11,10 @@ packets_received() { cat /sys/class/infiniband/rxe0/ports/1/hw_counters/rcvd_pkt
 test_each_mpi_over_soft_roce() {
   for mpi in debian mpich mvapich; do
     before=$(packets_received)
-    start minirun --init-timeout 100 -hosts node1,node2 "ring-$mpi" 100000
+    # With the IPv4 GID, Debian's UCX never gets a message across Soft-RoCE, under Hydra either.
+    gid=auto
+    [[ $mpi != debian ]] || gid=0
+    start minirun -x "UCX_IB_GID_INDEX=$gid" --init-timeout 100 -hosts node1,node2 "ring-$mpi" 100000
     # These MPIs sometimes hang in MPI_Finalize here, under their own launchers too.
     while kill -0 "${pid:?}" 2>/dev/null && ! has_lines 1 intact; do sleep 0.5; done
     kill "$pid" 2>/dev/null || true
@@ -47,10 +50,12 @@ test_the_peer_is_routed_through_another_device_than_the_one_opened() {
 test_loud_warnings_do_not_hide_a_quiet_protocol_error() {
   on node2 'echo driver bogus >/etc/libibverbs.d/bogus.driver'
   undo on node2 rm /etc/libibverbs.d/bogus.driver
-  # The build asks for another protocol on node1, by when node2's ranks have said their piece.
-  sabotaged pmi2 0 -hosts node1 sh -c 'sleep 3; exec hello-debian' : -hosts node2:2 sh -c 'ibv_devices >/dev/null; exec hello-debian'
+  # The build asks for another protocol on node1, once node2 has said its piece.
+  sabotaged pmi2 0 -hosts node1 sh -c 'until grep -qs bogus said; do sleep 0.2; done; exec hello-mpich' : \
+    -np 2 -hosts node2 bash -c 'exec hello-mpich 2> >(tee -a said >&2)'
   expect_finding foreign-mpi node1 0
-  expect_err "libmpich.so.12.2.2) asks for version 2"
+  expect_err "$mpich/lib/libmpi.so.12"
+  expect_err "asks for version 2"
   expect_err "bin/minirun"
   expect_equal "$(grep -c libbogus err) $(grep -oE '^(error|note)' err | paste -sd ,)" "1 error,note"
 }

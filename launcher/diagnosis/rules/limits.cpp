@@ -1,5 +1,6 @@
 // Resource limits, as the rank itself has them.
 #include "launcher/diagnosis/describe.hpp"
+#include "launcher/diagnosis/next_steps.hpp"
 #include "launcher/diagnosis/rules/rules.hpp"
 
 namespace minimpi::rules {
@@ -80,7 +81,9 @@ void for_failed_setups(Case& c, Visit visit) {
 }  // namespace
 
 void memlock_too_low(Case& c) {
-  for (const int rank : c.open_casualties()) {
+  // UCX may try again for ever instead of giving up.
+  for (const int rank :
+       outsiders_are_stalled(c.job) ? everyone_alive(c.job) : c.open_casualties()) {
     const Limit& memlock = c.state(rank).software.memlock;
     if (const auto failure = failure_to_pin(c.job.ranks[rank])) {
       c.claim_rank(rank, memlock_claim(c.job.node_of(rank), *failure, memlock));

@@ -59,6 +59,14 @@ bool has_not_arrived(const Case& c, const RankRecord& rank) {
   return attached(c) ? !rank.state.waiting && !has_no_stack(rank) : rank.state.phase < Phase::ready;
 }
 
+bool experiments_are_pending(const Snapshot& job) {
+  const auto lacks_survey = [](const NodeRecord& node) {
+    return node.answering() && !node.surveyed();
+  };
+  return !std::ranges::all_of(job.probes, &Probe::finished) ||
+         (wants_experiments(job) && std::ranges::any_of(job.nodes, lacks_survey));
+}
+
 Claim about_everyone(const Case& c, Severity severity, std::string summary, std::string fix) {
   Claim claim{severity, std::move(summary), {}, {}, merged_stacks(c.job), std::move(fix)};
   if (const std::string probes = summarize_probes(c.job, c.paths()); !probes.empty())
@@ -108,7 +116,7 @@ void outsider_init_stalled(Case& c) {
   const std::string fix =
       "minirun compare tells whether it is this MPI library, and minirun doctor whether it is the "
       "cluster";
-  if (*severity == Severity::warning && !std::ranges::all_of(c.job.probes, &Probe::finished)) {
+  if (*severity == Severity::warning && experiments_are_pending(c.job)) {
     return c.claim({*severity,
                     "MPI_Init is not getting anywhere; experiments are under way",
                     {},
@@ -153,7 +161,7 @@ void outsider_init_stalled(Case& c) {
 
 void mpi_stalled(Case& c) {
   if (c.has_error() || !c.job.has_outsiders() || !living_where(c, in_init).empty()) return;
-  if (!everyone_is_held(c.job) || !std::ranges::all_of(c.job.probes, &Probe::finished)) return;
+  if (!everyone_is_held(c.job) || experiments_are_pending(c.job)) return;
   c.claim(about_everyone(c, attached(c) ? Severity::error : Severity::warning,
                          "every rank has stayed in one MPI call for seconds; cause unknown",
                          "unless a transfer takes that long, it is a deadlock; to have the "

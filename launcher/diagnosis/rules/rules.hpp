@@ -9,6 +9,8 @@ using Rule = void(Case&);
 
 // attach.cpp
 Rule no_such_job, ranks_missing, ranks_unnumbered, where_ranks_are;
+// deadlocks.cpp
+Rule collective_mismatch, deadlock, finalized_early;
 // detours.cpp
 Rule address_unreachable, address_translated, mtu_differs, single_copy_denied, ranks_unbound,
     provider_warnings, no_rdma;

@@ -1,0 +1,82 @@
+# shellcheck shell=bash
+# on: namespaces 2
+
+# stuck CODE HOSTS RANKS ARGUMENT...
+stuck() {
+  job --transport tcp --timeout 30 -hosts node1:2,node2:2 "${@:4}"
+  expect_status 70
+  expect_finding "${@:1:3}"
+  expect_within 3
+}
+
+# The line of mistakes.c that has this text.
+line_of() { echo "mistakes.c:$(grep -nF -m 1 "$1" "${tests:?}/programs/mistakes.c" | cut -d : -f 1)"; }
+
+test_large_sends_in_a_ring() {
+  stuck deadlock node1,node2 0,1,2,3 mistakes send_first 1048576
+  expect_err "0 -> 1 -> 2 -> 3 -> 0"
+  expect_err "rank 3 on node2: in MPI_Send to rank 0, tag 5, 1 MiB, called from send_to at $(line_of 'MPI_Send(')"
+  expect_err MPI_Sendrecv
+}
+
+test_small_sends_work_only_by_buffering() {
+  job -np 2 mistakes send_first
+  expect_success
+  stuck deadlock node1,node2 0,1,2,3 --synchronous-sends mistakes send_first
+  job --synchronous-sends -np 3 collectives
+  expect_success
+}
+
+test_only_the_cycle_is_accused() {
+  stuck deadlock node1,node2 1,2 mistakes receive_first
+  expect_err "stuck   ranks 0,3"
+  expect_err "rank 1 on node1: in MPI_Recv from rank 2, tag 7, 4 B"
+}
+
+test_near_misses() {
+  stuck deadlock node1 1 mistakes wrong_tag
+  expect_err "4 B from rank 0 with tag 1 has arrived, but the tag is another"
+  stuck deadlock node1 1 mistakes wrong_communicator
+  expect_err "on another communicator"
+}
+
+test_a_rank_that_finalizes_early() {
+  stuck finalized-early node2 3 mistakes never_sent
+  expect_err "in MPI_Wait from rank 3, tag 3, 4 B, called from never_sent at $(line_of 'MPI_Wait(')"
+}
+
+test_a_skipped_collective() {
+  stuck collective-mismatch node2 2 mistakes skip_sum
+  expect_err "others wait in MPI_Allreduce"
+  # Nobody waits for this one.
+  stuck collective-mismatch node2 3 mistakes skip_broadcast
+  expect_err "without joining an MPI_Bcast"
+}
+
+test_another_collective_or_another_root() {
+  stuck collective-mismatch node2 2 mistakes other_collective
+  expect_err "rank 2 on node2: in MPI_Barrier"
+  job -np 2 mistakes other_root
+  expect_finding collective-mismatch localhost 0,1
+  expect_err "in MPI_Bcast with root 1"
+}
+
+test_a_rank_alone_and_with_no_ptrace() {
+  run deny_ptrace minirun --report report.json mistakes never_sent
+  expect_finding deadlock localhost 0
+  expect_err "waits for itself"
+  expect_err "never_sent at mistakes.c"
+  run minirun explain report.json
+  expect_out "never_sent at mistakes.c"
+}
+
+test_a_large_job_fits_on_a_screen() {
+  job -np 64 mistakes send_first 1048576
+  expect_finding deadlock localhost
+  expect_err "8 -> 9 -> ... -> 0"
+}
+
+test_compare_lays_it_on_the_program() {
+  run minirun compare --timeout 3 --with /usr -np 2 mistakes wrong_tag
+  expect_out "The program is at fault: under minimpi"
+}
