@@ -46,13 +46,20 @@ class SequenceLocked {
   std::array<std::atomic<uint64_t>, std::tuple_size_v<Words>> words_;
 };
 
+enum class Direction : int32_t { none, sending, receiving };
+
+// A call that waits for several messages describes the one that holds it up now.
 struct CallRecord {
   static constexpr int32_t kNone = INT32_MIN;
 
-  std::array<char, 24> name{};  // without "MPI_"
-  int32_t peer = kNone;
-  int32_t tag = kNone;
-  int64_t communicator = kNone;
+  std::array<char, 24> name{};   // without "MPI_"
+  int32_t peer = kNone;          // a rank of the world, or MPI_ANY_SOURCE
+  int32_t tag = kNone;           // may be MPI_ANY_TAG; a collective has none
+  int64_t communicator = kNone;  // Communicator::id, on which all its members agree
+  int64_t bytes = kNone;         // what is sent, or the room to receive it
+  Direction direction = Direction::none;
+  int32_t root = kNone;  // of a collective; a rank of the world
+  uint64_t caller = 0;   // the return address, in the rank's address space
 };
 
 // Written once, by a signal handler.

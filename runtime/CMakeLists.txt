@@ -1,16 +1,21 @@
 add_library(minimpi SHARED
-  api/call.cpp api/collectives.cpp api/datatypes.cpp api/environment.cpp api/errors.cpp
-  api/point_to_point.cpp api/tool.cpp
+  api/collectives.cpp api/communicators.cpp api/datatypes.cpp api/environment.cpp
+  api/error_handlers.cpp api/errors.cpp api/groups.cpp api/keyvals.cpp api/layout.cpp
+  api/packing.cpp api/point_to_point.cpp api/probes.cpp api/reductions.cpp api/request_list.cpp
+  api/requests.cpp api/tool.cpp api/unsupported.cpp
+  collectives/combining.cpp collectives/movement.cpp collectives/team.cpp
+  datatypes/buffer.cpp datatypes/builder.cpp datatypes/operators.cpp datatypes/predefined.cpp
+  datatypes/reduction.cpp datatypes/shape.cpp
   messaging/engine.cpp messaging/matcher.cpp messaging/outbox.cpp messaging/peer.cpp
   messaging/progress.cpp
-  collectives.cpp datatype.cpp error.cpp reduction.cpp world.cpp)
+  attributes.cpp communicator.cpp error.cpp world.cpp)
 set_target_properties(minimpi PROPERTIES SOVERSION 1)
 target_include_directories(minimpi PUBLIC include)
 target_link_libraries(minimpi PRIVATE minimpi_transport)
 # nodelete: the crash handler must outlive a dlclose.
 target_link_options(minimpi PRIVATE LINKER:--no-undefined LINKER:-z,nodelete
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
-set_source_files_properties(reduction.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fwrapv")
+set_source_files_properties(datatypes/operators.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fwrapv")
 add_subdirectory(startup)
 add_subdirectory(shims)
 

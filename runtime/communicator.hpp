@@ -4,22 +4,67 @@
 #include <mpi.h>
 
 #include <cstdint>
+#include <set>
 #include <vector>
+
+#include "runtime/attributes.hpp"
 
 namespace minimpi {
 
-struct Communicator {
-  MPI_Comm handle;
-  uint32_t context;  // even; its collectives use the next one
-  int rank;
-  int size;
-  std::vector<int> members;  // their ranks in the world; empty for the world itself
-  MPI_Errhandler error_handler = MPI_ERRORS_ARE_FATAL;
+// Ranks of the world, in the group's order.
+using Group = std::vector<int>;
+
+// Each member picks the context in which it receives, so making a communicator takes no search for
+// one that is free everywhere.
+struct Member {
+  int in_world;
+  uint32_t context;  // even
+
+  [[nodiscard]] uint32_t collective_context() const { return context + 1; }
+};
+
+// This rank's contexts.
+class Contexts {
+ public:
+  static constexpr uint32_t kWorld = 0;
+  static constexpr uint32_t kSelf = 2;
+
+  // Goes round them all, so that a message that nobody received does not turn up in the next
+  // communicator. Throws if none is free.
+  uint32_t find_free();
+  void claim(uint32_t context) { in_use_.insert(context); }
+  void release(uint32_t context) { in_use_.erase(context); }
+
+ private:
+  std::set<uint32_t> in_use_;
+  uint32_t latest_ = kSelf;
+};
+
+class Communicator {
+ public:
+  Communicator(Contexts& contexts, std::vector<Member> all, int own_rank);
+  Communicator(const Communicator&) = delete;
+  Communicator& operator=(const Communicator&) = delete;
+  ~Communicator() { contexts_.release(context); }
 
   // Wildcards, which are negative, stay as they are.
   [[nodiscard]] int in_world(int member) const {
-    return members.empty() || member < 0 ? member : members[member];
+    return member < 0 ? member : members[member].in_world;
   }
+  [[nodiscard]] Group group() const;
+
+  const std::vector<Member> members;
+  const int rank;
+  const int size;
+  const uint32_t context;
+  const int64_t id;  // the same at every member, and 0 for the world
+
+  MPI_Comm handle = MPI_COMM_NULL;
+  MPI_Errhandler error_handler = MPI_ERRORS_ARE_FATAL;
+  Attributes attributes;
+
+ private:
+  Contexts& contexts_;
 };
 
 }  // namespace minimpi

@@ -27,8 +27,10 @@ constexpr ErrorClass kClasses[] = {
     {NAMED(MPI_ERR_IN_STATUS), "the error is in a status"},
     {NAMED(MPI_ERR_PENDING), "request still pending"},
     {NAMED(MPI_ERR_REQUEST), "invalid request"},
+    {NAMED(MPI_ERR_INFO), "invalid info"},
     {NAMED(MPI_ERR_NO_MEM), "out of memory"},
     {NAMED(MPI_ERR_UNSUPPORTED_OPERATION), "not supported by minimpi"},
+    {NAMED(MPI_ERR_KEYVAL), "invalid attribute key"},
     {NAMED(MPI_T_ERR_NOT_INITIALIZED), "the tool interface is not initialized"},
     {NAMED(MPI_T_ERR_INVALID_NAME), "no such variable"},
     {NAMED(MPI_T_ERR_INVALID), "invalid use of the tool interface"},
@@ -40,6 +42,10 @@ constexpr ErrorClass kClasses[] = {
 const ErrorClass* find_error_class(int code) {
   const auto* found = std::ranges::find(kClasses, code, &ErrorClass::code);
   return found == std::end(kClasses) ? nullptr : found;
+}
+
+int as_error_class(int code) {
+  return code != MPI_SUCCESS && find_error_class(code) != nullptr ? code : MPI_ERR_OTHER;
 }
 
 }  // namespace minimpi

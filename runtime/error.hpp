@@ -33,5 +33,7 @@ struct ErrorClass {
 
 // Null if there is no such class.
 const ErrorClass* find_error_class(int code);
+// For a code of the program's choosing: itself if it is an error's class, or else MPI_ERR_OTHER.
+int as_error_class(int code);
 
 }  // namespace minimpi

@@ -1,37 +1,37 @@
 // All that exists between MPI_Init and MPI_Finalize, and the handles by which programs name it.
 #pragma once
 
-#include <memory>
-
 #include "runtime/communicator.hpp"
-#include "runtime/error.hpp"
+#include "runtime/datatypes/buffer.hpp"
+#include "runtime/handle_table.hpp"
 #include "runtime/messaging/engine.hpp"
 
 namespace minimpi {
 
+// Shared, because a communicator that the program has freed still serves its requests.
+using SharedCommunicator = std::shared_ptr<Communicator>;
+
 // A request that a program holds.
-struct Operation {
-  Request request;
-  const Communicator* communicator = nullptr;  // null while the slot is free
-  bool is_receive = false;
-  int peer = 0;
+struct Operation : Request {
+  Operation(SharedCommunicator on, Direction way, int with, Packed buffer_in_use)
+      : communicator(std::move(on)), direction(way), peer(with), data(std::move(buffer_in_use)) {}
+
+  SharedCommunicator communicator;
+  Direction direction;
+  int peer;  // in the world; or MPI_ANY_SOURCE or MPI_PROC_NULL
+  Packed data;
+  MPI_Request freed_as = MPI_REQUEST_NULL;  // its handle, once the program has given that up
 };
 
-class OperationTable {
- public:
-  Operation& add(MPI_Request& handle, const Communicator& communicator, bool is_receive, int peer);
-  // Throws MPI_ERR_REQUEST.
-  Operation& at(MPI_Request handle);
-  void remove(MPI_Request handle);
-
- private:
-  std::vector<std::unique_ptr<Operation>> slots_;
-  std::vector<MPI_Request> free_;
+// What MPI_Mprobe found.
+struct ClaimedMessage {
+  SharedCommunicator communicator;
+  std::unique_ptr<Unexpected> message;
 };
 
 class World {
  public:
-  static void initialize();
+  static void initialize(int thread_level);
   static void finalize();
   static bool initialized() { return initialized_; }
   static bool finalized() { return initialized_ && instance_ == nullptr; }
@@ -44,29 +44,57 @@ class World {
     return *instance_;
   }
 
-  Communicator* find_communicator(MPI_Comm handle) {
-    return handle == MPI_COMM_WORLD ? &everyone_ : handle == MPI_COMM_SELF ? &self_ : nullptr;
+  [[nodiscard]] int rank() const { return everyone_->rank; }
+
+  [[nodiscard]] const SharedCommunicator* find_communicator(MPI_Comm handle) const {
+    if (handle == MPI_COMM_WORLD) return &everyone_;
+    return handle == MPI_COMM_SELF ? &self_ : communicators.find(handle);
   }
-  // Throws MPI_ERR_COMM.
-  Communicator& communicator(MPI_Comm handle) {
-    Communicator* found = find_communicator(handle);
-    if (found == nullptr) reject_communicator(handle);
+
+  // These throw if there is no such thing.
+  [[nodiscard]] const SharedCommunicator& shared(MPI_Comm handle,
+                                                 const char* argument = "comm") const {
+    const SharedCommunicator* found = find_communicator(handle);
+    if (found == nullptr) communicators.reject_handle(handle, argument);
     return *found;
   }
+  Communicator& communicator(MPI_Comm handle, const char* argument = "comm") const {
+    return *shared(handle, argument);
+  }
+  const Group& group(MPI_Group handle, const char* argument = "group") const {
+    return handle == MPI_GROUP_EMPTY ? nobody_ : groups.at(handle, argument);
+  }
 
+  const int thread_level;
   BoardSlot& slot;
   Engine engine;
-  OperationTable operations;
+  Contexts contexts;
+
+  HandleTable<SharedCommunicator> communicators{
+      {0x84000000, MPI_ERR_COMM, "a communicator", MPI_COMM_NULL, "MPI_COMM_NULL"}};
+  HandleTable<Group> groups{
+      {0x88000000, MPI_ERR_GROUP, "a group", MPI_GROUP_NULL, "MPI_GROUP_NULL"}};
+  // The first few handles of this class are the predefined pairs'.
+  HandleTable<Datatype> datatypes{
+      {0x8c000100, MPI_ERR_TYPE, "a datatype", MPI_DATATYPE_NULL, "MPI_DATATYPE_NULL"}};
+  HandleTable<MPI_User_function*> operators{
+      {0x98000000, MPI_ERR_OP, "an operation that the program made", MPI_OP_NULL, "MPI_OP_NULL"}};
+  HandleTable<Attributes::Key> keyvals{{0xa4400000, MPI_ERR_KEYVAL, "a key that the program made",
+                                        MPI_KEYVAL_INVALID, "MPI_KEYVAL_INVALID"}};
+  HandleTable<Operation> operations{
+      {0xac000000, MPI_ERR_REQUEST, "an open request", MPI_REQUEST_NULL, "MPI_REQUEST_NULL"}};
+  HandleTable<ClaimedMessage> messages{
+      {0xec000000, MPI_ERR_REQUEST, "a probed message", MPI_MESSAGE_NULL, "MPI_MESSAGE_NULL"}};
 
  private:
-  explicit World(Bootstrap& bootstrap);
-  [[noreturn]] static void reject_communicator(MPI_Comm handle);
+  World(Bootstrap& bootstrap, int granted_level);
 
   static inline World* instance_ = nullptr;
   static inline bool initialized_ = false;
 
-  Communicator everyone_;
-  Communicator self_;
+  SharedCommunicator everyone_;
+  SharedCommunicator self_;
+  Group nobody_;
 };
 
 }  // namespace minimpi

@@ -6,34 +6,38 @@
 using namespace minimpi;
 
 MINIMPI_DEFINE(Init)(int* /*argc*/, char*** /*argv*/) {
-  return Call({"Init"}, MPI_COMM_WORLD)(World::initialize);
+  return Call({"Init"})([] { World::initialize(MPI_THREAD_SINGLE); });
 }
 
 MINIMPI_DEFINE(Init_thread)(int* /*argc*/, char*** /*argv*/, int wanted, int* provided) {
-  return Call({"Init_thread"}, MPI_COMM_WORLD)([&] {
+  return Call({"Init_thread"})([&] {
     if (wanted < MPI_THREAD_SINGLE || wanted > MPI_THREAD_MULTIPLE) {
       reject(MPI_ERR_ARG, "required is {}, which is not a thread level", wanted);
     }
     required(provided, "provided") = std::min(wanted, MPI_THREAD_SERIALIZED);
-    World::initialize();
+    World::initialize(*provided);
   });
 }
 
 MINIMPI_DEFINE(Initialized)(int* flag) {
-  return Call({"Initialized"},
-              MPI_COMM_WORLD)([&] { required(flag, "flag") = World::initialized(); });
+  return Call({"Initialized"})([&] { required(flag, "flag") = World::initialized(); });
 }
 
 MINIMPI_DEFINE(Finalize)() {
-  Call call({"Finalize"}, MPI_COMM_WORLD);
+  Call call({"Finalize"});
   return call([&] {
-    call.announce(World::get());
+    World& world = World::get();
+    // Libraries hang their clean-up on these, and it may still use all of MPI.
+    for (const MPI_Comm comm : {MPI_COMM_SELF, MPI_COMM_WORLD}) {
+      world.communicator(comm).attributes.clear(comm);
+    }
+    world.slot.call.store(call.record(world.communicator(MPI_COMM_WORLD)));
     World::finalize();
   });
 }
 
 MINIMPI_DEFINE(Finalized)(int* flag) {
-  return Call({"Finalized"}, MPI_COMM_WORLD)([&] { required(flag, "flag") = World::finalized(); });
+  return Call({"Finalized"})([&] { required(flag, "flag") = World::finalized(); });
 }
 
 MINIMPI_DEFINE(Abort)(MPI_Comm /*comm*/, int errorcode) {
@@ -43,18 +47,30 @@ MINIMPI_DEFINE(Abort)(MPI_Comm /*comm*/, int errorcode) {
       {AbortCause::requested, status, {"MPI_Abort", 0, fmt::format("error code {}", errorcode)}});
 }
 
-MINIMPI_DEFINE(Comm_rank)(MPI_Comm comm, int* rank) {
-  return Call({"Comm_rank"},
-              comm)([&] { required(rank, "rank") = World::get().communicator(comm).rank; });
+MINIMPI_DEFINE(Query_thread)(int* provided) {
+  return Call({"Query_thread"})(
+      [&] { required(provided, "provided") = World::get().thread_level; });
 }
 
-MINIMPI_DEFINE(Comm_size)(MPI_Comm comm, int* size) {
-  return Call({"Comm_size"},
-              comm)([&] { required(size, "size") = World::get().communicator(comm).size; });
+MINIMPI_DEFINE(Alloc_mem)(MPI_Aint size, MPI_Info info, void* baseptr) {
+  return Call({"Alloc_mem"})([&] {
+    void*& base = required(static_cast<void**>(baseptr), "baseptr");
+    if (size < 0) reject(MPI_ERR_ARG, "size is {}, which is negative", size);
+    if (info != MPI_INFO_NULL) reject(MPI_ERR_INFO, "info is not MPI_INFO_NULL");
+    constexpr size_t kCacheLine = 64;
+    if (posix_memalign(&base, kCacheLine, size) != 0) {
+      reject(MPI_ERR_NO_MEM, "there is no memory for {} bytes", size);
+    }
+  });
+}
+
+MINIMPI_DEFINE(Free_mem)(void* base) {
+  std::free(base);
+  return MPI_SUCCESS;
 }
 
 MINIMPI_DEFINE(Get_processor_name)(char* name, int* resultlen) {
-  return Call({"Get_processor_name"}, MPI_COMM_WORLD)([&] {
+  return Call({"Get_processor_name"})([&] {
     utsname system{};
     uname(&system);
     return_text(system.nodename, name, "name", MPI_MAX_PROCESSOR_NAME, resultlen);
@@ -62,14 +78,14 @@ MINIMPI_DEFINE(Get_processor_name)(char* name, int* resultlen) {
 }
 
 MINIMPI_DEFINE(Get_version)(int* version, int* subversion) {
-  return Call({"Get_version"}, MPI_COMM_WORLD)([&] {
+  return Call({"Get_version"})([&] {
     required(version, "version") = MPI_VERSION;
     required(subversion, "subversion") = MPI_SUBVERSION;
   });
 }
 
 MINIMPI_DEFINE(Get_library_version)(char* version, int* resultlen) {
-  return Call({"Get_library_version"}, MPI_COMM_WORLD)([&] {
+  return Call({"Get_library_version"})([&] {
     return_text(fmt::format("minimpi {}", kVersion), version, "version",
                 MPI_MAX_LIBRARY_VERSION_STRING, resultlen);
   });

@@ -15,24 +15,48 @@ const ErrorClass& class_of(int errorcode) {
 
 }  // namespace
 
+MINIMPI_DEFINE(Comm_create_errhandler)
+(MPI_Comm_errhandler_function* errhandler_fn, MPI_Errhandler* errhandler) {
+  return Call({"Comm_create_errhandler"})([&] {
+    required(errhandler, "errhandler") = handler_for(&required(errhandler_fn, "errhandler_fn"));
+  });
+}
+
 MINIMPI_DEFINE(Comm_set_errhandler)(MPI_Comm comm, MPI_Errhandler errhandler) {
   return Call({"Comm_set_errhandler"}, comm)([&] {
     Communicator& communicator = World::get().communicator(comm);
-    if (errhandler != MPI_ERRORS_ARE_FATAL && errhandler != MPI_ERRORS_RETURN) {
-      reject(MPI_ERR_ARG, "errhandler is {:#x}, which is not an error handler",
-             static_cast<unsigned>(errhandler));
-    }
+    check_handler(errhandler);
     communicator.error_handler = errhandler;
   });
 }
 
+MINIMPI_DEFINE(Comm_get_errhandler)(MPI_Comm comm, MPI_Errhandler* errhandler) {
+  return Call({"Comm_get_errhandler"}, comm)(
+      [&] { required(errhandler, "errhandler") = World::get().communicator(comm).error_handler; });
+}
+
+MINIMPI_DEFINE(Comm_call_errhandler)(MPI_Comm comm, int errorcode) {
+  return Call({"Comm_call_errhandler"}, comm)([&] {
+    const MPI_Errhandler handler = World::get().communicator(comm).error_handler;
+    if (handler != MPI_ERRORS_ARE_FATAL) return notify({comm, handler}, errorcode);
+    reject(as_error_class(errorcode), "the program raised error {}", errorcode);
+  });
+}
+
+MINIMPI_DEFINE(Errhandler_free)(MPI_Errhandler* errhandler) {
+  return Call({"Errhandler_free"})([&] {
+    check_handler(required(errhandler, "errhandler"));
+    *errhandler = MPI_ERRHANDLER_NULL;
+  });
+}
+
 MINIMPI_DEFINE(Error_class)(int errorcode, int* errorclass) {
-  return Call({"Error_class"}, MPI_COMM_WORLD)(
+  return Call({"Error_class"})(
       [&] { required(errorclass, "errorclass") = class_of(errorcode).code; });
 }
 
 MINIMPI_DEFINE(Error_string)(int errorcode, char* string, int* resultlen) {
-  return Call({"Error_string"}, MPI_COMM_WORLD)([&] {
+  return Call({"Error_string"})([&] {
     std::string text(class_of(errorcode).meaning);
     if (const std::string& latest = latest_message(errorcode); !latest.empty()) {
       text += "; last in " + latest;

@@ -17,8 +17,33 @@ typedef int MPI_Comm;
 #define MPI_COMM_WORLD ((MPI_Comm)0x44000000)
 #define MPI_COMM_SELF ((MPI_Comm)0x44000001)
 
+typedef int MPI_Group;
+#define MPI_GROUP_NULL ((MPI_Group)0x08000000)
+#define MPI_GROUP_EMPTY ((MPI_Group)0x48000000)
+
+#define MPI_IDENT 0
+#define MPI_CONGRUENT 1
+#define MPI_SIMILAR 2
+#define MPI_UNEQUAL 3
+
 typedef int MPI_Request;
 #define MPI_REQUEST_NULL ((MPI_Request)0x2c000000)
+
+typedef int MPI_Message;
+#define MPI_MESSAGE_NULL ((MPI_Message)0x2c000000)
+#define MPI_MESSAGE_NO_PROC ((MPI_Message)0x6c000000)
+
+typedef int MPI_Info;
+#define MPI_INFO_NULL ((MPI_Info)0x1c000000)
+
+#define MPI_KEYVAL_INVALID 0x24000000
+#define MPI_TAG_UB 0x64400001
+#define MPI_HOST 0x64400003
+#define MPI_IO 0x64400005
+#define MPI_WTIME_IS_GLOBAL 0x64400007
+#define MPI_UNIVERSE_SIZE 0x64400009
+#define MPI_LASTUSEDCODE 0x6440000b
+#define MPI_APPNUM 0x6440000d
 
 typedef int MPI_Errhandler;
 #define MPI_ERRHANDLER_NULL ((MPI_Errhandler)0x14000000)
@@ -95,6 +120,10 @@ typedef int MPI_Datatype;
 #define MPI_SHORT_INT ((MPI_Datatype)0x8c000003)
 #define MPI_LONG_DOUBLE_INT ((MPI_Datatype)0x8c000004)
 
+#define MPI_TYPECLASS_REAL 1
+#define MPI_TYPECLASS_INTEGER 2
+#define MPI_TYPECLASS_COMPLEX 3
+
 typedef int MPI_Op;
 #define MPI_OP_NULL ((MPI_Op)0x18000000)
 #define MPI_MAX ((MPI_Op)0x58000001)
@@ -157,8 +186,10 @@ typedef struct MPI_Status {
 #define MPI_ERR_IN_STATUS 17
 #define MPI_ERR_PENDING 18
 #define MPI_ERR_REQUEST 19
+#define MPI_ERR_INFO 28
 #define MPI_ERR_NO_MEM 34
 #define MPI_ERR_UNSUPPORTED_OPERATION 44
+#define MPI_ERR_KEYVAL 48
 #define MPI_T_ERR_NOT_INITIALIZED 60
 #define MPI_T_ERR_INVALID_NAME 73
 #define MPI_T_ERR_INVALID 74
@@ -169,57 +200,205 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-/* Each function has a second name, PMPI_, for profilers that replace the first. */
+typedef void(MPI_User_function)(void* invec, void* inoutvec, int* len, MPI_Datatype* datatype);
+typedef void(MPI_Comm_errhandler_function)(MPI_Comm* comm, int* errorcode, ...);
+typedef int(MPI_Comm_copy_attr_function)(MPI_Comm oldcomm, int keyval, void* extra_state,
+                                         void* value_in, void* value_out, int* flag);
+typedef int(MPI_Comm_delete_attr_function)(MPI_Comm comm, int keyval, void* value,
+                                           void* extra_state);
+
+MPI_Comm_copy_attr_function MPIR_Dup_fn;
+#define MPI_COMM_DUP_FN (&MPIR_Dup_fn)
+#define MPI_COMM_NULL_COPY_FN ((MPI_Comm_copy_attr_function*)0)
+#define MPI_COMM_NULL_DELETE_FN ((MPI_Comm_delete_attr_function*)0)
+
+/* The subset. Each function has a second name, PMPI_, for profilers that replace the first. */
 #define MINIMPI_FUNCTION(result, name, parameters) \
   result MPI_##name parameters;                    \
   result PMPI_##name parameters
 
 /* clang-format off */
+
+/* Start and end */
 MINIMPI_FUNCTION(int, Init, (int* argc, char*** argv));
 MINIMPI_FUNCTION(int, Init_thread, (int* argc, char*** argv, int required, int* provided));
 MINIMPI_FUNCTION(int, Initialized, (int* flag));
 MINIMPI_FUNCTION(int, Finalize, (void));
 MINIMPI_FUNCTION(int, Finalized, (int* flag));
 MINIMPI_FUNCTION(int, Abort, (MPI_Comm comm, int errorcode));
-MINIMPI_FUNCTION(int, Comm_rank, (MPI_Comm comm, int* rank));
-MINIMPI_FUNCTION(int, Comm_size, (MPI_Comm comm, int* size));
+
+/* Environment */
+MINIMPI_FUNCTION(int, Query_thread, (int* provided));
 MINIMPI_FUNCTION(int, Get_processor_name, (char* name, int* resultlen));
 MINIMPI_FUNCTION(int, Get_version, (int* version, int* subversion));
 MINIMPI_FUNCTION(int, Get_library_version, (char* version, int* resultlen));
 MINIMPI_FUNCTION(double, Wtime, (void));
 MINIMPI_FUNCTION(double, Wtick, (void));
+MINIMPI_FUNCTION(int, Alloc_mem, (MPI_Aint size, MPI_Info info, void* baseptr));
+MINIMPI_FUNCTION(int, Free_mem, (void* base));
 
-MINIMPI_FUNCTION(int, Comm_set_errhandler, (MPI_Comm comm, MPI_Errhandler errhandler));
-MINIMPI_FUNCTION(int, Error_class, (int errorcode, int* errorclass));
-MINIMPI_FUNCTION(int, Error_string, (int errorcode, char* string, int* resultlen));
-
+/* Messages */
 MINIMPI_FUNCTION(int, Send, (const void* buf, int count, MPI_Datatype datatype, int dest, int tag,
                              MPI_Comm comm));
 MINIMPI_FUNCTION(int, Ssend, (const void* buf, int count, MPI_Datatype datatype, int dest, int tag,
                               MPI_Comm comm));
+MINIMPI_FUNCTION(int, Rsend, (const void* buf, int count, MPI_Datatype datatype, int dest, int tag,
+                              MPI_Comm comm));
 MINIMPI_FUNCTION(int, Isend, (const void* buf, int count, MPI_Datatype datatype, int dest, int tag,
                               MPI_Comm comm, MPI_Request* request));
+MINIMPI_FUNCTION(int, Issend, (const void* buf, int count, MPI_Datatype datatype, int dest, int tag,
+                               MPI_Comm comm, MPI_Request* request));
 MINIMPI_FUNCTION(int, Recv, (void* buf, int count, MPI_Datatype datatype, int source, int tag,
                              MPI_Comm comm, MPI_Status* status));
 MINIMPI_FUNCTION(int, Irecv, (void* buf, int count, MPI_Datatype datatype, int source, int tag,
                               MPI_Comm comm, MPI_Request* request));
+MINIMPI_FUNCTION(int, Sendrecv, (const void* sendbuf, int sendcount, MPI_Datatype sendtype,
+                                 int dest, int sendtag, void* recvbuf, int recvcount,
+                                 MPI_Datatype recvtype, int source, int recvtag, MPI_Comm comm,
+                                 MPI_Status* status));
+MINIMPI_FUNCTION(int, Sendrecv_replace, (void* buf, int count, MPI_Datatype datatype, int dest,
+                                         int sendtag, int source, int recvtag, MPI_Comm comm,
+                                         MPI_Status* status));
 MINIMPI_FUNCTION(int, Probe, (int source, int tag, MPI_Comm comm, MPI_Status* status));
-MINIMPI_FUNCTION(int, Test, (MPI_Request* request, int* flag, MPI_Status* status));
-MINIMPI_FUNCTION(int, Wait, (MPI_Request* request, MPI_Status* status));
-MINIMPI_FUNCTION(int, Waitall, (int count, MPI_Request* requests, MPI_Status* statuses));
+MINIMPI_FUNCTION(int, Iprobe, (int source, int tag, MPI_Comm comm, int* flag, MPI_Status* status));
+MINIMPI_FUNCTION(int, Mprobe, (int source, int tag, MPI_Comm comm, MPI_Message* message,
+                               MPI_Status* status));
+MINIMPI_FUNCTION(int, Mrecv, (void* buf, int count, MPI_Datatype datatype, MPI_Message* message,
+                              MPI_Status* status));
 MINIMPI_FUNCTION(int, Get_count, (const MPI_Status* status, MPI_Datatype datatype, int* count));
 
+/* Requests */
+MINIMPI_FUNCTION(int, Wait, (MPI_Request* request, MPI_Status* status));
+MINIMPI_FUNCTION(int, Waitall, (int count, MPI_Request* requests, MPI_Status* statuses));
+MINIMPI_FUNCTION(int, Waitany, (int count, MPI_Request* requests, int* index, MPI_Status* status));
+MINIMPI_FUNCTION(int, Waitsome, (int incount, MPI_Request* requests, int* outcount, int* indices,
+                                 MPI_Status* statuses));
+MINIMPI_FUNCTION(int, Test, (MPI_Request* request, int* flag, MPI_Status* status));
+MINIMPI_FUNCTION(int, Testall, (int count, MPI_Request* requests, int* flag, MPI_Status* statuses));
+MINIMPI_FUNCTION(int, Testany, (int count, MPI_Request* requests, int* index, int* flag,
+                                MPI_Status* status));
+MINIMPI_FUNCTION(int, Testsome, (int incount, MPI_Request* requests, int* outcount, int* indices,
+                                 MPI_Status* statuses));
+MINIMPI_FUNCTION(int, Request_free, (MPI_Request* request));
+MINIMPI_FUNCTION(int, Cancel, (MPI_Request* request));
+MINIMPI_FUNCTION(int, Test_cancelled, (const MPI_Status* status, int* flag));
+
+/* Collectives */
 MINIMPI_FUNCTION(int, Barrier, (MPI_Comm comm));
 MINIMPI_FUNCTION(int, Bcast, (void* buffer, int count, MPI_Datatype datatype, int root,
                               MPI_Comm comm));
+MINIMPI_FUNCTION(int, Gather, (const void* sendbuf, int sendcount, MPI_Datatype sendtype,
+                               void* recvbuf, int recvcount, MPI_Datatype recvtype, int root,
+                               MPI_Comm comm));
+MINIMPI_FUNCTION(int, Gatherv, (const void* sendbuf, int sendcount, MPI_Datatype sendtype,
+                                void* recvbuf, const int* recvcounts, const int* displs,
+                                MPI_Datatype recvtype, int root, MPI_Comm comm));
+MINIMPI_FUNCTION(int, Scatter, (const void* sendbuf, int sendcount, MPI_Datatype sendtype,
+                                void* recvbuf, int recvcount, MPI_Datatype recvtype, int root,
+                                MPI_Comm comm));
+MINIMPI_FUNCTION(int, Scatterv, (const void* sendbuf, const int* sendcounts, const int* displs,
+                                 MPI_Datatype sendtype, void* recvbuf, int recvcount,
+                                 MPI_Datatype recvtype, int root, MPI_Comm comm));
+MINIMPI_FUNCTION(int, Allgather, (const void* sendbuf, int sendcount, MPI_Datatype sendtype,
+                                  void* recvbuf, int recvcount, MPI_Datatype recvtype,
+                                  MPI_Comm comm));
+MINIMPI_FUNCTION(int, Allgatherv, (const void* sendbuf, int sendcount, MPI_Datatype sendtype,
+                                   void* recvbuf, const int* recvcounts, const int* displs,
+                                   MPI_Datatype recvtype, MPI_Comm comm));
+MINIMPI_FUNCTION(int, Alltoall, (const void* sendbuf, int sendcount, MPI_Datatype sendtype,
+                                 void* recvbuf, int recvcount, MPI_Datatype recvtype,
+                                 MPI_Comm comm));
+MINIMPI_FUNCTION(int, Alltoallv, (const void* sendbuf, const int* sendcounts, const int* sdispls,
+                                  MPI_Datatype sendtype, void* recvbuf, const int* recvcounts,
+                                  const int* rdispls, MPI_Datatype recvtype, MPI_Comm comm));
+MINIMPI_FUNCTION(int, Alltoallw, (const void* sendbuf, const int* sendcounts, const int* sdispls,
+                                  const MPI_Datatype* sendtypes, void* recvbuf,
+                                  const int* recvcounts, const int* rdispls,
+                                  const MPI_Datatype* recvtypes, MPI_Comm comm));
+
+/* Reductions */
 MINIMPI_FUNCTION(int, Reduce, (const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype,
                                MPI_Op op, int root, MPI_Comm comm));
 MINIMPI_FUNCTION(int, Allreduce, (const void* sendbuf, void* recvbuf, int count,
                                   MPI_Datatype datatype, MPI_Op op, MPI_Comm comm));
+MINIMPI_FUNCTION(int, Reduce_scatter, (const void* sendbuf, void* recvbuf, const int* recvcounts,
+                                       MPI_Datatype datatype, MPI_Op op, MPI_Comm comm));
+MINIMPI_FUNCTION(int, Reduce_scatter_block, (const void* sendbuf, void* recvbuf, int recvcount,
+                                             MPI_Datatype datatype, MPI_Op op, MPI_Comm comm));
+MINIMPI_FUNCTION(int, Scan, (const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype,
+                             MPI_Op op, MPI_Comm comm));
+MINIMPI_FUNCTION(int, Exscan, (const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype,
+                               MPI_Op op, MPI_Comm comm));
+MINIMPI_FUNCTION(int, Reduce_local, (const void* inbuf, void* inoutbuf, int count,
+                                     MPI_Datatype datatype, MPI_Op op));
+MINIMPI_FUNCTION(int, Op_create, (MPI_User_function* user_fn, int commute, MPI_Op* op));
+MINIMPI_FUNCTION(int, Op_free, (MPI_Op* op));
 
+/* Communicators */
+MINIMPI_FUNCTION(int, Comm_rank, (MPI_Comm comm, int* rank));
+MINIMPI_FUNCTION(int, Comm_size, (MPI_Comm comm, int* size));
+MINIMPI_FUNCTION(int, Comm_compare, (MPI_Comm comm1, MPI_Comm comm2, int* result));
+MINIMPI_FUNCTION(int, Comm_test_inter, (MPI_Comm comm, int* flag));
+MINIMPI_FUNCTION(int, Comm_dup, (MPI_Comm comm, MPI_Comm* newcomm));
+MINIMPI_FUNCTION(int, Comm_split, (MPI_Comm comm, int color, int key, MPI_Comm* newcomm));
+MINIMPI_FUNCTION(int, Comm_create, (MPI_Comm comm, MPI_Group group, MPI_Comm* newcomm));
+MINIMPI_FUNCTION(int, Comm_create_group, (MPI_Comm comm, MPI_Group group, int tag,
+                                          MPI_Comm* newcomm));
+MINIMPI_FUNCTION(int, Comm_free, (MPI_Comm* comm));
+
+/* Groups */
+MINIMPI_FUNCTION(int, Comm_group, (MPI_Comm comm, MPI_Group* group));
+MINIMPI_FUNCTION(int, Group_size, (MPI_Group group, int* size));
+MINIMPI_FUNCTION(int, Group_rank, (MPI_Group group, int* rank));
+MINIMPI_FUNCTION(int, Group_incl, (MPI_Group group, int n, const int* ranks, MPI_Group* newgroup));
+MINIMPI_FUNCTION(int, Group_translate_ranks, (MPI_Group group1, int n, const int* ranks1,
+                                              MPI_Group group2, int* ranks2));
+MINIMPI_FUNCTION(int, Group_free, (MPI_Group* group));
+
+/* Attributes */
+MINIMPI_FUNCTION(int, Comm_create_keyval, (MPI_Comm_copy_attr_function* copy_fn,
+                                           MPI_Comm_delete_attr_function* delete_fn, int* keyval,
+                                           void* extra_state));
+MINIMPI_FUNCTION(int, Comm_free_keyval, (int* keyval));
+MINIMPI_FUNCTION(int, Comm_set_attr, (MPI_Comm comm, int keyval, void* attribute_val));
+MINIMPI_FUNCTION(int, Comm_get_attr, (MPI_Comm comm, int keyval, void* attribute_val, int* flag));
+MINIMPI_FUNCTION(int, Comm_delete_attr, (MPI_Comm comm, int keyval));
+
+/* Datatypes */
+MINIMPI_FUNCTION(int, Type_contiguous, (int count, MPI_Datatype oldtype, MPI_Datatype* newtype));
+MINIMPI_FUNCTION(int, Type_vector, (int count, int blocklength, int stride, MPI_Datatype oldtype,
+                                    MPI_Datatype* newtype));
+MINIMPI_FUNCTION(int, Type_indexed, (int count, const int* blocklengths, const int* displacements,
+                                     MPI_Datatype oldtype, MPI_Datatype* newtype));
+MINIMPI_FUNCTION(int, Type_create_struct, (int count, const int* blocklengths,
+                                           const MPI_Aint* displacements, const MPI_Datatype* types,
+                                           MPI_Datatype* newtype));
+MINIMPI_FUNCTION(int, Type_create_resized, (MPI_Datatype oldtype, MPI_Aint lb, MPI_Aint extent,
+                                            MPI_Datatype* newtype));
+MINIMPI_FUNCTION(int, Type_commit, (MPI_Datatype* datatype));
+MINIMPI_FUNCTION(int, Type_free, (MPI_Datatype* datatype));
 MINIMPI_FUNCTION(int, Type_size, (MPI_Datatype datatype, int* size));
+MINIMPI_FUNCTION(int, Type_get_extent, (MPI_Datatype datatype, MPI_Aint* lb, MPI_Aint* extent));
 MINIMPI_FUNCTION(int, Type_get_name, (MPI_Datatype datatype, char* type_name, int* resultlen));
+MINIMPI_FUNCTION(int, Type_match_size, (int typeclass, int size, MPI_Datatype* datatype));
+MINIMPI_FUNCTION(int, Get_address, (const void* location, MPI_Aint* address));
+MINIMPI_FUNCTION(int, Pack, (const void* inbuf, int incount, MPI_Datatype datatype, void* outbuf,
+                             int outsize, int* position, MPI_Comm comm));
+MINIMPI_FUNCTION(int, Unpack, (const void* inbuf, int insize, int* position, void* outbuf,
+                               int outcount, MPI_Datatype datatype, MPI_Comm comm));
+MINIMPI_FUNCTION(int, Pack_size, (int incount, MPI_Datatype datatype, MPI_Comm comm, int* size));
 
+/* Errors */
+MINIMPI_FUNCTION(int, Comm_create_errhandler, (MPI_Comm_errhandler_function* errhandler_fn,
+                                               MPI_Errhandler* errhandler));
+MINIMPI_FUNCTION(int, Comm_set_errhandler, (MPI_Comm comm, MPI_Errhandler errhandler));
+MINIMPI_FUNCTION(int, Comm_get_errhandler, (MPI_Comm comm, MPI_Errhandler* errhandler));
+MINIMPI_FUNCTION(int, Comm_call_errhandler, (MPI_Comm comm, int errorcode));
+MINIMPI_FUNCTION(int, Errhandler_free, (MPI_Errhandler* errhandler));
+MINIMPI_FUNCTION(int, Error_class, (int errorcode, int* errorclass));
+MINIMPI_FUNCTION(int, Error_string, (int errorcode, char* string, int* resultlen));
+
+/* Tools */
 MINIMPI_FUNCTION(int, T_init_thread, (int required, int* provided));
 MINIMPI_FUNCTION(int, T_finalize, (void));
 MINIMPI_FUNCTION(int, T_cvar_get_index, (const char* name, int* cvar_index));

@@ -13,7 +13,6 @@ size_t allowance_per_peer(size_t ranks) {
 Engine::Engine(Bootstrap& bootstrap)
     : bootstrap_(bootstrap),
       job_(bootstrap.membership()),
-      slot_(bootstrap.slot()),
       peers_(job_.size()),
       local_(bootstrap.rings(), job_.neighbours(), job_.rank, job_.settings.single_copy, *this),
       progress_(bootstrap, local_) {}
@@ -43,10 +42,22 @@ void Engine::receive(Request& request, MutableBytes room, int from, Label wanted
   request = {.pending = true, .buffer = room, .label = wanted};
   SourceQueues* source = queues_of(from);
   if (Unexpected* message = matcher_.find_message(wanted, source)) {
-    peer(message->sender).deliver(*message, request);
+    peer(message->sender).deliver(claim(*message), request);
   } else {
     matcher_.post(request, source);
   }
+}
+
+void Engine::receive(Request& request, MutableBytes room, std::unique_ptr<Unexpected> claimed) {
+  request = {.pending = true, .buffer = room};
+  Peer& sender = peer(claimed->sender);
+  sender.deliver(std::move(claimed), request);
+}
+
+void Engine::cancel_receive(Request& request, int from) {
+  if (!matcher_.withdraw(request, queues_of(from))) return;
+  request.cancelled = true;
+  request.complete();
 }
 
 Peer& Engine::add_peer(int rank) {

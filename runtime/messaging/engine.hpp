@@ -21,26 +21,22 @@ class Engine final : private TransportOwner {
   void send(Request& request, Bytes data, int to, Label label, SendMode mode = SendMode::standard);
   // `from` may be MPI_ANY_SOURCE.
   void receive(Request& request, MutableBytes room, int from, Label wanted);
-  const Unexpected* probe(int from, Label wanted) {
+
+  Unexpected* probe(int from, Label wanted) {
     return matcher_.find_message(wanted, queues_of(from));
   }
-
-  template <class Condition>
-  void wait_until(Condition done) {
-    if (done()) return;
-    slot_.waiting.store(true, std::memory_order_relaxed);
-    Progress::Lull lull;
-    do {
-      if (progress_.poll()) {
-        lull = {};
-      } else {
-        progress_.rest(lull);
-      }
-    } while (!done());
-    slot_.waiting.store(false, std::memory_order_relaxed);
+  // Keeps a probed message from every receive but the one that is handed it.
+  std::unique_ptr<Unexpected> claim(Unexpected& message) {
+    return matcher_.take_message(message, peer(message.sender).queues());
   }
+  void receive(Request& request, MutableBytes room, std::unique_ptr<Unexpected> claimed);
+
+  // Either way the request completes, and then says whether it was cancelled in time.
+  void cancel_send(const Request& request, int to) { peer(to).retract(request); }
+  void cancel_receive(Request& request, int from);
+
   void wait(const Request& request) {
-    wait_until([&] { return !request.pending; });
+    progress_.wait_until([&] { return !request.pending; });
   }
 
   Progress& progress() { return progress_; }
@@ -60,7 +56,6 @@ class Engine final : private TransportOwner {
 
   Bootstrap& bootstrap_;
   const Membership& job_;
-  BoardSlot& slot_;
   Directory directory_;
   Matcher matcher_;
   std::vector<std::unique_ptr<Peer>> peers_;  // made on first use

@@ -14,6 +14,15 @@ void Matcher::post(Request& receive, SourceQueues* source) {
   (source != nullptr ? source->posted : from_anyone_).push_back(receive);
 }
 
+bool Matcher::withdraw(Request& receive, SourceQueues* source) {
+  auto& posted = source != nullptr ? source->posted : from_anyone_;
+  if (posted.find([&](const Request& other) { return &other == &receive; }) == nullptr) {
+    return false;
+  }
+  posted.remove(receive);
+  return true;
+}
+
 Request* Matcher::take_receive(const Label& message, SourceQueues& source) {
   const auto accepts = [&](const Request& receive) { return receive.label.accepts(message); };
   Request* named = source.posted.find(accepts);

@@ -34,6 +34,8 @@ class Matcher {
   ~Matcher();
 
   void post(Request& receive, SourceQueues* source);
+  // False if a message has matched it already.
+  bool withdraw(Request& receive, SourceQueues* source);
   // Removes the earliest receive that accepts a message.
   Request* take_receive(const Label& message, SourceQueues& source);
 

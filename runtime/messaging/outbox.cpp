@@ -41,7 +41,7 @@ bool Outbox::flush() {
 
     packet.body = packet.body.subspan(packet.envelope.body_size);
     if (packet.body.empty()) {
-      if (packet.completes != nullptr) packet.completes->pending = false;
+      if (packet.completes != nullptr) packet.completes->complete();
       waiting_.pop_front();
     } else {
       packet.envelope.body_size = next_data_size(packet.body);

@@ -24,7 +24,7 @@ class Outbox {
     if (written < sizeof envelope + body.size()) {
       hold({envelope, body, completes, written});
     } else if (completes != nullptr) {
-      completes->pending = false;
+      completes->complete();
     }
   }
   void post(PacketKind kind, const Label& label, const Transfer& transfer,

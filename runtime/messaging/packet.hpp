@@ -7,6 +7,11 @@
 //           <- ask    "I have this much"; sent once a receive matches, and after each fetch
 //   window  ->        the next piece to fetch, or
 //   data    -> ...    all the rest, through the stream
+//
+// To cancel a send:
+//
+//   retract ->               ignored if a receive has matched the offer
+//           <- retracted
 #pragma once
 
 #include <mpi.h>
@@ -17,7 +22,7 @@ namespace minimpi {
 
 struct Label {
   uint32_t context = 0;
-  int source = MPI_ANY_SOURCE;  // as numbered in the communicator
+  int source = MPI_ANY_SOURCE;  // as numbered in the communicator; but see Team::agree_on
   int tag = MPI_ANY_TAG;
 
   // The source is not compared, because each has its own queues.
@@ -26,7 +31,7 @@ struct Label {
   }
 };
 
-enum class PacketKind : uint32_t { eager, offer, ask, window, data, credit };
+enum class PacketKind : uint32_t { eager, offer, ask, window, data, credit, retract, retracted };
 
 struct Envelope {
   PacketKind kind : 8;
@@ -39,7 +44,7 @@ struct Envelope {
 };
 static_assert(sizeof(Envelope) == 16);
 
-// The body of an offer, ask or window packet.
+// The body of every packet but eager, data and credit ones.
 struct Transfer {
   uint32_t id = 0;
   uint32_t can_fetch = 0;

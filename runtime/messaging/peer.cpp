@@ -31,6 +31,12 @@ void Peer::offer(Request& send) {
   outbox_.post(PacketKind::offer, send.label, {.id = id, .end = size, .window = window});
 }
 
+void Peer::retract(const Request& send) {
+  const auto offered = std::ranges::find_if(
+      sending_, [&](const auto& entry) { return entry.second.request == &send; });
+  if (offered != sending_.end()) outbox_.post(PacketKind::retract, {}, {.id = offered->first});
+}
+
 MutableBytes Peer::begin_packet(const Envelope& envelope) {
   switch (envelope.kind) {
     case PacketKind::eager: return begin_eager(envelope);
@@ -54,6 +60,8 @@ void Peer::end_packet(const Envelope& envelope) {
     case PacketKind::window: return fetch_or_ask(transfer_.id, transfer_.window);
     case PacketKind::data: return on_data(envelope.tag, envelope.body_size);
     case PacketKind::credit: credit_ += envelope.tag; return;
+    case PacketKind::retract: return on_retract(transfer_.id);
+    case PacketKind::retracted: return on_retracted(transfer_.id);
   }
 }
 
@@ -71,24 +79,23 @@ MutableBytes Peer::begin_eager(const Envelope& envelope) {
 }
 
 void Peer::finish_eager(Request& receive) {
-  receive.pending = false;
   credit_owed_ += cost_of(receive.message_size);
+  receive.complete();
   if (credit_owed_ < allowance_ / 4) return;
   const auto amount = static_cast<int32_t>(std::exchange(credit_owed_, 0));
   outbox_.post(Envelope{.kind = PacketKind::credit, .tag = amount}, {}, nullptr);
 }
 
-void Peer::deliver(Unexpected& message, Request& receive) {
-  const auto owned = matcher_.take_message(message, queues_);
-  match(receive, owned->label, owned->size);
-  if (owned->offer) {
-    accept(*owned->offer, receive);
-  } else if (owned.get() == buffering_) {
+void Peer::deliver(std::unique_ptr<Unexpected> message, Request& receive) {
+  match(receive, message->label, message->size);
+  if (message->offer) {
+    accept(*message->offer, receive);
+  } else if (message.get() == buffering_) {
     redirect(room_of(receive));
     filling_ = &receive;
     buffering_ = nullptr;
   } else {
-    std::copy_n(owned->payload.get(), receive.received(), receive.buffer.begin());
+    std::copy_n(message->payload.get(), receive.received(), receive.buffer.begin());
     finish_eager(receive);
   }
 }
@@ -142,18 +149,34 @@ void Peer::on_ask(const Transfer& ask) {
     return outbox_.post(PacketKind::window, {}, {.id = ask.id, .window = window});
   }
   if (rest.empty()) {
-    send->pending = false;
+    send->complete();
   } else {
     outbox_.stream(ask.id, rest, *send);
   }
   sending_.erase(ask.id);
 }
 
+void Peer::on_retract(uint32_t id) {
+  Unexpected* unmatched = queues_.unexpected.find(
+      [&](const Unexpected& message) { return message.offer && message.offer->id == id; });
+  if (unmatched == nullptr) return;
+  matcher_.take_message(*unmatched, queues_);
+  outbox_.post(PacketKind::retracted, {}, {.id = id});
+}
+
+void Peer::on_retracted(uint32_t id) {
+  const auto [send, window] = sending_.at(id);
+  sending_.erase(id);
+  if (window.size > 0) outbox_.link().withdraw(window);
+  send->cancelled = true;
+  send->complete();
+}
+
 void Peer::on_data(uint32_t id, size_t count) {
   auto& [receive, offset] = receiving_.at(id);
   offset += count;
   if (offset < receive->received()) return;
-  receive->pending = false;
+  receive->complete();
   receiving_.erase(id);
 }
 

@@ -25,8 +25,9 @@ class Peer final : public PacketReader<Peer> {
         send.buffer, &send);
   }
   void offer(Request& send);
+  void retract(const Request& send);
 
-  void deliver(Unexpected& message, Request& receive);
+  void deliver(std::unique_ptr<Unexpected> message, Request& receive);
   SourceQueues& queues() { return queues_; }
 
  private:
@@ -51,6 +52,8 @@ class Peer final : public PacketReader<Peer> {
   void finish_eager(Request& receive);
   void on_offer(const Label& label, const Transfer& offer);
   void on_ask(const Transfer& ask);
+  void on_retract(uint32_t id);
+  void on_retracted(uint32_t id);
   void on_data(uint32_t id, size_t count);
   void accept(const Transfer& offer, Request& receive);
   void fetch_or_ask(uint32_t id, const Window& window);

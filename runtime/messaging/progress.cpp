@@ -58,7 +58,7 @@ void Progress::rest(Lull& lull) {
 
 // Returns how soon it is wanted again.
 Seconds Progress::attend() {
-  bootstrap_.slot().attention.fetch_add(1, std::memory_order_relaxed);
+  slot_.attention.fetch_add(1, std::memory_order_relaxed);
   while (auto message = bootstrap_.receive()) {
     std::visit(Overloaded{[&](Release& release) { release_ = std::move(release.bytes); },
                           [&](Relay& relay) { network_->hear(relay.from, relay.bytes); }},
@@ -88,9 +88,9 @@ void Progress::sleep() {
 
 std::string Progress::meet(Round round, std::string contribution) {
   bootstrap_.send(Contribution{round, std::move(contribution)});
-  bootstrap_.slot().waiting = true;
+  slot_.waiting = true;
   while (!release_) sleep();
-  bootstrap_.slot().waiting = false;
+  slot_.waiting = false;
   return std::exchange(release_, std::nullopt).value_or("");
 }
 

@@ -8,13 +8,8 @@ namespace minimpi {
 
 class Progress {
  public:
-  // How long this wait has gone without anything happening.
-  struct Lull {
-    unsigned polls = 0;
-    Seconds since = 0;
-  };
-
-  Progress(Bootstrap& bootstrap, Transport& local) : bootstrap_(bootstrap), local_(local) {}
+  Progress(Bootstrap& bootstrap, Transport& local)
+      : bootstrap_(bootstrap), slot_(bootstrap.slot()), local_(local) {}
 
   void use(Network& network) { network_ = &network; }
   // With more ranks than processors, spinning only delays the rank that is waited for.
@@ -30,19 +25,41 @@ class Progress {
   }
   // For a program that polls in a loop of its own.
   void poll_politely();
-  // Call when poll() found nothing.
-  void rest(Lull& lull);
+
+  // Every wait for a message is this one.
+  template <class Condition>
+  void wait_until(Condition done) {
+    if (done()) return;
+    slot_.waiting.store(true, std::memory_order_relaxed);
+    Lull lull;
+    do {
+      if (poll()) {
+        lull = {};
+      } else {
+        rest(lull);
+      }
+    } while (!done());
+    slot_.waiting.store(false, std::memory_order_relaxed);
+  }
 
   // Gives our part to a round of the whole job, and serves the links until it is released.
   std::string meet(Round round, std::string contribution = {});
 
  private:
+  // How long this wait has gone without anything happening.
+  struct Lull {
+    unsigned polls = 0;
+    Seconds since = 0;
+  };
+
+  void rest(Lull& lull);
   bool poll_network();
   bool flush_backlog();
   Seconds attend();
   void sleep();
 
   Bootstrap& bootstrap_;
+  BoardSlot& slot_;
   Transport& local_;
   Network* network_ = nullptr;
   bool crowded_ = false;

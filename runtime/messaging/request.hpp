@@ -8,6 +8,7 @@ namespace minimpi {
 
 struct Request {
   bool pending = false;
+  bool cancelled = false;
   MutableBytes buffer;  // a send's is never written
   Label label;          // a receive's is what it wants, and then what it got
   size_t message_size = 0;
@@ -15,6 +16,16 @@ struct Request {
   // While it waits for a match.
   uint64_t posted_at = 0;
   Hook<Request> hook;
+
+  // For a request that nobody will wait for. It may destroy the request.
+  void (*on_completion)(Request&) = nullptr;
+
+  void complete() {
+    pending = false;
+    if (on_completion != nullptr) [[unlikely]] {
+      on_completion(*this);
+    }
+  }
 
   [[nodiscard]] bool truncated() const { return message_size > buffer.size(); }
   [[nodiscard]] size_t received() const { return std::min(message_size, buffer.size()); }

@@ -1,4 +1,4 @@
-#include "runtime/reduction.hpp"
+#include "runtime/datatypes/operators.hpp"
 
 #include <array>
 #include <complex>
@@ -9,6 +9,12 @@
 
 namespace minimpi {
 namespace {
+
+template <class Value, class Index = int>
+struct [[gnu::packed]] Located {
+  Value value;
+  Index index;
+};
 
 template <class T, class Operation>
 void combine(const void* left, void* right, size_t count) {
@@ -25,7 +31,8 @@ struct Best {
 template <class Better>
 struct BestLocated {
   auto operator()(auto a, auto b) const {
-    return Better()(b.value, a.value) || (b.value == a.value && b.index < a.index) ? b : a;
+    const auto [first, second] = std::array{a.value, b.value};
+    return Better()(second, first) || (second == first && b.index < a.index) ? b : a;
   }
 };
 
@@ -122,7 +129,7 @@ Combine combiner_of(MPI_Op op, const Datatype& datatype) {
   constexpr std::array kNames{"MAX", "MIN", "SUM",  "PROD", "LAND",   "BAND",
                               "LOR", "BOR", "LXOR", "BXOR", "MINLOC", "MAXLOC"};
   reject(MPI_ERR_OP, "op is MPI_{}, which does not apply to {}", kNames[op - MPI_MAX],
-         datatype.name);
+         datatype.name.empty() ? "a derived datatype" : datatype.name);
 }
 
 }  // namespace minimpi

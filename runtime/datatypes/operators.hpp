@@ -1,11 +1,11 @@
 // The predefined operations.
 #pragma once
 
-#include "runtime/datatype.hpp"
+#include "runtime/datatypes/datatype.hpp"
 
 namespace minimpi {
 
-// right[i] = left[i] op right[i]
+// right[i] = left[i] op right[i], on packed elements
 using Combine = void (*)(const void* left, void* right, size_t count);
 
 // Throws MPI_ERR_OP if there is no such operation, or it does not apply to the datatype.

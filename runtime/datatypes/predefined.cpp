@@ -1,16 +1,23 @@
-#include "runtime/datatype.hpp"
-
+// The predefined datatypes.
 #include <array>
 
-#include "runtime/error.hpp"
+#include "runtime/datatypes/builder.hpp"
 
 namespace minimpi {
 namespace {
 
 static_assert(sizeof(long) == 8 && sizeof(long double) == 16, "the handles encode these sizes");
 
+struct Predefined {
+  MPI_Datatype handle;
+  std::string_view name;
+  Element element;
+  MPI_Aint size;
+  bool then_int = false;  // it is a C struct of that many bytes and an int
+};
+
 #define NAMED(constant) constant, #constant
-constexpr Datatype kDatatypes[] = {
+constexpr Predefined kPredefined[] = {
     {NAMED(MPI_CHAR), Element::int8, 1},
     {NAMED(MPI_SIGNED_CHAR), Element::int8, 1},
     {NAMED(MPI_UNSIGNED_CHAR), Element::uint8, 1},
@@ -66,32 +73,67 @@ constexpr Datatype kDatatypes[] = {
     {NAMED(MPI_2INTEGER), Element::int_int, 8},
     {NAMED(MPI_2REAL), Element::float_float, 8},
     {NAMED(MPI_2DOUBLE_PRECISION), Element::double_double, 16},
-    {NAMED(MPI_FLOAT_INT), Element::float_int, 8},
-    {NAMED(MPI_DOUBLE_INT), Element::double_int, 16, 12},
-    {NAMED(MPI_LONG_INT), Element::long_int, 16, 12},
-    {NAMED(MPI_SHORT_INT), Element::short_int, 8, 6},
-    {NAMED(MPI_LONG_DOUBLE_INT), Element::long_double_int, 32, 20},
+    {NAMED(MPI_FLOAT_INT), Element::float_int, 4, true},
+    {NAMED(MPI_DOUBLE_INT), Element::double_int, 8, true},
+    {NAMED(MPI_LONG_INT), Element::long_int, 8, true},
+    {NAMED(MPI_SHORT_INT), Element::short_int, 2, true},
+    {NAMED(MPI_LONG_DOUBLE_INT), Element::long_double_int, 16, true},
 };
 #undef NAMED
 
 // A handle's top bit and low seven bits tell it from every other.
 constexpr size_t hash_of(MPI_Datatype handle) { return (handle < 0 ? 0x80 : 0) | (handle & 0x7f); }
 
-constexpr auto kRowByHash = [] {
-  std::array<unsigned char, 256> rows{};
-  for (size_t row = 0; row < std::size(kDatatypes); ++row) {
-    rows[hash_of(kDatatypes[row].handle)] = row;
+MPI_Aint alignment_of(const Predefined& row) {
+  switch (row.element) {
+    case Element::complex32:
+    case Element::complex64:
+    case Element::long_complex:
+    case Element::int_int:
+    case Element::float_float:
+    case Element::double_double: return row.size / 2;
+    default: return row.size;
   }
-  return rows;
+}
+
+Datatype solid(MPI_Aint size, MPI_Aint alignment) {
+  return {.dense = true,
+          .size = static_cast<size_t>(size),
+          .shape = {.length = static_cast<size_t>(size)},
+          .bounds = {0, size},
+          .data_bounds = {0, size},
+          .alignment = alignment};
+}
+
+Datatype datatype_from(const Predefined& row) {
+  Datatype type = solid(row.size, alignment_of(row));
+  if (row.then_int) {
+    TypeBuilder pair;
+    pair.add(type, 0, 1);
+    pair.add(solid(sizeof(int), alignof(int)), std::max<MPI_Aint>(row.size, alignof(int)), 1);
+    type = pair.finish();
+  }
+  type.handle = row.handle;
+  type.name = row.name;
+  type.element = row.element;
+  type.committed = true;
+  return type;
+}
+
+// Never freed: programs call MPI from their own destructors and exit handlers.
+const auto predefined_by_hash = [] {
+  std::array<const Datatype*, 256> types{};
+  for (const Predefined& row : kPredefined) {
+    types[hash_of(row.handle)] = new Datatype(datatype_from(row));
+  }
+  return types;
 }();
 
 }  // namespace
 
-const Datatype& datatype_of(MPI_Datatype handle) {
-  const Datatype& datatype = kDatatypes[kRowByHash[hash_of(handle)]];
-  if (datatype.handle == handle) return datatype;
-  if (handle == MPI_DATATYPE_NULL) reject(MPI_ERR_TYPE, "datatype is MPI_DATATYPE_NULL");
-  reject(MPI_ERR_TYPE, "datatype is {:#x}, which is not a datatype", static_cast<unsigned>(handle));
+const Datatype* find_predefined(MPI_Datatype handle) {
+  const Datatype* type = predefined_by_hash[hash_of(handle)];
+  return type != nullptr && type->handle == handle ? type : nullptr;
 }
 
 }  // namespace minimpi

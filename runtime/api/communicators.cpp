@@ -1,0 +1,175 @@
+// Making, comparing and freeing communicators.
+#include <unordered_map>
+
+#include "runtime/api/collective_call.hpp"
+
+using namespace minimpi;
+
+namespace {
+
+// What a rank brings to the making of a communicator.
+struct Entrant {
+  Member member;
+  int color;
+  int key;
+};
+
+// Those of the team who give our color, in the order of their keys.
+std::vector<Member> choose_members(World& world, Team& team, int color, int key) {
+  std::vector<Entrant> entrants(team.size());
+  std::vector<MutableBytes> blocks;
+  blocks.reserve(entrants.size());
+  for (Entrant& each : entrants) blocks.push_back(std::as_writable_bytes(std::span(&each, 1)));
+  const Entrant own{{world.rank(), world.contexts.find_free()}, color, key};
+  allgather(team, bytes_of(own), blocks);
+
+  std::erase_if(entrants, [&](const Entrant& entrant) { return entrant.color != color; });
+  std::ranges::stable_sort(entrants, {}, &Entrant::key);
+  std::vector<Member> members(entrants.size());
+  std::ranges::transform(entrants, members.begin(), &Entrant::member);
+  return members;
+}
+
+// Every way of making a communicator is a split.
+MPI_Comm split_off(Team team, MPI_Comm parent, int color, int key) {
+  World& world = World::get();
+  std::vector<Member> members = choose_members(world, team, color, key);
+  if (color == MPI_UNDEFINED) return MPI_COMM_NULL;
+  const auto rank = std::ranges::find(members, world.rank(), &Member::in_world) - members.begin();
+  const auto made = std::make_shared<Communicator>(world.contexts, std::move(members), rank);
+  made->error_handler = world.communicator(parent).error_handler;
+  world.communicators.add(made->handle, made);
+  return made->handle;
+}
+
+// The group's members, as the communicator knows them.
+std::vector<Member> members_within(const Communicator& communicator, const Group& group) {
+  std::unordered_map<int, Member> known;
+  for (const Member& member : communicator.members) known[member.in_world] = member;
+  std::vector<Member> members;
+  for (const int in_world : group) {
+    if (!known.contains(in_world)) {
+      reject(MPI_ERR_GROUP, "group has rank {} of the world, which comm has not", in_world);
+    }
+    members.push_back(known[in_world]);
+  }
+  return members;
+}
+
+// The size of the group if we are not in it.
+int own_place_in(const Group& group) {
+  return static_cast<int>(std::ranges::find(group, World::get().rank()) - group.begin());
+}
+
+void free_communicator(World& world, MPI_Comm handle) {
+  world.communicator(handle).attributes.clear(handle);
+  world.communicators.remove(handle);
+}
+
+}  // namespace
+
+MINIMPI_DEFINE(Comm_rank)(MPI_Comm comm, int* rank) {
+  return Call({"Comm_rank"},
+              comm)([&] { required(rank, "rank") = World::get().communicator(comm).rank; });
+}
+
+MINIMPI_DEFINE(Comm_size)(MPI_Comm comm, int* size) {
+  return Call({"Comm_size"},
+              comm)([&] { required(size, "size") = World::get().communicator(comm).size; });
+}
+
+// Nothing in the subset makes an intercommunicator.
+MINIMPI_DEFINE(Comm_test_inter)(MPI_Comm comm, int* flag) {
+  return Call({"Comm_test_inter"}, comm)([&] {
+    World::get().communicator(comm);
+    required(flag, "flag") = 0;
+  });
+}
+
+MINIMPI_DEFINE(Comm_compare)(MPI_Comm comm1, MPI_Comm comm2, int* result) {
+  return Call({"Comm_compare"}, comm1)([&] {
+    Group first = World::get().communicator(comm1, "comm1").group();
+    Group second = World::get().communicator(comm2, "comm2").group();
+    required(result, "result") = comm1 == comm2 ? MPI_IDENT : MPI_CONGRUENT;
+    if (first == second) return;
+    std::ranges::sort(first);
+    std::ranges::sort(second);
+    *result = first == second ? MPI_SIMILAR : MPI_UNEQUAL;
+  });
+}
+
+MINIMPI_DEFINE(Comm_dup)(MPI_Comm comm, MPI_Comm* newcomm) {
+  Call call({"Comm_dup"}, comm);
+  return call([&] {
+    World& world = World::get();
+    required(newcomm, "newcomm") = MPI_COMM_NULL;
+    const MPI_Comm made = split_off(team_for(call, CollectiveKind::comm_dup, comm), comm, 0, 0);
+    try {
+      world.communicator(comm).attributes.copy_to(comm, world.communicator(made).attributes);
+    } catch (const MpiError&) {
+      free_communicator(world, made);
+      throw;
+    }
+    *newcomm = made;
+  });
+}
+
+MINIMPI_DEFINE(Comm_split)(MPI_Comm comm, int color, int key, MPI_Comm* newcomm) {
+  Call call({"Comm_split"}, comm);
+  return call([&] {
+    required(newcomm, "newcomm");
+    if (color != MPI_UNDEFINED) checked_count(color, "color", MPI_ERR_ARG);
+    *newcomm = split_off(team_for(call, CollectiveKind::comm_split, comm), comm, color, key);
+  });
+}
+
+// Ranks may give different groups, if those do not overlap; so a group's first rank names it.
+MINIMPI_DEFINE(Comm_create)(MPI_Comm comm, MPI_Group group, MPI_Comm* newcomm) {
+  Call call({"Comm_create"}, comm);
+  return call([&] {
+    World& world = World::get();
+    const Group& wanted = world.group(group);
+    members_within(world.communicator(comm), wanted);
+    required(newcomm, "newcomm");
+    const int place = own_place_in(wanted);
+    const int color = place < std::ssize(wanted) ? wanted.front() : MPI_UNDEFINED;
+    MPI_Comm made =
+        split_off(team_for(call, CollectiveKind::comm_create, comm), comm, color, place);
+    if (made != MPI_COMM_NULL && world.communicator(made).group() != wanted) {
+      free_communicator(world, made);
+      reject(MPI_ERR_GROUP, "the ranks of group did not all give that same group");
+    }
+    *newcomm = made;
+  });
+}
+
+// The tag tells apart calls from several threads at once, which the thread level rules out.
+MINIMPI_DEFINE(Comm_create_group)(MPI_Comm comm, MPI_Group group, int tag, MPI_Comm* newcomm) {
+  Call call({"Comm_create_group"}, comm);
+  return call([&] {
+    World& world = World::get();
+    const Communicator& parent = world.communicator(comm);
+    const std::vector<Member> members = members_within(parent, world.group(group));
+    check_tag(tag);
+    required(newcomm, "newcomm");
+    const int place = own_place_in(world.group(group));
+    *newcomm = place == std::ssize(members)
+                   ? MPI_COMM_NULL
+                   : split_off({world.engine, world.slot, members, place,
+                                CollectiveKind::comm_create_group, call.record(parent)},
+                               comm, 0, 0);
+  });
+}
+
+MINIMPI_DEFINE(Comm_free)(MPI_Comm* comm) {
+  Call call({"Comm_free"});
+  return call([&] {
+    World& world = World::get();
+    call.concerns(world.communicator(required(comm, "comm")));
+    if (*comm == MPI_COMM_WORLD || *comm == MPI_COMM_SELF) {
+      reject(MPI_ERR_COMM, "comm is predefined, and cannot be freed");
+    }
+    free_communicator(world, *comm);
+    *comm = MPI_COMM_NULL;
+  });
+}

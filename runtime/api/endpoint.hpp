@@ -1,0 +1,45 @@
+// The other end of a program's send, receive or probe: checked, and in the engine's terms.
+#pragma once
+
+#include "runtime/api/call.hpp"
+
+namespace minimpi {
+
+struct Endpoint {
+  const Communicator& communicator;
+  Direction direction;
+  int peer;  // in the world; or MPI_ANY_SOURCE or MPI_PROC_NULL
+  Label label;
+
+  [[nodiscard]] bool is_null() const { return peer == MPI_PROC_NULL; }
+
+  [[gnu::always_inline]] void announce(const Call& call, World& world,
+                                       int64_t bytes = CallRecord::kNone) const {
+    call.announce(world, communicator, direction, peer, label.tag, bytes);
+  }
+};
+
+[[gnu::always_inline]] inline Endpoint destination_of(const Communicator& communicator, int dest,
+                                                      int tag, const char* tag_name = "tag") {
+  if (dest != MPI_PROC_NULL) check_member(communicator, dest, "dest");
+  check_tag(tag, tag_name);
+  const Member to = dest == MPI_PROC_NULL ? Member{dest} : communicator.members[dest];
+  return {communicator, Direction::sending, to.in_world, {to.context, communicator.rank, tag}};
+}
+
+[[gnu::always_inline]] inline Endpoint source_of(const Communicator& communicator, int source,
+                                                 int tag, const char* tag_name = "tag") {
+  if (source != MPI_PROC_NULL && source != MPI_ANY_SOURCE) {
+    check_member(communicator, source, "source");
+  }
+  if (tag != MPI_ANY_TAG) check_tag(tag, tag_name);
+  return {communicator,
+          Direction::receiving,
+          communicator.in_world(source),
+          {communicator.context, source, tag}};
+}
+
+// What MPI_PROC_NULL always has to receive.
+inline constexpr Label kFromNobody{.source = MPI_PROC_NULL};
+
+}  // namespace minimpi

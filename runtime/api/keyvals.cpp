@@ -1,0 +1,79 @@
+// Attributes, and their keys.
+#include <climits>
+
+#include "runtime/api/call.hpp"
+
+using namespace minimpi;
+
+namespace {
+
+struct PredefinedAttribute {
+  int keyval;
+  std::optional<int> value;
+};
+
+constexpr PredefinedAttribute kPredefinedAttributes[] = {
+    {MPI_TAG_UB, INT_MAX},
+    {MPI_HOST, MPI_PROC_NULL},
+    {MPI_IO, MPI_ANY_SOURCE},
+    {MPI_WTIME_IS_GLOBAL, 0},
+    {MPI_LASTUSEDCODE, MPI_ERR_LASTCODE},
+    {MPI_UNIVERSE_SIZE},
+    {MPI_APPNUM},
+};
+
+// A copy, which outlives a callback that frees the key.
+Attributes::Key key_of(int keyval) { return World::get().keyvals.at(keyval, "keyval"); }
+
+std::optional<void*> attribute_of(const Communicator& communicator, int keyval) {
+  for (const auto& [predefined, value] : kPredefinedAttributes) {
+    if (predefined != keyval) continue;
+    return value ? std::optional<void*>(const_cast<int*>(&*value)) : std::nullopt;
+  }
+  return communicator.attributes.get(key_of(keyval));
+}
+
+}  // namespace
+
+extern "C" int MPIR_Dup_fn(MPI_Comm /*oldcomm*/, int /*keyval*/, void* /*extra_state*/,
+                           void* value_in, void* value_out, int* flag) {
+  *static_cast<void**>(value_out) = value_in;
+  *flag = 1;
+  return MPI_SUCCESS;
+}
+
+MINIMPI_DEFINE(Comm_create_keyval)
+(MPI_Comm_copy_attr_function* copy_fn, MPI_Comm_delete_attr_function* delete_fn, int* keyval,
+ void* extra_state) {
+  return Call({"Comm_create_keyval"})([&] {
+    const auto key = std::make_shared<Keyval>(Keyval{copy_fn, delete_fn, extra_state});
+    World::get().keyvals.add(required(keyval, "keyval"), key);
+    key->handle = *keyval;
+  });
+}
+
+MINIMPI_DEFINE(Comm_free_keyval)(int* keyval) {
+  return Call({"Comm_free_keyval"})([&] {
+    World::get().keyvals.remove(key_of(required(keyval, "keyval"))->handle);
+    *keyval = MPI_KEYVAL_INVALID;
+  });
+}
+
+MINIMPI_DEFINE(Comm_set_attr)(MPI_Comm comm, int keyval, void* attribute_val) {
+  return Call({"Comm_set_attr"}, comm)(
+      [&] { World::get().communicator(comm).attributes.set(comm, key_of(keyval), attribute_val); });
+}
+
+MINIMPI_DEFINE(Comm_get_attr)(MPI_Comm comm, int keyval, void* attribute_val, int* flag) {
+  return Call({"Comm_get_attr"}, comm)([&] {
+    void*& result = required(static_cast<void**>(attribute_val), "attribute_val");
+    const std::optional<void*> value = attribute_of(World::get().communicator(comm), keyval);
+    required(flag, "flag") = value.has_value();
+    if (value) result = *value;
+  });
+}
+
+MINIMPI_DEFINE(Comm_delete_attr)(MPI_Comm comm, int keyval) {
+  return Call({"Comm_delete_attr"}, comm)(
+      [&] { World::get().communicator(comm).attributes.erase(comm, key_of(keyval)); });
+}

@@ -1,0 +1,41 @@
+#include "runtime/api/layout.hpp"
+
+#include "runtime/datatypes/builder.hpp"
+
+namespace minimpi {
+
+Buffer Layout::block(int rank) const {
+  const bool sent = side_ == Side::send;
+  BufferNames names = sent ? kSendNames : kReceiveNames;
+  int count = count_;
+  MPI_Datatype type = type_;
+  MPI_Aint displacement = MPI_Aint{rank} * count_;
+  if (counts_) {
+    count = (&required(*counts_, sent ? "sendcounts" : "recvcounts"))[rank];
+    displacement = (&required(displacements_, "the array of displacements"))[rank];
+    names.count = sent ? "one of sendcounts" : "one of recvcounts";
+  }
+  if (types_) {
+    type = (&required(*types_, sent ? "sendtypes" : "recvtypes"))[rank];
+    names.type = sent ? "one of sendtypes" : "one of recvtypes";
+    // Programs leave the datatype null where there is nothing to send.
+    if (count == 0) type = MPI_BYTE;
+  }
+  Buffer buffer = checked_buffer(base_, count, type, names);
+  buffer.base += types_ ? displacement : checked_product(displacement, buffer.type->extent());
+  return buffer;
+}
+
+PackedBlocks::PackedBlocks(const Layout& layout, int ranks, Packed (*pack)(const Buffer&)) {
+  packed_.reserve(ranks);
+  blocks_.reserve(ranks);
+  for (int rank = 0; rank < ranks; ++rank) {
+    blocks_.push_back(packed_.emplace_back(pack(layout.block(rank))).bytes());
+  }
+}
+
+void PackedBlocks::write_back() const {
+  for (const Packed& block : packed_) block.write_back();
+}
+
+}  // namespace minimpi

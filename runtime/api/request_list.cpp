@@ -1,0 +1,131 @@
+#include "runtime/api/request_list.hpp"
+
+#include "runtime/api/status.hpp"
+
+namespace minimpi {
+
+Operation& operation_of(const World& world, MPI_Request handle, const char* argument) {
+  Operation& operation = world.operations.at(handle, argument);
+  if (operation.freed_as != MPI_REQUEST_NULL) world.operations.reject_handle(handle, argument);
+  return operation;
+}
+
+RequestList::RequestList(Call& call, std::span<MPI_Request> handles, const char* argument)
+    : call_(call), world_(World::get()), handles_(handles) {
+  for (const MPI_Request handle : handles) {
+    if (handle != MPI_REQUEST_NULL) operation_of(world_, handle, argument);
+  }
+}
+
+bool RequestList::all_null() const {
+  return std::ranges::all_of(handles_, [](MPI_Request each) { return each == MPI_REQUEST_NULL; });
+}
+
+bool RequestList::all_done() const {
+  for (size_t i = 0; i < handles_.size(); ++i) {
+    if (const Operation* operation = at(i); operation && operation->pending) return false;
+  }
+  return true;
+}
+
+int RequestList::first_done() const {
+  for (int i = 0; i < std::ssize(handles_); ++i) {
+    if (const Operation* operation = at(i); operation && !operation->pending) return i;
+  }
+  return MPI_UNDEFINED;
+}
+
+void RequestList::wait_for_all() {
+  for (size_t i = 0; i < handles_.size(); ++i) {
+    const Operation* operation = at(i);
+    if (operation == nullptr || !operation->pending) continue;
+    announce(*operation, operation->peer, operation->label.tag);
+    world_.engine.wait(*operation);
+  }
+}
+
+void RequestList::wait_for_any() {
+  if (first_done() != MPI_UNDEFINED) return;
+  announce_pending();
+  world_.engine.progress().wait_until([&] { return first_done() != MPI_UNDEFINED; });
+}
+
+void RequestList::poll() {
+  if (all_done()) return;
+  announce_pending();
+  world_.engine.progress().poll_politely();
+}
+
+void RequestList::announce(const Operation& operation, int peer, int tag) const {
+  call_.announce(world_, *operation.communicator, operation.direction, peer, tag,
+                 std::ssize(operation.buffer));
+}
+
+// Describes the first, with a wildcard wherever the others differ from it.
+void RequestList::announce_pending() const {
+  const Operation* first = nullptr;
+  bool same_peer = true;
+  bool same_tag = true;
+  for (size_t i = 0; i < handles_.size(); ++i) {
+    const Operation* operation = at(i);
+    if (operation == nullptr || !operation->pending) continue;
+    if (first == nullptr) first = operation;
+    same_peer &= operation->peer == first->peer;
+    same_tag &= operation->label.tag == first->label.tag;
+  }
+  if (first == nullptr) return;
+  announce(*first, same_peer ? first->peer : MPI_ANY_SOURCE,
+           same_tag ? first->label.tag : MPI_ANY_TAG);
+}
+
+void RequestList::finish(size_t index, MPI_Status* status) {
+  if (handles_[index] == MPI_REQUEST_NULL) return describe_nothing(status);
+  // It may have been in the list twice.
+  Operation& operation = world_.operations.at(handles_[index], "request");
+  if (first_error_.empty()) call_.concerns(*operation.communicator);
+  const bool received = operation.direction == Direction::receiving && !operation.cancelled;
+  const Request request = operation;
+  const Packed data = std::move(operation.data);
+  world_.operations.remove(std::exchange(handles_[index], MPI_REQUEST_NULL));
+  if (received) {
+    finish_receive(request, data, status);
+  } else {
+    describe(status, {}, 0, request.cancelled);
+  }
+}
+
+void RequestList::finish_all(MPI_Status* statuses) {
+  for (size_t i = 0; i < handles_.size(); ++i) finish_among_many(i, statuses, i);
+  report_errors();
+}
+
+void RequestList::finish_some(int& count, int* indices, MPI_Status* statuses) {
+  count = all_null() ? MPI_UNDEFINED : 0;
+  for (int i = 0; i < std::ssize(handles_); ++i) {
+    if (const Operation* operation = at(i); operation == nullptr || operation->pending) continue;
+    indices[count] = i;
+    finish_among_many(i, statuses, count++);
+  }
+  report_errors();
+}
+
+void RequestList::finish_among_many(size_t index, MPI_Status* statuses, size_t place) {
+  MPI_Status* status = statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : statuses + place;
+  int result = MPI_SUCCESS;
+  try {
+    finish(index, status);
+  } catch (const MpiError& error) {
+    result = error.error_class();
+    if (first_error_.empty()) {
+      first_error_ = fmt::format("requests[{}] ended in {}: {}", index,
+                                 find_error_class(result)->name, error.what());
+    }
+  }
+  if (status != MPI_STATUS_IGNORE) status->MPI_ERROR = result;
+}
+
+void RequestList::report_errors() {
+  if (!first_error_.empty()) throw MpiError(MPI_ERR_IN_STATUS, first_error_);
+}
+
+}  // namespace minimpi

@@ -1,0 +1,148 @@
+// Completing, cancelling and freeing requests.
+#include "runtime/api/request_list.hpp"
+#include "runtime/api/status.hpp"
+
+using namespace minimpi;
+
+namespace {
+
+RequestList one_request(Call& call, MPI_Request* request) {
+  return {call, {&required(request, "request"), 1}, "request"};
+}
+
+RequestList many_requests(Call& call, int count, MPI_Request* requests) {
+  return {call, checked_array(requests, checked_count(count), "requests"), "one of requests"};
+}
+
+// False if there are requests, and none is done.
+bool finish_any(RequestList& list, int& index, MPI_Status* status) {
+  index = list.first_done();
+  if (index != MPI_UNDEFINED) {
+    list.finish(index, status);
+    return true;
+  }
+  if (list.all_null()) describe_nothing(status);
+  return list.all_null();
+}
+
+void discard_freed(Request& request) {
+  const auto& operation = static_cast<Operation&>(request);
+  if (operation.direction == Direction::receiving) operation.data.write_back(operation.received());
+  World::get().operations.remove(operation.freed_as);
+}
+
+}  // namespace
+
+MINIMPI_DEFINE(Wait)(MPI_Request* request, MPI_Status* status) {
+  Call call({"Wait"});
+  return call([&] {
+    check_status(status);
+    RequestList list = one_request(call, request);
+    list.wait_for_all();
+    list.finish(0, status);
+  });
+}
+
+MINIMPI_DEFINE(Test)(MPI_Request* request, int* flag, MPI_Status* status) {
+  Call call({"Test"});
+  return call([&] {
+    check_status(status);
+    RequestList list = one_request(call, request);
+    list.poll();
+    required(flag, "flag") = list.all_done();
+    if (*flag) list.finish(0, status);
+  });
+}
+
+MINIMPI_DEFINE(Waitall)(int count, MPI_Request* requests, MPI_Status* statuses) {
+  Call call({"Waitall"});
+  return call([&] {
+    RequestList list = many_requests(call, count, requests);
+    checked_array(statuses, count, "statuses");
+    list.wait_for_all();
+    list.finish_all(statuses);
+  });
+}
+
+MINIMPI_DEFINE(Testall)(int count, MPI_Request* requests, int* flag, MPI_Status* statuses) {
+  Call call({"Testall"});
+  return call([&] {
+    RequestList list = many_requests(call, count, requests);
+    checked_array(statuses, count, "statuses");
+    list.poll();
+    required(flag, "flag") = list.all_done();
+    if (*flag) list.finish_all(statuses);
+  });
+}
+
+MINIMPI_DEFINE(Waitany)(int count, MPI_Request* requests, int* index, MPI_Status* status) {
+  Call call({"Waitany"});
+  return call([&] {
+    RequestList list = many_requests(call, count, requests);
+    check_status(status);
+    required(index, "index");
+    if (!list.all_null()) list.wait_for_any();
+    finish_any(list, *index, status);
+  });
+}
+
+MINIMPI_DEFINE(Testany)
+(int count, MPI_Request* requests, int* index, int* flag, MPI_Status* status) {
+  Call call({"Testany"});
+  return call([&] {
+    RequestList list = many_requests(call, count, requests);
+    check_status(status);
+    list.poll();
+    required(flag, "flag") = 1;  // stays so if the request ended in an error
+    *flag = finish_any(list, required(index, "index"), status);
+  });
+}
+
+MINIMPI_DEFINE(Waitsome)
+(int incount, MPI_Request* requests, int* outcount, int* indices, MPI_Status* statuses) {
+  Call call({"Waitsome"});
+  return call([&] {
+    RequestList list = many_requests(call, incount, requests);
+    checked_array(indices, incount, "indices");
+    checked_array(statuses, incount, "statuses");
+    required(outcount, "outcount");
+    // Even if one is done already, so that a busy peer cannot starve the others.
+    list.poll();
+    if (!list.all_null()) list.wait_for_any();
+    list.finish_some(*outcount, indices, statuses);
+  });
+}
+
+MINIMPI_DEFINE(Testsome)
+(int incount, MPI_Request* requests, int* outcount, int* indices, MPI_Status* statuses) {
+  Call call({"Testsome"});
+  return call([&] {
+    RequestList list = many_requests(call, incount, requests);
+    checked_array(indices, incount, "indices");
+    checked_array(statuses, incount, "statuses");
+    list.poll();
+    list.finish_some(required(outcount, "outcount"), indices, statuses);
+  });
+}
+
+MINIMPI_DEFINE(Request_free)(MPI_Request* request) {
+  return Call({"Request_free"})([&] {
+    Operation& operation = operation_of(World::get(), required(request, "request"));
+    operation.freed_as = std::exchange(*request, MPI_REQUEST_NULL);
+    operation.on_completion = discard_freed;
+    if (!operation.pending) discard_freed(operation);
+  });
+}
+
+MINIMPI_DEFINE(Cancel)(MPI_Request* request) {
+  return Call({"Cancel"})([&] {
+    World& world = World::get();
+    Operation& operation = operation_of(world, required(request, "request"));
+    if (!operation.pending) return;
+    if (operation.direction == Direction::sending) {
+      world.engine.cancel_send(operation, operation.peer);
+    } else {
+      world.engine.cancel_receive(operation, operation.peer);
+    }
+  });
+}

@@ -1,0 +1,44 @@
+// MPI_Status, which holds a message's size in bytes above a bit that says it was cancelled.
+#pragma once
+
+#include "runtime/api/arguments.hpp"
+
+namespace minimpi {
+
+inline void check_status(const MPI_Status* status) { required(status, "status"); }
+
+// MPI_ERROR is left alone, as the standard asks.
+inline void describe(MPI_Status* status, const Label& label, uint64_t size,
+                     bool cancelled = false) {
+  if (status == MPI_STATUS_IGNORE) return;
+  status->count_lo = static_cast<int>(size);
+  status->count_hi_and_cancelled = static_cast<int>(size >> 32 << 1) | (cancelled ? 1 : 0);
+  status->MPI_SOURCE = label.source;
+  status->MPI_TAG = label.tag;
+}
+
+inline void describe_nothing(MPI_Status* status) {
+  describe(status, {}, 0);
+  if (status != MPI_STATUS_IGNORE) status->MPI_ERROR = MPI_SUCCESS;
+}
+
+inline uint64_t size_in(const MPI_Status& status) {
+  const uint64_t high = static_cast<uint32_t>(status.count_hi_and_cancelled) >> 1;
+  return high << 32 | static_cast<uint32_t>(status.count_lo);
+}
+
+inline bool cancelled_in(const MPI_Status& status) {
+  return (status.count_hi_and_cancelled & 1) != 0;
+}
+
+// Shows the program what a receive that is no longer pending has got.
+inline void finish_receive(const Request& request, const Packed& room, MPI_Status* status) {
+  room.write_back(request.received());
+  describe(status, request.label, request.received());
+  if (!request.truncated()) return;
+  reject(MPI_ERR_TRUNCATE,
+         "count leaves room for {} bytes, but the message from rank {} with tag {} has {}",
+         request.buffer.size(), request.label.source, request.label.tag, request.message_size);
+}
+
+}  // namespace minimpi

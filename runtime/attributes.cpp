@@ -1,0 +1,51 @@
+#include "runtime/attributes.hpp"
+
+#include <algorithm>
+
+#include "runtime/error.hpp"
+
+namespace minimpi {
+namespace {
+
+void check_callback(int result, const char* which) {
+  if (result == MPI_SUCCESS) return;
+  reject(as_error_class(result), "an attribute's {} function returned {}", which, result);
+}
+
+}  // namespace
+
+std::optional<void*> Attributes::get(const Key& key) const {
+  const auto found = std::ranges::find(attributes_, key, &Attribute::key);
+  return found == attributes_.end() ? std::nullopt : std::optional(found->value);
+}
+
+void Attributes::set(MPI_Comm owner, const Key& key, void* value) {
+  erase(owner, key);
+  attributes_.push_back({key, value});
+}
+
+void Attributes::erase(MPI_Comm owner, const Key& key) {
+  const std::optional<void*> value = get(key);
+  if (!value) return;
+  if (key->on_delete != nullptr) {
+    check_callback(key->on_delete(owner, key->handle, *value, key->extra_state), "delete");
+  }
+  std::erase_if(attributes_, [&](const Attribute& attribute) { return attribute.key == key; });
+}
+
+void Attributes::clear(MPI_Comm owner) {
+  while (!attributes_.empty()) erase(owner, Key(attributes_.back().key));
+}
+
+void Attributes::copy_to(MPI_Comm owner, Attributes& other) const {
+  for (const auto& [key, value] : std::vector(attributes_)) {
+    if (key->on_copy == nullptr) continue;
+    void* copy = nullptr;
+    int wanted = 0;
+    check_callback(key->on_copy(owner, key->handle, key->extra_state, value, &copy, &wanted),
+                   "copy");
+    if (wanted != 0) other.attributes_.push_back({key, copy});
+  }
+}
+
+}  // namespace minimpi

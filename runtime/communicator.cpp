@@ -1,0 +1,34 @@
+#include "runtime/communicator.hpp"
+
+#include "runtime/error.hpp"
+
+namespace minimpi {
+
+uint32_t Contexts::find_free() {
+  // An envelope has 24 bits for a context, and start-up uses the last.
+  constexpr uint32_t kEnd = (1 << 24) - 2;
+  if (in_use_.size() == kEnd / 2) reject(MPI_ERR_OTHER, "{} communicators are in use", kEnd / 2);
+  do {
+    latest_ = (latest_ + 2) % kEnd;
+  } while (in_use_.contains(latest_));
+  return latest_;
+}
+
+Communicator::Communicator(Contexts& contexts, std::vector<Member> all, int own_rank)
+    : members(std::move(all)),
+      rank(own_rank),
+      size(static_cast<int>(members.size())),
+      context(members[rank].context),
+      id(int64_t{members[0].in_world} << 32 | members[0].context),
+      contexts_(contexts) {
+  contexts_.claim(context);
+}
+
+Group Communicator::group() const {
+  Group ranks;
+  ranks.reserve(members.size());
+  for (const Member& member : members) ranks.push_back(member.in_world);
+  return ranks;
+}
+
+}  // namespace minimpi

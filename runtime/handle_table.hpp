@@ -1,0 +1,70 @@
+// The objects of one kind that a program has made, and the handles by which it names them.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "runtime/error.hpp"
+
+namespace minimpi {
+
+struct HandleKind {
+  uint32_t first;  // has MPICH's class and kind bits
+  int error_class;
+  const char* noun;
+  int null;
+  const char* null_name;
+};
+
+// An object stays where it is until it is removed, and its memory is then used again.
+template <class T>
+class HandleTable {
+ public:
+  explicit HandleTable(const HandleKind& kind) : kind_(kind) {}
+
+  template <class... Arguments>
+  T& add(int& handle, Arguments&&... arguments) {
+    if (free_.empty()) grow();
+    handle = free_.back();
+    free_.pop_back();
+    return slots_[handle - kind_.first]->emplace(std::forward<Arguments>(arguments)...);
+  }
+
+  [[nodiscard]] T* find(int handle) const {
+    const uint32_t index = handle - kind_.first;
+    return index < slots_.size() && *slots_[index] ? &**slots_[index] : nullptr;
+  }
+
+  // Throws the kind's error class.
+  T& at(int handle, const char* argument) const {
+    if (T* found = find(handle)) return *found;
+    reject_handle(handle, argument);
+  }
+  [[noreturn]] void reject_handle(int handle, const char* argument) const {
+    if (handle == kind_.null) reject(kind_.error_class, "{} is {}", argument, kind_.null_name);
+    reject(kind_.error_class, "{} is {:#x}, which is not {}", argument,
+           static_cast<unsigned>(handle), kind_.noun);
+  }
+
+  // The handle must be in use.
+  void remove(int handle) {
+    slots_[handle - kind_.first]->reset();
+    free_.push_back(handle);
+  }
+
+ private:
+  static constexpr size_t kMost = 1 << 25;
+
+  void grow() {
+    if (slots_.size() == kMost) reject(MPI_ERR_OTHER, "{} handles of one kind are in use", kMost);
+    free_.push_back(static_cast<int>(kind_.first + slots_.size()));
+    slots_.push_back(std::make_unique<std::optional<T>>());
+  }
+
+  HandleKind kind_;
+  std::vector<std::unique_ptr<std::optional<T>>> slots_;
+  std::vector<int> free_;
+};
+
+}  // namespace minimpi
