@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "runtime/error.hpp"
-
 namespace minimpi {
 namespace {
 
@@ -13,6 +11,29 @@ void check_callback(int result, const char* which) {
 }
 
 }  // namespace
+
+int Keys::add(Keyval keyval) {
+  for (auto next = freed_.begin(); next != freed_.end();) {
+    const auto handle = next++;
+    if (!is_gone(*handle)) continue;
+    table_.remove(*handle);
+    freed_.erase(handle);
+  }
+  const Key key = std::make_shared<Keyval>(keyval);
+  table_.add(key->handle, key);
+  return key->handle;
+}
+
+Key Keys::at(int handle) const {
+  if (is_gone(handle)) table_.reject_handle(handle, "keyval");
+  return table_.at(handle, "keyval");
+}
+
+void Keys::free(int handle) { freed_.insert(at(handle)->handle); }
+
+bool Keys::is_gone(int handle) const {
+  return freed_.contains(handle) && table_.find(handle)->use_count() == 1;
+}
 
 std::optional<void*> Attributes::get(const Key& key) const {
   const auto found = std::ranges::find(attributes_, key, &Attribute::key);

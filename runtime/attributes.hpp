@@ -1,11 +1,9 @@
 // The values that a program hangs on a communicator.
 #pragma once
 
-#include <mpi.h>
+#include <set>
 
-#include <memory>
-#include <optional>
-#include <vector>
+#include "runtime/handle_table.hpp"
 
 namespace minimpi {
 
@@ -16,13 +14,28 @@ struct Keyval {
   int handle = MPI_KEYVAL_INVALID;
 };
 
+// Shared, because a key that the program has freed lives on, handle and all, while values have it.
+using Key = std::shared_ptr<Keyval>;
+
+class Keys {
+ public:
+  int add(Keyval keyval);
+  // These throw MPI_ERR_KEYVAL.
+  [[nodiscard]] Key at(int handle) const;
+  void free(int handle);
+
+ private:
+  [[nodiscard]] bool is_gone(int handle) const;
+
+  HandleTable<Key> table_{{0xa4400000, MPI_ERR_KEYVAL, "a key that the program made",
+                           MPI_KEYVAL_INVALID, "MPI_KEYVAL_INVALID"}};
+  std::set<int> freed_;
+};
+
 // The program's callbacks may call MPI, even to change these very attributes. If one of them
 // fails, the function that called it throws.
 class Attributes {
  public:
-  // Shared, because a key that the program has freed still serves the values that have it.
-  using Key = std::shared_ptr<Keyval>;
-
   [[nodiscard]] std::optional<void*> get(const Key& key) const;
   void set(MPI_Comm owner, const Key& key, void* value);
   void erase(MPI_Comm owner, const Key& key);

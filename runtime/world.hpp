@@ -69,6 +69,7 @@ class World {
   BoardSlot& slot;
   Engine engine;
   Contexts contexts;
+  Keys keys;
 
   HandleTable<SharedCommunicator> communicators{
       {0x84000000, MPI_ERR_COMM, "a communicator", MPI_COMM_NULL, "MPI_COMM_NULL"}};
@@ -79,8 +80,6 @@ class World {
       {0x8c000100, MPI_ERR_TYPE, "a datatype", MPI_DATATYPE_NULL, "MPI_DATATYPE_NULL"}};
   HandleTable<MPI_User_function*> operators{
       {0x98000000, MPI_ERR_OP, "an operation that the program made", MPI_OP_NULL, "MPI_OP_NULL"}};
-  HandleTable<Attributes::Key> keyvals{{0xa4400000, MPI_ERR_KEYVAL, "a key that the program made",
-                                        MPI_KEYVAL_INVALID, "MPI_KEYVAL_INVALID"}};
   HandleTable<Operation> operations{
       {0xac000000, MPI_ERR_REQUEST, "an open request", MPI_REQUEST_NULL, "MPI_REQUEST_NULL"}};
   HandleTable<ClaimedMessage> messages{

@@ -22,8 +22,7 @@ constexpr PredefinedAttribute kPredefinedAttributes[] = {
     {MPI_APPNUM},
 };
 
-// A copy, which outlives a callback that frees the key.
-Attributes::Key key_of(int keyval) { return World::get().keyvals.at(keyval, "keyval"); }
+Key key_of(int keyval) { return World::get().keys.at(keyval); }
 
 std::optional<void*> attribute_of(const Communicator& communicator, int keyval) {
   for (const auto& [predefined, value] : kPredefinedAttributes) {
@@ -46,15 +45,13 @@ MINIMPI_DEFINE(Comm_create_keyval)
 (MPI_Comm_copy_attr_function* copy_fn, MPI_Comm_delete_attr_function* delete_fn, int* keyval,
  void* extra_state) {
   return Call({"Comm_create_keyval"})([&] {
-    const auto key = std::make_shared<Keyval>(Keyval{copy_fn, delete_fn, extra_state});
-    World::get().keyvals.add(required(keyval, "keyval"), key);
-    key->handle = *keyval;
+    required(keyval, "keyval") = World::get().keys.add({copy_fn, delete_fn, extra_state});
   });
 }
 
 MINIMPI_DEFINE(Comm_free_keyval)(int* keyval) {
   return Call({"Comm_free_keyval"})([&] {
-    World::get().keyvals.remove(key_of(required(keyval, "keyval"))->handle);
+    World::get().keys.free(required(keyval, "keyval"));
     *keyval = MPI_KEYVAL_INVALID;
   });
 }

@@ -90,8 +90,9 @@ MINIMPI_DEFINE(Exscan)
   Call call({"Exscan"}, comm);
   return call([&] {
     Team team = team_for(call, CollectiveKind::exscan, comm);
-    const Operands operands(sendbuf, checked_count(count), recvbuf, team.rank() == 0 ? 0 : count,
-                            datatype);
+    // Rank 0 gets no result, and so needs no buffer. If it aliases them, it fails with the rest.
+    const bool has_room = team.rank() != 0 || (recvbuf != nullptr && sendbuf == recvbuf);
+    const Operands operands(sendbuf, checked_count(count), recvbuf, has_room ? count : 0, datatype);
     exclusive_scan(team, operands.input.bytes(), operands.output.bytes(),
                    reduction_of(op, datatype));
     operands.output.write_back();

@@ -30,11 +30,19 @@ void send_down_tree(Team& team, int root, Wanted wanted_by) {
   const int place = team.ahead(-root);
   const int span =
       place == 0 ? static_cast<int>(std::bit_ceil<unsigned>(team.size())) : place & -place;
-  if (place != 0) team.receive(wanted_by(place, place + span), team.ahead(-span));
-  for (int step = span / 2; step > 0; step /= 2) {
-    if (place + step >= team.size()) continue;
-    team.send(wanted_by(place + step, place + 2 * step), team.ahead(step));
+  const auto for_each_child = [&](auto act) {
+    for (int step = span / 2; step > 0; step /= 2) {
+      if (place + step < team.size()) act(step);
+    }
+  };
+  try {
+    if (place != 0) team.receive(wanted_by(place, place + span), team.ahead(-span));
+  } catch (const MpiError&) {
+    for_each_child([&](int step) { team.send_regrets(team.ahead(step)); });
+    throw;
   }
+  for_each_child(
+      [&](int step) { team.send(wanted_by(place + step, place + 2 * step), team.ahead(step)); });
 }
 
 // Bruck's algorithm: a rank lines up the blocks of those behind it, and each step doubles the line.

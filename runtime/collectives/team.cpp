@@ -65,6 +65,11 @@ void Team::send_to_self(Bytes data, MutableBytes room) const {
   copy_bytes(data, room);
 }
 
+void Team::send_regrets(int to) {
+  total_ = kRegrets;
+  send({}, to);
+}
+
 void Team::start_send(Request& request, Bytes data, int to) {
   const Member& member = members_[to];
   engine_.send(request, data, member.in_world, {member.collective_context(), total_, tag_});
@@ -85,6 +90,9 @@ void Team::await(const Request& request, Direction direction, int other) {
 }
 
 void Team::check_size(const Request& receive, int from) const {
+  if (receive.label.source == kRegrets) {
+    reject(MPI_ERR_OTHER, "the data was to come through rank {}, where the call failed", from);
+  }
   const bool same_total = receive.label.source == total_;
   const size_t here = same_total ? receive.buffer.size() : total_;
   const size_t there = same_total ? receive.message_size : receive.label.source;

@@ -35,8 +35,12 @@ class Team {
   void receive(MutableBytes data, int from) { exchange({}, kNobody, data, from); }
   void exchange_all(std::span<const Part> outgoing, std::span<const Part> incoming);
   void send_to_self(Bytes data, MutableBytes room) const;
+  // In place of a message that we failed to get: its receiver then fails too, instead of waiting.
+  void send_regrets(int to);
 
  private:
+  static constexpr int kRegrets = -1;
+
   void start_send(Request& request, Bytes data, int to);
   void start_receive(Request& request, MutableBytes room, int from);
   void await(const Request& request, Direction direction, int other);

@@ -50,18 +50,20 @@ Combine for_complex(MPI_Op op) {
 }
 
 template <class T>
-Combine for_real(MPI_Op op) {
-  if (op == MPI_MAX) return combine<T, Best<std::greater<>>>;
-  if (op == MPI_MIN) return combine<T, Best<std::less<>>>;
-  return for_complex<T>(op);
-}
-
-template <class T>
 Combine for_logical(MPI_Op op) {
   if (op == MPI_LAND) return combine<T, std::logical_and<>>;
   if (op == MPI_LOR) return combine<T, std::logical_or<>>;
   if (op == MPI_LXOR) return combine<T, LogicalXor>;
   return nullptr;
+}
+
+// The logical operations on floating point are MPICH's addition.
+template <class T>
+Combine for_real(MPI_Op op) {
+  if (op == MPI_MAX) return combine<T, Best<std::greater<>>>;
+  if (op == MPI_MIN) return combine<T, Best<std::less<>>>;
+  if (const Combine found = for_logical<T>(op)) return found;
+  return for_complex<T>(op);
 }
 
 template <class T>
@@ -75,7 +77,6 @@ Combine for_bits(MPI_Op op) {
 template <class T>
 Combine for_integer(MPI_Op op) {
   if (const Combine found = for_real<T>(op)) return found;
-  if (const Combine found = for_logical<T>(op)) return found;
   return for_bits<T>(op);
 }
 

@@ -8,6 +8,8 @@
 
 #define CHECK(condition) check(condition, #condition, __LINE__)
 #define WORLD MPI_COMM_WORLD
+#define NEXT ((rank + 1) % ranks)
+#define PREVIOUS ((rank + ranks - 1) % ranks)
 
 static int rank;
 static int ranks;
@@ -46,6 +48,21 @@ static inline int class_of(int error) {
   int error_class = -1;
   MPI_Error_class(error, &error_class);
   return error_class;
+}
+
+/* Whether an error is of that class, and its text names the call, this rank and the cause. */
+static inline int refused(int error, int error_class, const char* call, const char* cause) {
+  char text[MPI_MAX_ERROR_STRING];
+  char who[32];
+  int length = 0;
+  MPI_Error_string(error, text, &length);
+  snprintf(who, sizeof who, "rank %d", rank);
+  if (class_of(error) == error_class && length == (int)strlen(text) && strstr(text, call) &&
+      strstr(text, who) && strstr(text, cause)) {
+    return 1;
+  }
+  fprintf(stderr, "the error was: %s\n", text);
+  return 0;
 }
 
 struct Case {

@@ -1,16 +1,6 @@
 /* Error classes and messages, and the calls that only answer questions. */
 #include "check.h"
 
-static int refused(int error, int error_class, const char* call, const char* argument) {
-  char text[MPI_MAX_ERROR_STRING];
-  char who[32];
-  int length = 0;
-  MPI_Error_string(error, text, &length);
-  snprintf(who, sizeof who, "rank %d", rank);
-  return class_of(error) == error_class && length == (int)strlen(text) && strstr(text, call) &&
-         strstr(text, who) && strstr(text, argument);
-}
-
 static void bad_arguments(void) {
   int x = 0;
   double y = 0;

@@ -3,9 +3,6 @@
 
 #include "check.h"
 
-#define NEXT ((rank + 1) % ranks)
-#define PREVIOUS ((rank + ranks - 1) % ranks)
-
 /* Around the ends of a cache line, an inline send, a frame, each eager limit and a data packet. */
 static const int kSizes[] = {0,     1,      39,     40,      41,      44,     45,   236,
                              237,   1008,   1009,   8168,    8169,    8236,   8237, 32768,
