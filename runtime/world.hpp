@@ -13,7 +13,7 @@ using SharedCommunicator = std::shared_ptr<Communicator>;
 
 // A request that a program holds.
 struct Operation : Request {
-  Operation(SharedCommunicator on, Direction way, int with, Packed buffer_in_use)
+  Operation(SharedCommunicator on, Direction way, int with, Packed&& buffer_in_use)
       : communicator(std::move(on)), direction(way), peer(with), data(std::move(buffer_in_use)) {}
 
   SharedCommunicator communicator;

@@ -24,7 +24,7 @@ namespace {
 [[gnu::always_inline]] inline int blocking_send(Call call, SendMode mode, const void* buf,
                                                 int count, MPI_Datatype datatype, int dest, int tag,
                                                 MPI_Comm comm) {
-  return call([&] {
+  return call([&]() __attribute__((always_inline)) {
     World& world = World::get();
     const Endpoint to = destination_of(world.communicator(comm), dest, tag);
     const Packed data = Packed::contents_of(checked_buffer(buf, count, datatype));
@@ -38,7 +38,7 @@ namespace {
 [[gnu::always_inline]] inline int immediate_send(Call call, SendMode mode, const void* buf,
                                                  int count, MPI_Datatype datatype, int dest,
                                                  int tag, MPI_Comm comm, MPI_Request* request) {
-  return call([&] {
+  return call([&]() __attribute__((always_inline)) {
     World& world = World::get();
     const SharedCommunicator& communicator = world.shared(comm);
     const Endpoint to = destination_of(*communicator, dest, tag);

@@ -80,18 +80,21 @@ void RequestList::announce_pending() const {
 
 void RequestList::finish(size_t index, MPI_Status* status) {
   if (handles_[index] == MPI_REQUEST_NULL) return describe_nothing(status);
-  // It may have been in the list twice.
-  Operation& operation = world_.operations.at(handles_[index], "request");
-  if (first_error_.empty()) call_.concerns(*operation.communicator);
-  const bool received = operation.direction == Direction::receiving && !operation.cancelled;
-  const Request request = operation;
-  const Packed data = std::move(operation.data);
-  world_.operations.remove(std::exchange(handles_[index], MPI_REQUEST_NULL));
-  if (received) {
-    finish_receive(request, data, status);
-  } else {
-    describe(status, {}, 0, request.cancelled);
+  // Checked again, because it may have been in the list twice.
+  const Operation& operation = world_.operations.at(handles_[index], "request");
+  const MPI_Request handle = std::exchange(handles_[index], MPI_REQUEST_NULL);
+  try {
+    if (operation.direction == Direction::receiving && !operation.cancelled) {
+      finish_receive(operation, operation.data, status);
+    } else {
+      describe(status, {}, 0, operation.cancelled);
+    }
+  } catch (const MpiError&) {
+    if (first_error_.empty()) call_.concerns(*operation.communicator);
+    world_.operations.remove(handle);
+    throw;
   }
+  world_.operations.remove(handle);
 }
 
 void RequestList::finish_all(MPI_Status* statuses) {
@@ -109,7 +112,7 @@ void RequestList::finish_some(int& count, int* indices, MPI_Status* statuses) {
   report_errors();
 }
 
-void RequestList::finish_among_many(size_t index, MPI_Status* statuses, size_t place) {
+inline void RequestList::finish_among_many(size_t index, MPI_Status* statuses, size_t place) {
   MPI_Status* status = statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : statuses + place;
   int result = MPI_SUCCESS;
   try {

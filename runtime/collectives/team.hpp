@@ -70,7 +70,7 @@ class Scratch {
 };
 
 inline void copy_bytes(Bytes from, MutableBytes to) {
-  if (from.data() != to.data()) std::ranges::copy(from, to.begin());
+  if (from.data() != to.data()) std::copy_n(from.data(), from.size(), to.data());
 }
 
 }  // namespace minimpi

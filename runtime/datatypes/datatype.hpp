@@ -4,6 +4,7 @@
 
 #include <mpi.h>
 
+#include <array>
 #include <string_view>
 
 #include "runtime/datatypes/shape.hpp"
@@ -61,7 +62,14 @@ struct Datatype {
   [[nodiscard]] MPI_Aint extent() const { return bounds.upper - bounds.lower; }
 };
 
+// A predefined handle's top bit and low seven bits tell it from every other.
+constexpr size_t hash_of(MPI_Datatype handle) { return (handle < 0 ? 0x80 : 0) | (handle & 0x7f); }
+[[gnu::visibility("hidden")]] extern const std::array<const Datatype*, 256> predefined_by_hash;
+
 // Null if the handle is not that of a predefined datatype.
-const Datatype* find_predefined(MPI_Datatype handle);
+inline const Datatype* find_predefined(MPI_Datatype handle) {
+  const Datatype* type = predefined_by_hash[hash_of(handle)];
+  return type != nullptr && type->handle == handle ? type : nullptr;
+}
 
 }  // namespace minimpi

@@ -81,9 +81,6 @@ constexpr Predefined kPredefined[] = {
 };
 #undef NAMED
 
-// A handle's top bit and low seven bits tell it from every other.
-constexpr size_t hash_of(MPI_Datatype handle) { return (handle < 0 ? 0x80 : 0) | (handle & 0x7f); }
-
 MPI_Aint alignment_of(const Predefined& row) {
   switch (row.element) {
     case Element::complex32:
@@ -120,20 +117,15 @@ Datatype datatype_from(const Predefined& row) {
   return type;
 }
 
+}  // namespace
+
 // Never freed: programs call MPI from their own destructors and exit handlers.
-const auto predefined_by_hash = [] {
+const std::array<const Datatype*, 256> predefined_by_hash = [] {
   std::array<const Datatype*, 256> types{};
   for (const Predefined& row : kPredefined) {
     types[hash_of(row.handle)] = new Datatype(datatype_from(row));
   }
   return types;
 }();
-
-}  // namespace
-
-const Datatype* find_predefined(MPI_Datatype handle) {
-  const Datatype* type = predefined_by_hash[hash_of(handle)];
-  return type != nullptr && type->handle == handle ? type : nullptr;
-}
 
 }  // namespace minimpi
