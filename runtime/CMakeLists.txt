@@ -20,6 +20,7 @@ add_subdirectory(startup)
 add_subdirectory(shims)
 
 configure_file(include/mpi.h "${PROJECT_BINARY_DIR}/include/mpi.h" COPYONLY)
+configure_file(minimpi.pc.in "${PROJECT_BINARY_DIR}/lib/pkgconfig/minimpi.pc" @ONLY)
 block()
   set(compiler "\${MINIMPI_CC:-cc}")
   configure_file(wrapper.sh.in "${PROJECT_BINARY_DIR}/bin/minicc" @ONLY)
@@ -29,5 +30,6 @@ endblock()
 
 install(TARGETS minimpi LIBRARY DESTINATION lib)
 install(FILES include/mpi.h DESTINATION include)
+install(FILES "${PROJECT_BINARY_DIR}/lib/pkgconfig/minimpi.pc" DESTINATION lib/pkgconfig)
 install(PROGRAMS "${PROJECT_BINARY_DIR}/bin/minicc" "${PROJECT_BINARY_DIR}/bin/minicxx"
         DESTINATION bin)

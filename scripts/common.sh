@@ -39,14 +39,16 @@ build_into() {
   cmake --install "$build" --prefix "$1" >/dev/null
 }
 
-# Installs conda-forge's mpich, mvapich or openmpi into $TESTBED_CACHE/peers/NAME.
+# Installs conda-forge's mpich, mvapich, openmpi or mpi4py into $TESTBED_CACHE/peers/NAME.
 install_peer() {
-  local -A versions=([mpich]=5 [mvapich]=4.1 [openmpi]=5)
-  local prefix=$TESTBED_CACHE/peers/$1
+  local -A wanted=([mpich]=mpich=5 [mvapich]=mvapich=4.1 [openmpi]=openmpi=5
+    [mpi4py]='mpi4py=4.1 mpich=5 python=3.12')
+  local prefix=$TESTBED_CACHE/peers/$1 specs
+  read -ra specs <<<"${wanted[$1]}"
   [[ -e $prefix/include/mpi.h ]] && return
   echo "Installing $1 from conda-forge"
   micromamba create --quiet --yes --root-prefix "$TESTBED_CACHE/conda" --prefix "$prefix" \
-    --channel conda-forge "$1=${versions[$1]}" >/dev/null
+    --channel conda-forge "${specs[@]}" >/dev/null
 }
 
 # Their own mpicc wants conda's compiler.

@@ -4,6 +4,8 @@
 header=${prefix:?}/include/mpi.h
 read -ra mpich_flags < <(pkg-config --cflags-only-I mpich)
 
+stubs() { grep -v '^#' "${tests:?}/../runtime/api/unsupported.cpp" | grep -oP 'ABSENT\(\K\w+' | sed 's/^/MPI_/'; }
+
 test_constants_and_layouts_are_mpichs() {
   {
     printf '%s\n' '#include <mpi.h>
@@ -11,7 +13,7 @@ test_constants_and_layouts_are_mpichs() {
       #include <stdio.h>
       #define SHOW(x) printf("%s %ld %zu\n", #x, (long)(x), sizeof(x));
       int main(void) {'
-    sed -n 's/^#define \(MPI_[A-Z0-9_]*\) .*/SHOW(\1)/p' "$header" | grep -vE '\(MPI_(SUB)?VERSION\)'
+    sed -n 's/^#define \(MPI_[A-Z0-9_]*\) .*/SHOW(\1)/p' "$header" | grep -vE '\(MPI_((SUB)?VERSION|COMM_DUP_FN)\)'
     sed -n 's/^\(typedef .*\|}\) \(MPI_[A-Za-z]*\);$/SHOW(sizeof(\2)) SHOW(_Alignof(\2))/p' "$header"
     sed -n 's/^  int \(.*\);$/SHOW(offsetof(MPI_Status, \1))/p' "$header"
     echo '}'
@@ -26,21 +28,61 @@ test_constants_and_layouts_are_mpichs() {
 # Declaring a function twice with different types is an error.
 test_prototypes_are_mpichs() {
   { echo '#include <mpi.h>' && cc -E -P "$header" | sed -n '/visibility push/,/visibility pop/p'; } >both.c
-  has_lines 35 PMPI_ both.c || fail "too few functions were found"
+  has_lines 100 PMPI_ both.c || fail "too few functions were found"
   cc "${mpich_flags[@]}" -fsyntax-only both.c
 }
 
-test_exactly_the_declared_functions_are_exported() {
-  cc -E -P "$header" | sed -n '/visibility push/,$p' | grep -oE '\bP?MPI_\w+ \(' | tr -d ' (' | sort >declared
-  nm -D --defined-only --format=just-symbols "$prefix/lib/libminimpi.so" | sort | diff declared -
+test_exactly_the_declared_functions_and_the_stubs_are_exported() {
+  cc -E -P "$header" | sed -n '/visibility push/,$p' | grep -oE '\bP?MPI_\w+ \(' | tr -d ' (' >expected
+  stubs | sed 'p; s/^/P/' >>expected
+  printf '%s\n' MPIR_Dup_fn MPI_{UNWEIGHTED,WEIGHTS_EMPTY,F_STATUS_IGNORE,F_STATUSES_IGNORE} >>expected
+  nm -D --defined-only --format=just-symbols "$prefix/lib/libminimpi.so" | sort | diff <(sort expected) -
 }
 
-test_datatypes_have_mpichs_sizes_and_names() {
+test_every_stub_fails_by_its_own_name() {
   {
     printf '%s\n' '#include <mpi.h>
       #include <stdio.h>
-      #define SHOW(x) MPI_Type_size(x, &size); MPI_Type_get_name(x, name, &length); printf("%s %d %s\n", #x, size, name);
-      int main(void) { int size, length; char name[MPI_MAX_OBJECT_NAME]; MPI_Init(0, 0);'
+      #define TRY(x) { int x(void); MPI_Error_string(x(), text, &length); puts(text); }
+      int main(void) { int length; char text[MPI_MAX_ERROR_STRING]; MPI_Init(0, 0);
+      MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);'
+    stubs | sed 's/.*/TRY(&)/'
+    echo 'return MPI_Finalize(); }'
+  } >stubs.c
+  minicc stubs.c -o stubs
+  run ./stubs
+  has_lines 200 . || fail "too few stubs were found"
+  sed -n 's/.* last in \(\w*\) on rank 0: not supported by minimpi .*/\1/p' out | diff <(stubs) -
+}
+
+test_a_function_outside_the_subset_fails_to_build_or_else_when_called() {
+  echo '#include <mpi.h>
+    int main(void) { int dims[1] = {0}; MPI_Init(0, 0); MPI_Dims_create(1, 1, dims); return MPI_Finalize(); }' >dims.c
+  run minicc dims.c -o dims
+  expect_status 1
+  expect_err MPI_Dims_create
+  mpicc.mpich dims.c -Wl,-z,now -o dims
+  job --mpi minimpi ./dims
+  expect_status 44
+  expect_finding mpi-error localhost 0
+  expect_err "MPI_Dims_create on rank 0: not supported by minimpi"
+}
+
+test_the_manual_lists_the_subset() {
+  "$tests/../runtime/list-subset" >out
+  expect_equal "$(tail -n +3 out | cut -d '|' -f 3 | wc -w)" "$(grep -c ^MINIMPI_FUNCTION "$header")"
+  sed -n '/^| Group /,/^$/p' "$tests/../docs/mpi-subset.md" | grep . | diff out -
+}
+
+test_datatypes_have_mpichs_sizes_alignments_and_names() {
+  {
+    printf '%s\n' '#include <mpi.h>
+      #include <stdio.h>
+      #define SHOW(x) MPI_Type_size(x, &size); MPI_Type_get_name(x, name, &length); \
+        MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, 32}, (MPI_Datatype[]){x, MPI_CHAR}, &padded); \
+        MPI_Type_get_extent(padded, &lb, &aligned); MPI_Type_free(&padded); MPI_Type_get_extent(x, &lb, &extent); \
+        printf("%s %d %s %ld %ld\n", #x, size, name, extent, aligned);
+      int main(void) { int size, length; MPI_Aint lb, extent, aligned; MPI_Datatype padded; char name[MPI_MAX_OBJECT_NAME]; MPI_Init(0, 0);'
     sed -n 's/^#define \(MPI_[A-Z0-9_]*\) ((MPI_Datatype)0x[48].*/SHOW(\1)/p' "$header"
     echo 'return MPI_Finalize(); }'
   } >types.c

@@ -14,6 +14,26 @@ test_collectives() { for ranks in 1 2 3 4 5 7 13; do passes 6 -np "$ranks" colle
 
 test_errors() { for ranks in 1 3; do passes 3 -np "$ranks" errors; done; }
 
+test_requests() { for ranks in 1 3; do passes 5 -np "$ranks" requests; done; }
+
+test_datatypes() { for ranks in 1 3; do passes 8 -np "$ranks" datatypes; done; }
+
+test_communicators() { for ranks in 1 2 5; do passes 8 -np "$ranks" communicators; done; }
+
+test_refusals() { for ranks in 2 7; do passes 8 -np "$ranks" refusals; done; }
+
+test_promises() { for ranks in 1 3 6; do passes 7 -np "$ranks" promises; done; }
+
+test_random_traffic() { passes 25 -np 5 traffic 1 25; }
+
+test_calls_are_on_the_board() {
+  job -np 8 --timeout 1.5 whereabouts
+  run jq -r '.snapshot.ranks[].state | "\(.rank) \(.waiting) \(.call.name) \(.call.peer) \(.call.tag)"' report.json
+  expect_lines "0 true MPI_Recv 6 7" "1 true MPI_Ssend 7 8" "2 true MPI_Waitall 7 5" \
+    "3 true MPI_Waitany -2 5" "4 true MPI_Waitsome 6 5" "5 false MPI_Testall 7 5" \
+    "6 true MPI_Bcast 7 null" "7 false MPI_Iprobe -2 9"
+}
+
 test_many_ranks() {
   passes 1 -np 150 messages all_pairs
   passes 1 -np 150 collectives every_operation

@@ -1,0 +1,16 @@
+# shellcheck shell=bash
+# on: guests
+
+# over DEVICE FIRST_SEED LAST_SEED
+over() {
+  job --device "$1" -np 5 -hosts node1,node2,node3 traffic "$2" "$3"
+  expect_lines "$(($3 - $2 + 1)) passed"
+  expect_report '[.snapshot.agreement.routes[].port.device] | unique' "[\"$1\"]"
+  # A send that is cancelled has a window to withdraw.
+  job --device "$1" -hosts node1,node2 promises a_send_that_waits_can_be_cancelled
+  expect_lines "1 passed"
+}
+
+test_roce() { over rxe0 3001 3010; }
+
+test_iwarp() { over siw0 3101 3110; }
