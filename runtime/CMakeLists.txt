@@ -9,7 +9,8 @@ add_library(minimpi SHARED
   messaging/engine.cpp messaging/matcher.cpp messaging/outbox.cpp messaging/peer.cpp
   messaging/progress.cpp
   attributes.cpp communicator.cpp error.cpp world.cpp)
-set_target_properties(minimpi PROPERTIES SOVERSION 1)
+set_target_properties(minimpi PROPERTIES SOVERSION 1
+  LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 target_include_directories(minimpi PUBLIC include)
 target_link_libraries(minimpi PRIVATE minimpi_transport)
 # nodelete: the crash handler must outlive a dlclose.

@@ -17,9 +17,12 @@ int refuse(const char* name) {
 
 }  // namespace
 
-#define ABSENT(name)                          \
-  int PMPI_##name() { return refuse(#name); } \
-  [[gnu::weak, gnu::alias("PMPI_" #name)]] int MPI_##name();
+// The version is not a default one ("@", not "@@"). So the loader will bind a program's unversioned
+// import to a stub, but neither the linker nor dlsym will find it.
+#define ABSENT(name)                                             \
+  int absent_##name() { return refuse(#name); }                  \
+  asm(".symver absent_" #name ", MPI_" #name "@MINIMPI_ABSENT"); \
+  asm(".symver absent_" #name ", PMPI_" #name "@MINIMPI_ABSENT");
 
 #pragma GCC visibility push(default)
 extern "C" {

@@ -57,7 +57,7 @@ Combine for_logical(MPI_Op op) {
   return nullptr;
 }
 
-// The logical operations on floating point are MPICH's addition.
+// The logical operations on floating point are an addition of MPICH 4's.
 template <class T>
 Combine for_real(MPI_Op op) {
   if (op == MPI_MAX) return combine<T, Best<std::greater<>>>;

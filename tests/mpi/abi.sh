@@ -34,8 +34,8 @@ test_prototypes_are_mpichs() {
 
 test_exactly_the_declared_functions_and_the_stubs_are_exported() {
   cc -E -P "$header" | sed -n '/visibility push/,$p' | grep -oE '\bP?MPI_\w+ \(' | tr -d ' (' >expected
-  stubs | sed 'p; s/^/P/' >>expected
-  printf '%s\n' MPIR_Dup_fn MPI_{UNWEIGHTED,WEIGHTS_EMPTY,F_STATUS_IGNORE,F_STATUSES_IGNORE} >>expected
+  stubs | sed 's/$/@MINIMPI_ABSENT/; p; s/^/P/' >>expected
+  printf '%s\n' MINIMPI_ABSENT MPIR_Dup_fn MPI_{UNWEIGHTED,WEIGHTS_EMPTY,F_STATUS_IGNORE,F_STATUSES_IGNORE} >>expected
   nm -D --defined-only --format=just-symbols "$prefix/lib/libminimpi.so" | sort | diff <(sort expected) -
 }
 
@@ -49,8 +49,8 @@ test_every_stub_fails_by_its_own_name() {
     stubs | sed 's/.*/TRY(&)/'
     echo 'return MPI_Finalize(); }'
   } >stubs.c
-  minicc stubs.c -o stubs
-  run ./stubs
+  cc -I"$prefix/include" stubs.c -Wl,-z,now -lmpich -o stubs
+  run minirun --mpi minimpi ./stubs
   has_lines 200 . || fail "too few stubs were found"
   sed -n 's/.* last in \(\w*\) on rank 0: not supported by minimpi .*/\1/p' out | diff <(stubs) -
 }

@@ -20,9 +20,9 @@ test_datatypes() { for ranks in 1 3; do passes 8 -np "$ranks" datatypes; done; }
 
 test_communicators() { for ranks in 1 2 5; do passes 8 -np "$ranks" communicators; done; }
 
-test_refusals() { for ranks in 2 7; do passes 8 -np "$ranks" refusals; done; }
+test_refusals() { for ranks in 2 7; do passes 9 -np "$ranks" refusals; done; }
 
-test_promises() { for ranks in 1 3 6; do passes 7 -np "$ranks" promises; done; }
+test_promises() { for ranks in 1 3 6; do passes 8 -np "$ranks" promises; done; }
 
 test_random_traffic() { passes 25 -np 5 traffic 1 25; }
 

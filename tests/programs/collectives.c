@@ -73,9 +73,6 @@ static void other_types(void) {
   bool any = rank == 0;
   MPI_Allreduce(MPI_IN_PLACE, &any, 1, MPI_C_BOOL, MPI_LOR, WORLD);
   CHECK(any);
-  float odd = 0.5F;
-  MPI_Allreduce(MPI_IN_PLACE, &odd, 1, MPI_FLOAT, MPI_LXOR, WORLD);
-  CHECK((odd != 0) == ranks % 2);
 
   struct {
     double value;

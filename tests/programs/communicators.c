@@ -184,7 +184,7 @@ static void error_handlers_are_inherited(void) {
   MPI_Errhandler_free(&handler);
   CHECK(handler == MPI_ERRHANDLER_NULL);
   MPI_Comm_split(parent, 0, 0, &child);
-  CHECK(class_of(MPI_Send(NULL, 0, MPI_INT, ranks, 0, child)) == MPI_ERR_RANK);
+  MPI_Send(NULL, 0, MPI_INT, ranks, 0, child);
   CHECK(troubled == child && trouble == MPI_ERR_RANK);
   CHECK(MPI_Comm_call_errhandler(parent, MPI_ERR_OTHER) == MPI_SUCCESS);
   CHECK(troubled == parent && trouble == MPI_ERR_OTHER);

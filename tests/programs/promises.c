@@ -100,6 +100,12 @@ static void a_resized_part_sets_a_structs_bounds(void) {
   CHECK(bounds[0] == -2 && bounds[1] == 7);
 }
 
+static void logical_operations_take_floating_point(void) {
+  float odd = 0.5F;
+  MPI_Allreduce(MPI_IN_PLACE, &odd, 1, MPI_FLOAT, MPI_LXOR, WORLD);
+  CHECK((odd != 0) == ranks % 2);
+}
+
 static void the_environment(void) {
   int* value = NULL;
   int found = 1;
@@ -116,4 +122,4 @@ static void the_environment(void) {
 RUN_CASES(CASE(a_send_that_waits_can_be_cancelled), CASE(reductions_have_the_same_bits),
           CASE(a_broadcast_never_writes_at_its_root), CASE(thousands_of_communicators),
           CASE(a_lost_message_stays_lost), CASE(a_resized_part_sets_a_structs_bounds),
-          CASE(the_environment))
+          CASE(logical_operations_take_floating_point), CASE(the_environment))

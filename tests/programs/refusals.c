@@ -107,6 +107,20 @@ static void errors_in_requests(void) {
   CHECK(count == 1 && index == 1 && status.MPI_ERROR == MPI_ERR_TRUNCATE);
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): the signature is MPI's */
+static void note_error(MPI_Comm* comm, int* code, ...) {
+  (void)comm;
+  y[0] = *code;
+}
+
+static void a_handler_does_not_swallow_the_code(void) {
+  MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+  MPI_Comm_create_errhandler(note_error, &handler);
+  MPI_Comm_set_errhandler(WORLD, handler);
+  REFUSED(MPI_Comm_set_errhandler, (WORLD, handler + 1), MPI_ERR_ARG, "not an error handler");
+  CHECK(y[0] == MPI_ERR_ARG);
+}
+
 static void collective_arguments(void) {
   int* negative = calloc(ranks, sizeof *negative);
   negative[ranks - 1] = -4;
@@ -158,5 +172,6 @@ static void reduction_of_twice_the_size(void) {
 }
 
 RUN_CASES(CASE(datatypes), CASE(communicators), CASE(other_handles), CASE(errors_in_requests),
-          CASE(collective_arguments), CASE(broadcast_of_the_wrong_size),
-          CASE(gather_of_the_wrong_size), CASE(reduction_of_twice_the_size))
+          CASE(a_handler_does_not_swallow_the_code), CASE(collective_arguments),
+          CASE(broadcast_of_the_wrong_size), CASE(gather_of_the_wrong_size),
+          CASE(reduction_of_twice_the_size))
