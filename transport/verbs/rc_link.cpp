@@ -133,7 +133,11 @@ bool RcLink::send_frame(const Gather& bytes, size_t offset, size_t count) {
     if (!holding.send_buffer) return false;
     entry = device_.send_buffers().entry(*holding.send_buffer, length);
     // An unsignalled send keeps its buffer until its link is used again, which may be never.
-    if (device_.send_buffers_scarce()) request.send_flags = IBV_SEND_SIGNALED;
+    // Soft-iWARP lends an unsignalled send's pages to TCP, which may read them after a later send
+    // has completed. It copies those of a signalled one.
+    if (device_.send_buffers_scarce() || device_.choice().fabric == Fabric::iwarp) {
+      request.send_flags = IBV_SEND_SIGNALED;
+    }
   }
   auto* frame = reinterpret_cast<std::byte*>(entry.addr);
   const FrameHeader header = std::exchange(credits_owed_, 0);
