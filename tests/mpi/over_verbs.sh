@@ -15,10 +15,10 @@ test_roce() { over rxe0 3001 3010; }
 
 test_iwarp() { over siw0 3101 3110; }
 
-# Soft-iWARP can complete a send while TCP still has to read its buffer.
+# Soft-iWARP can complete a send while TCP still has to read its buffer, and before an earlier read.
 test_a_burst_on_a_slow_iwarp_link() {
   tc qdisc add dev eth1 root netem delay 20ms
   undo tc qdisc del dev eth1 root
   job --device siw0 -hosts node1,node2 burst
-  expect_lines "1 passed"
+  expect_lines "2 passed"
 }

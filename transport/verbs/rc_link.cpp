@@ -92,7 +92,7 @@ void RcLink::knock() { knocked_ = send_frame({}, 0, 0); }
 
 void RcLink::nudge() {
   if (posted_ - retired_ > kSendDepth / 2) return;
-  post({.opcode = IBV_WR_RDMA_WRITE, .send_flags = IBV_SEND_SIGNALED}, {});
+  post({.opcode = IBV_WR_RDMA_WRITE, .send_flags = IBV_SEND_SIGNALED});
 }
 
 void RcLink::open() {
@@ -129,9 +129,9 @@ bool RcLink::send_frame(const Gather& bytes, size_t offset, size_t count) {
   if (length <= inline_limit_) {
     request.send_flags = IBV_SEND_INLINE;
   } else {
-    holding.send_buffer = device_.borrow_send_buffer();
-    if (!holding.send_buffer) return false;
-    entry = device_.send_buffers().entry(*holding.send_buffer, length);
+    holding = device_.borrow_send_buffer();
+    if (!holding) return false;
+    entry = device_.send_buffers().entry(*holding, length);
     // An unsignalled send keeps its buffer until its link is used again, which may be never.
     // Soft-iWARP lends an unsignalled send's pages to TCP, which may read them after a later send
     // has completed. It copies those of a signalled one.
@@ -147,7 +147,7 @@ bool RcLink::send_frame(const Gather& bytes, size_t offset, size_t count) {
   return true;
 }
 
-void RcLink::post(ibv_send_wr request, const Holding& holding) {
+void RcLink::post(ibv_send_wr request, Holding holding) {
   holdings_[posted_ % kSendDepth] = holding;
   request.wr_id = tag_ | (++posted_ & kSequenceMask);
   if (posted_ % kSignalEvery == 0) request.send_flags |= IBV_SEND_SIGNALED;
@@ -185,8 +185,8 @@ void RcLink::catch_up() {
           .num_sge = 1,
           .opcode = IBV_WR_RDMA_READ,
           .send_flags = IBV_SEND_SIGNALED,
-          .wr = {.rdma = {read.source.address, static_cast<uint32_t>(read.source.key)}}},
-         {.read = read});
+          .wr = {.rdma = {read.source.address, static_cast<uint32_t>(read.source.key)}}});
+    posted_reads_.push_back(read);
   }
   if (2 * credits_owed_ >= device_.receive_shape().count - kReserved) send_frame({}, 0, 0);
 }
@@ -206,20 +206,26 @@ void RcLink::complete(const ibv_wc& completion) {
     deliver(item, completion.byte_len);
   } else {
     retire_through(item);
+    if (completion.opcode == IBV_WC_RDMA_READ) finish_read();
   }
   catch_up();
 }
 
+// On soft-iWARP a send can complete before an earlier read. So a completion may be one that is
+// retired already, and only a read's own says that its data is in place.
 void RcLink::retire_through(uint32_t sequence) {
+  if (((sequence - retired_) & kSequenceMask) > kSendDepth) return;
   while ((retired_ & kSequenceMask) != sequence) {
-    const Holding holding = holdings_[retired_++ % kSendDepth];
-    if (holding.send_buffer) device_.return_send_buffer(*holding.send_buffer);
-    if (holding.read) {
-      const size_t count = holding.read->destination->length;
-      device_.unpin(holding.read->destination->rkey);
-      reader_.fetched(holding.read->ticket, count);
-    }
+    if (const Holding held = holdings_[retired_++ % kSendDepth]) device_.return_send_buffer(*held);
   }
+}
+
+void RcLink::finish_read() {
+  const Read read = posted_reads_.front();
+  posted_reads_.pop_front();
+  const size_t count = read.destination->length;
+  device_.unpin(read.destination->rkey);
+  reader_.fetched(read.ticket, count);
 }
 
 void RcLink::deliver(uint32_t index, size_t length) {

@@ -52,18 +52,19 @@ class RcLink final : public Link {
     Window source;
     const ibv_mr* destination;
   };
-  // What a work request holds until it, or a later one, completes.
-  struct Holding {
-    std::optional<uint32_t> send_buffer;
-    std::optional<Read> read;
-  };
+  // The send buffer that a work request holds until it, or a later one, completes.
+  using Holding = std::optional<uint32_t>;
 
-  [[nodiscard]] bool queue_has_room() const { return posted_ - retired_ < kSendDepth; }
+  // A read that a send has overtaken is retired, but has yet to add its completion.
+  [[nodiscard]] bool queue_has_room() const {
+    return posted_ - retired_ + posted_reads_.size() < kSendDepth;
+  }
   bool send_frame(const Gather& bytes, size_t offset, size_t count);
-  void post(ibv_send_wr request, const Holding& holding);
+  void post(ibv_send_wr request, Holding holding = {});
   void post_receive(uint32_t index);
   void catch_up();
   void retire_through(uint32_t sequence);
+  void finish_read();
   void deliver(uint32_t index, size_t length);
 
   Device& device_;
@@ -85,6 +86,7 @@ class RcLink final : public Link {
   uint32_t retired_ = 0;
   std::array<Holding, kSendDepth> holdings_;
   std::deque<Read> waiting_reads_;
+  std::deque<Read> posted_reads_;
 };
 
 }  // namespace minimpi::verbs
