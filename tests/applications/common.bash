@@ -1,7 +1,9 @@
 # shellcheck shell=bash
 # Programs that were built for MPICH or MVAPICH, run as their packages install them.
 
-osu=${TESTBED_CACHE:?}/peers/mvapich/libexec/osu-micro-benchmarks/mpi
+# Guests inherit no environment, but know where their image is.
+: "${TESTBED_CACHE:=$(dirname "$(</run/testbed/image)")}"
+osu=$TESTBED_CACHE/peers/mvapich/libexec/osu-micro-benchmarks/mpi
 
 # Only minimpi's ranks name their library, so this also proves that none ran on its own MPI.
 swapped() {
