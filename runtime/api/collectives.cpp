@@ -19,8 +19,9 @@ Packed contribution(const Team& team, const Layout& sent, const Layout& received
 }
 
 void run_gather(Team team, const Layout& sent, const Layout& received, int root) {
-  if (team.rank() != root)
+  if (team.rank() != root) {
     return gather(team, Packed::contents_of(sent.block(0)).bytes(), {}, root);
+  }
   PackedBlocks all(received, team.size(), Packed::room_in);
   gather(team, contribution(team, sent, received, all).bytes(), all.blocks(), root);
   all.write_back();

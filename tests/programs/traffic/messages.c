@@ -117,7 +117,7 @@ static int complete_some(int count, MPI_Request* requests, int* indices, MPI_Sta
 }
 
 static void complete_all(Storm* storm) {
-  int indices[2 * kMostMessages];
+  int indices[2 * kMostMessages] = {0};
   MPI_Status statuses[2 * kMostMessages];
   char finished[2 * kMostMessages] = {0};
   for (int left = storm->request_count; left > 0;) {

@@ -23,10 +23,10 @@ static void append(Type* whole, const Type* part, long offset, int length) {
   for (int i = 0; i < whole->units; ++i) offsets[i] = whole->offsets[i];
   whole->offsets = offsets;
   for (int i = 0; i < length; ++i, offset += extent_of(part)) {
-    if (whole->units == 0 || offset + part->lower < whole->lower)
-      whole->lower = offset + part->lower;
-    if (whole->units == 0 || offset + part->upper > whole->upper)
-      whole->upper = offset + part->upper;
+    const long lower = offset + part->lower;
+    const long upper = offset + part->upper;
+    if (whole->units == 0 || lower < whole->lower) whole->lower = lower;
+    if (whole->units == 0 || upper > whole->upper) whole->upper = upper;
     for (int j = 0; j < part->units; ++j) offsets[whole->units++] = offset + part->offsets[j];
   }
 }
