@@ -6,9 +6,14 @@
 namespace minimpi {
 
 template <class T>
-T& required(T* pointer, const char* argument) {
+T* not_null(T* pointer, const char* argument) {
   if (pointer == nullptr) reject(MPI_ERR_ARG, "{} is NULL", argument);
-  return *pointer;
+  return pointer;
+}
+
+template <class T>
+T& required(T* pointer, const char* argument) {
+  return *not_null(pointer, argument);
 }
 
 inline size_t checked_count(int count, const char* argument = "count",
@@ -20,7 +25,7 @@ inline size_t checked_count(int count, const char* argument = "count",
 // An empty array may be NULL.
 template <class T>
 std::span<T> checked_array(T* first, size_t count, const char* argument) {
-  return {count == 0 ? first : &required(first, argument), count};
+  return {count == 0 ? first : not_null(first, argument), count};
 }
 
 inline void check_tag(int tag, const char* argument = "tag") {
@@ -78,7 +83,7 @@ inline constexpr BufferNames kReceiveNames{"recvbuf", "recvcount", "recvtype"};
 // Fills a C string of `capacity` bytes, and gives its length.
 inline void return_text(std::string_view text, char* buffer, const char* argument, size_t capacity,
                         int* length) {
-  const size_t copied = text.copy(&required(buffer, argument), capacity - 1);
+  const size_t copied = text.copy(not_null(buffer, argument), capacity - 1);
   buffer[copied] = '\0';
   required(length, "resultlen") = static_cast<int>(copied);
 }

@@ -117,7 +117,7 @@ MINIMPI_DEFINE(Comm_dup)(MPI_Comm comm, MPI_Comm* newcomm) {
 MINIMPI_DEFINE(Comm_split)(MPI_Comm comm, int color, int key, MPI_Comm* newcomm) {
   Call call({"Comm_split"}, comm);
   return call([&] {
-    required(newcomm, "newcomm");
+    not_null(newcomm, "newcomm");
     if (color != MPI_UNDEFINED) checked_count(color, "color", MPI_ERR_ARG);
     *newcomm = split_off(team_for(call, CollectiveKind::comm_split, comm), comm, color, key);
   });
@@ -130,7 +130,7 @@ MINIMPI_DEFINE(Comm_create)(MPI_Comm comm, MPI_Group group, MPI_Comm* newcomm) {
     World& world = World::get();
     const Group& wanted = world.group(group);
     members_within(world.communicator(comm), wanted);
-    required(newcomm, "newcomm");
+    not_null(newcomm, "newcomm");
     const int place = own_place_in(wanted);
     const int color = place < std::ssize(wanted) ? wanted.front() : MPI_UNDEFINED;
     MPI_Comm made =
@@ -151,7 +151,7 @@ MINIMPI_DEFINE(Comm_create_group)(MPI_Comm comm, MPI_Group group, int tag, MPI_C
     const Communicator& parent = world.communicator(comm);
     const std::vector<Member> members = members_within(parent, world.group(group));
     check_tag(tag);
-    required(newcomm, "newcomm");
+    not_null(newcomm, "newcomm");
     const int place = own_place_in(world.group(group));
     *newcomm = place == std::ssize(members)
                    ? MPI_COMM_NULL

@@ -18,7 +18,7 @@ const ErrorClass& class_of(int errorcode) {
 MINIMPI_DEFINE(Comm_create_errhandler)
 (MPI_Comm_errhandler_function* errhandler_fn, MPI_Errhandler* errhandler) {
   return Call({"Comm_create_errhandler"})([&] {
-    required(errhandler, "errhandler") = handler_for(&required(errhandler_fn, "errhandler_fn"));
+    required(errhandler, "errhandler") = handler_for(not_null(errhandler_fn, "errhandler_fn"));
   });
 }
 

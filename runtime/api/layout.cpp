@@ -11,12 +11,12 @@ Buffer Layout::block(int rank) const {
   MPI_Datatype type = type_;
   MPI_Aint displacement = MPI_Aint{rank} * count_;
   if (counts_) {
-    count = (&required(*counts_, sent ? "sendcounts" : "recvcounts"))[rank];
-    displacement = (&required(displacements_, "the array of displacements"))[rank];
+    count = not_null(*counts_, sent ? "sendcounts" : "recvcounts")[rank];
+    displacement = not_null(displacements_, "the array of displacements")[rank];
     names.count = sent ? "one of sendcounts" : "one of recvcounts";
   }
   if (types_) {
-    type = (&required(*types_, sent ? "sendtypes" : "recvtypes"))[rank];
+    type = not_null(*types_, sent ? "sendtypes" : "recvtypes")[rank];
     names.type = sent ? "one of sendtypes" : "one of recvtypes";
     // Programs leave the datatype null where there is nothing to send.
     if (count == 0) type = MPI_BYTE;

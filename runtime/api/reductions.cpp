@@ -104,7 +104,7 @@ MINIMPI_DEFINE(Reduce_scatter)
  MPI_Comm comm) {
   Call call({"Reduce_scatter"}, comm);
   return call([&] {
-    required(recvcounts, "recvcounts");
+    not_null(recvcounts, "recvcounts");
     run_reduce_scatter(
         team_for(call, CollectiveKind::reduce_scatter, comm), sendbuf, recvbuf,
         [&](int rank) { return checked_count(recvcounts[rank], "one of recvcounts"); }, datatype,
@@ -138,7 +138,7 @@ MINIMPI_DEFINE(Reduce_local)
 // Operands always combine in rank order, so it does not matter whether they commute.
 MINIMPI_DEFINE(Op_create)(MPI_User_function* user_fn, int /*commute*/, MPI_Op* op) {
   return Call({"Op_create"})(
-      [&] { World::get().operators.add(required(op, "op"), &required(user_fn, "user_fn")); });
+      [&] { World::get().operators.add(required(op, "op"), not_null(user_fn, "user_fn")); });
 }
 
 MINIMPI_DEFINE(Op_free)(MPI_Op* op) {

@@ -7,7 +7,7 @@ using namespace minimpi;
 namespace {
 
 RequestList one_request(Call& call, MPI_Request* request) {
-  return {call, {&required(request, "request"), 1}, "request"};
+  return {call, {not_null(request, "request"), 1}, "request"};
 }
 
 RequestList many_requests(Call& call, int count, MPI_Request* requests) {
@@ -80,7 +80,7 @@ MINIMPI_DEFINE(Waitany)(int count, MPI_Request* requests, int* index, MPI_Status
   return call([&] {
     RequestList list = many_requests(call, count, requests);
     check_status(status);
-    required(index, "index");
+    not_null(index, "index");
     if (!list.all_null()) list.wait_for_any();
     finish_any(list, *index, status);
   });
@@ -105,7 +105,7 @@ MINIMPI_DEFINE(Waitsome)
     RequestList list = many_requests(call, incount, requests);
     checked_array(indices, incount, "indices");
     checked_array(statuses, incount, "statuses");
-    required(outcount, "outcount");
+    not_null(outcount, "outcount");
     // Even if one is done already, so that a busy peer cannot starve the others.
     list.poll();
     if (!list.all_null()) list.wait_for_any();

@@ -5,7 +5,7 @@
 
 namespace minimpi {
 
-inline void check_status(const MPI_Status* status) { required(status, "status"); }
+inline void check_status(const MPI_Status* status) { not_null(status, "status"); }
 
 // MPI_ERROR is left alone, as the standard asks.
 inline void describe(MPI_Status* status, const Label& label, uint64_t size,
