@@ -57,26 +57,28 @@ FdPair make_socket_pair() {
   return {Fd(ends[0]), Fd(ends[1])};
 }
 
-bool send_descriptors(int socket, const FdPair& descriptors) {
-  const Parcel::Numbers numbers{descriptors[0].get(), descriptors[1].get()};
+bool send_descriptors(int socket, std::span<const Fd> descriptors) {
+  Parcel::Numbers numbers{};
+  for (size_t i = 0; i < descriptors.size(); ++i) numbers.at(i) = descriptors[i].get();
   Parcel parcel;
   cmsghdr* header = CMSG_FIRSTHDR(&parcel.message);
-  header->cmsg_len = CMSG_LEN(sizeof numbers);
+  header->cmsg_len = CMSG_LEN(descriptors.size() * sizeof(int));
   header->cmsg_level = SOL_SOCKET;
   header->cmsg_type = SCM_RIGHTS;
   std::memcpy(CMSG_DATA(header), numbers.data(), sizeof numbers);
   return sendmsg(socket, &parcel.message, MSG_NOSIGNAL) == 1;
 }
 
-std::optional<FdPair> receive_descriptors(int socket) {
+std::vector<Fd> receive_descriptors(int socket) {
   Parcel parcel;
-  Parcel::Numbers numbers{};
-  if (recvmsg(socket, &parcel.message, MSG_CMSG_CLOEXEC) != 1) return std::nullopt;
+  if (recvmsg(socket, &parcel.message, MSG_CMSG_CLOEXEC) != 1) return {};
   if ((parcel.message.msg_flags & MSG_CTRUNC) != 0) fail("recvmsg", EMFILE, "descriptors");
   const cmsghdr* header = CMSG_FIRSTHDR(&parcel.message);
-  if (header == nullptr || header->cmsg_len != CMSG_LEN(sizeof numbers)) return std::nullopt;
+  if (header == nullptr) return {};
+  Parcel::Numbers numbers{};
   std::memcpy(numbers.data(), CMSG_DATA(header), sizeof numbers);
-  return FdPair{Fd(numbers[0]), Fd(numbers[1])};
+  return std::vector<Fd>(numbers.begin(),
+                         numbers.begin() + (header->cmsg_len - CMSG_LEN(0)) / sizeof(int));
 }
 
 }  // namespace minimpi

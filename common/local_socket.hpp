@@ -7,6 +7,8 @@
 #include <array>
 #include <string>
 
+#include <span>
+#include <vector>
 #include "common/fd.hpp"
 
 namespace minimpi {
@@ -37,8 +39,8 @@ uid_t peer_user(int socket);
 using FdPair = std::array<Fd, 2>;
 FdPair make_socket_pair();
 
-// Descriptors travel with one byte of the stream.
-bool send_descriptors(int socket, const FdPair& descriptors);
-std::optional<FdPair> receive_descriptors(int socket);
+// One or two descriptors travel with one byte of the stream. None arrive if it has ended.
+bool send_descriptors(int socket, std::span<const Fd> descriptors);
+std::vector<Fd> receive_descriptors(int socket);
 
 }  // namespace minimpi

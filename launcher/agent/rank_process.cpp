@@ -86,6 +86,7 @@ void RankProcess::read_exec_result() {
 
 OutsideView& RankProcess::speaks_pmi(pid_t speaker) {
   if (!state_.outside) state_.outside.emplace();
+  if (speaker == 0) speaker = pid_;
   if (std::exchange(pmi_speaker_, speaker) != speaker) {
     read_exec_result();
     state_.is_mpi = false;  // a wrapper may have loaded our library, but it is not the rank

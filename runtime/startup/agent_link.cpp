@@ -54,7 +54,7 @@ class AgentLink final : public Bootstrap {
     job_.secret = hello.secret;
     await_answer();
     auto files = receive_descriptors(channel_.input());
-    if (!files) {
+    if (files.size() != 2) {
       fail("hello", 0,
            fmt::format("minirun's agent turned this process away: rank {} has already "
                        "called MPI_Init, or is of another job or release",
@@ -63,9 +63,9 @@ class AgentLink final : public Bootstrap {
     static_cast<Roster&>(job_) = await_roster();
 
     const std::vector<int> neighbours = job_.neighbours();
-    board_ = std::make_unique<Board>((*files)[0], neighbours.size());
+    board_ = std::make_unique<Board>(files[0], neighbours.size());
     slot_ = &board_->slot(std::ranges::find(neighbours, job_.rank) - neighbours.begin());
-    rings_ = std::move((*files)[1]);
+    rings_ = std::move(files[1]);
     // Under Yama, this lets the agent take our stack and the node's other ranks read our messages.
     prctl(PR_SET_PTRACER, peer_process(channel_.input()));
   }

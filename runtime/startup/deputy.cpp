@@ -71,13 +71,13 @@ void Deputy::join() {
   for (const Arrival& leader : assembly_.leaders) hosts_.push_back(leader.hostname);
   deadlines_.on_progress();
 
-  const FdPair files = share_memory(listener);
-  send_descriptors(rank_.output(), files);
+  const Fd rings = share_rings(listener);
+  send_descriptors(rank_.output(), {&rings, 1});
   rank_.send_now(assembly_);
 }
 
 // The node's first rank makes the memory, and hands it to each caller that knows the secret.
-FdPair Deputy::share_memory(const Fd& listener) {
+Fd Deputy::share_rings(const Fd& listener) {
   const std::vector<int> neighbours = job_.neighbours();
   if (neighbours[0] != job_.rank) {
     const Fd socket = make_local_socket(SOCK_STREAM);
@@ -87,11 +87,11 @@ FdPair Deputy::share_memory(const Fd& listener) {
     write_all(socket.get(), encode(job_.secret));
     await(socket.get());
     auto files = receive_descriptors(socket.get());
-    if (!files) fail("recvmsg", ECONNRESET, "the node's first rank");
-    return std::move(*files);
+    if (files.empty()) fail("recvmsg", ECONNRESET, "the node's first rank");
+    return std::move(files[0]);
   }
 
-  FdPair files{make_memory_file("minimpi-board"), make_memory_file("minimpi-rings")};
+  Fd rings = make_memory_file("minimpi-rings");
   for (size_t served = 1; served < neighbours.size();) {
     await(listener.get());
     const Fd caller(checked(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC), "accept"));
@@ -101,9 +101,10 @@ FdPair Deputy::share_memory(const Fd& listener) {
     await(caller.get());
     const bool whole =
         recv(caller.get(), shown.data(), shown.size(), MSG_DONTWAIT) == std::ssize(shown);
-    if (whole && same_secret(shown, job_.secret) && send_descriptors(caller.get(), files)) ++served;
+    if (whole && same_secret(shown, job_.secret) && send_descriptors(caller.get(), {&rings, 1}))
+      ++served;
   }
-  return files;
+  return rings;
 }
 
 void Deputy::serve(const Contribution& contribution) {

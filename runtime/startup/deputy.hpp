@@ -20,7 +20,7 @@ struct PmiPlace {
 
 class Deputy {
  public:
-  // `rank` is the socket on which it says what an agent would: first the node's memory files and
+  // `rank` is the socket on which it says what an agent would: first the node's rings and
   // the Assembly, and then ToRank messages.
   Deputy(const PmiPlace& place, const BoardSlot& slot, Fd rank);
   // Returns after MPI_Finalize. Ends the process if the job cannot go on.
@@ -28,7 +28,7 @@ class Deputy {
 
  private:
   void join();
-  FdPair share_memory(const Fd& listener);
+  Fd share_rings(const Fd& listener);
   void serve(const Contribution& contribution);
   std::string agree_on_network(const std::string& inventory);
   std::string exchange_addresses(uint16_t port);

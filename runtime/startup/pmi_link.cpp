@@ -29,7 +29,7 @@ class PmiLink final : public Bootstrap {
 
     // The deputy keeps the deadline for these waits.
     while (!wait_for(channel_.input(), POLLIN, kForever)) continue;
-    rings_ = std::move(receive_descriptors(channel_.input()).value()[1]);
+    rings_ = std::move(receive_descriptors(channel_.input()).at(0));
     std::optional<Assembly> assembly;
     while (!(assembly = channel_.next<Assembly>())) {
       wait_for(channel_.input(), POLLIN, kForever);
