@@ -186,7 +186,13 @@ void RankProcess::read_board() {
     if (entered > 0) state_.timeline.push_back({static_cast<Phase>(phase), entered - launched_at_});
   }
   if (const auto call = slot_.call.load(); call && call->name[0] != '\0') {
-    state_.call = {"MPI_" + text_in(call->name), unless_none(call->peer), unless_none(call->tag)};
+    state_.call = {"MPI_" + text_in(call->name),
+                   unless_none(call->peer),
+                   unless_none(call->tag),
+                   call->bytes == CallRecord::kNone ? std::nullopt : std::optional(call->bytes),
+                   call->direction == Direction::sending,
+                   unless_none(call->root),
+                   call->communicator == CallRecord::kNone ? 0 : call->communicator};
   }
   state_.is_mpi |= slot_.links_minimpi;
   if (slot_.crash_signal != 0) state_.crash = read_crash(slot_, state_.software.program);

@@ -9,6 +9,7 @@ namespace {
 // Every send that a program makes starts here.
 [[gnu::always_inline]] inline void start_send(World& world, Request& request, Bytes data,
                                               const Endpoint& to, SendMode mode) {
+  if (mode == SendMode::standard) mode = world.engine.standard_mode;
   if (!to.is_null()) world.engine.send(request, data, to.peer, to.label, mode);
 }
 

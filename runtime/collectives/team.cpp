@@ -35,6 +35,7 @@ void Team::exchange(Bytes outgoing, int to, MutableBytes incoming, int from) {
     engine_.cancel_send(sending, members_[to].in_world);
   }
   await(sending, Direction::sending, to);
+  if (sending.cancelled) --engine_.collective_messages_owed;
   if (from != kNobody) check_size(receiving, from);
 }
 
@@ -72,10 +73,12 @@ void Team::send_regrets(int to) {
 
 void Team::start_send(Request& request, Bytes data, int to) {
   const Member& member = members_[to];
+  ++engine_.collective_messages_owed;
   engine_.send(request, data, member.in_world, {member.collective_context(), total_, tag_});
 }
 
 void Team::start_receive(Request& request, MutableBytes room, int from) {
+  --engine_.collective_messages_owed;
   engine_.receive(request, room, members_[from].in_world,
                   {members_[rank_].collective_context(), from, tag_});
 }

@@ -11,11 +11,13 @@ size_t allowance_per_peer(size_t ranks) {
 }  // namespace
 
 Engine::Engine(Bootstrap& bootstrap)
-    : bootstrap_(bootstrap),
+    : standard_mode(bootstrap.membership().settings.synchronous_sends ? SendMode::synchronous
+                                                                      : SendMode::standard),
+      bootstrap_(bootstrap),
       job_(bootstrap.membership()),
       peers_(job_.size()),
       local_(bootstrap.rings(), job_.neighbours(), job_.rank, job_.settings.single_copy, *this),
-      progress_(bootstrap, local_) {}
+      progress_(bootstrap, local_, [this] { return standstill(); }) {}
 
 uint16_t Engine::open_network(const Route& route, const std::filesystem::path& libraries) {
   const int remote_peers = job_.size() - static_cast<int>(job_.neighbours().size());

@@ -41,12 +41,21 @@ class Engine final : private TransportOwner {
 
   Progress& progress() { return progress_; }
 
+  // How a program's MPI_Send behaves.
+  const SendMode standard_mode;
+  // Those sent less those received. Over the job this is 0 at the end, unless a rank has skipped
+  // one.
+  int64_t collective_messages_owed = 0;
+
  private:
   Peer& peer(int rank) { return peers_[rank] ? *peers_[rank] : add_peer(rank); }
   Peer& add_peer(int rank);
   SourceQueues* queues_of(int rank) {
     return rank == MPI_ANY_SOURCE ? nullptr : &peer(rank).queues();
   }
+
+  // Nothing if there is work in hand.
+  [[nodiscard]] std::optional<Standstill> standstill() const;
 
   Reader& reader(int rank) override;
   Contact contact(int rank) override;

@@ -41,6 +41,7 @@ class Matcher {
 
   Unexpected& keep(std::unique_ptr<Unexpected> message, SourceQueues& source);
   [[nodiscard]] Unexpected* find_message(const Label& wanted, const SourceQueues* source) const;
+  [[nodiscard]] const Unexpected* earliest_message() const { return arrivals_.front(); }
   std::unique_ptr<Unexpected> take_message(Unexpected& message, SourceQueues& source);
 
  private:

@@ -39,6 +39,7 @@ bool Outbox::flush() {
     packet.written += written;
     if (packet.written < sizeof(Envelope) + packet.envelope.body_size) break;
 
+    ++packets_sent_;
     packet.body = packet.body.subspan(packet.envelope.body_size);
     if (packet.body.empty()) {
       if (packet.completes != nullptr) packet.completes->complete();

@@ -23,9 +23,10 @@ class Outbox {
     const size_t written = waiting_.empty() ? link().write(bytes_of(envelope), body) : 0;
     if (written < sizeof envelope + body.size()) {
       hold({envelope, body, completes, written});
-    } else if (completes != nullptr) {
-      completes->complete();
+      return;
     }
+    ++packets_sent_;
+    if (completes != nullptr) completes->complete();
   }
   void post(PacketKind kind, const Label& label, const Transfer& transfer,
             Request* completes = nullptr);
@@ -35,6 +36,7 @@ class Outbox {
   // True if anything was written.
   bool flush();
   [[nodiscard]] bool empty() const { return waiting_.empty(); }
+  [[nodiscard]] uint64_t packets_sent() const { return packets_sent_; }
 
  private:
   struct Packet {
@@ -51,6 +53,7 @@ class Outbox {
   int peer_;
   std::vector<Outbox*>& backlog_;
   Link* link_ = nullptr;
+  uint64_t packets_sent_ = 0;
   std::list<Packet> waiting_;
 };
 

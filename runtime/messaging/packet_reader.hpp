@@ -36,8 +36,11 @@ class PacketReader : public Reader {
     if (body_read_ < envelope_.body_size) return;
     envelope_filled_ = 0;
     room_ = {};
+    ++packets_received_;
     static_cast<Handler*>(this)->end_packet(envelope_);
   }
+
+  [[nodiscard]] uint64_t packets_received() const { return packets_received_; }
 
  protected:
   // Moves the body that is arriving, and has the rest follow it.
@@ -62,6 +65,7 @@ class PacketReader : public Reader {
   size_t envelope_filled_ = 0;
   MutableBytes room_;
   size_t body_read_ = 0;
+  uint64_t packets_received_ = 0;
 };
 
 }  // namespace minimpi

@@ -29,6 +29,9 @@ class Peer final : public PacketReader<Peer> {
 
   void deliver(std::unique_ptr<Unexpected> message, Request& receive);
   SourceQueues& queues() { return queues_; }
+  // Something could complete with no further packet from the other side.
+  [[nodiscard]] bool has_work() const { return !outbox_.empty() || !receiving_.empty(); }
+  [[nodiscard]] uint64_t packets_sent() const { return outbox_.packets_sent(); }
 
  private:
   friend PacketReader<Peer>;

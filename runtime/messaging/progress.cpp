@@ -9,6 +9,7 @@ namespace {
 constexpr Seconds kSpinFor = 20e-6;
 // Waking takes tens of microseconds, which after this long is no longer much of the wait.
 constexpr Seconds kYieldFor = 1e-3;
+constexpr Seconds kStandstillAfter = 0.25;
 constexpr unsigned kPollsPerClockRead = 32;
 
 void relax() {
@@ -50,7 +51,7 @@ void Progress::rest(Lull& lull) {
   const Seconds time = now();
   if (lull.since == 0) lull.since = time;
   if (time - lull.since > kYieldFor) {
-    sleep();
+    sleep(lull);
   } else if (crowded_ || time - lull.since > kSpinFor) {
     sched_yield();
   }
@@ -69,8 +70,22 @@ Seconds Progress::attend() {
   return network_ != nullptr ? network_->tend() : kForever;
 }
 
-void Progress::sleep() {
-  const Seconds limit = attend();
+// Returns how soon it is wanted again. The rank must be blocked as of now.
+Seconds Progress::report_standstill(Lull& lull) {
+  const Seconds time = now();
+  if (lull.since == 0) lull.since = time;
+  if (time < lull.since + kStandstillAfter) return lull.since + kStandstillAfter - time;
+  const auto standstill = slot_.phase >= Phase::ready ? describe_standstill_() : std::nullopt;
+  if (standstill &&
+      std::exchange(lull.reported_balance, standstill->balance) != standstill->balance) {
+    bootstrap_.send(*standstill);
+  }
+  return kForever;
+}
+
+void Progress::sleep(Lull& lull) {
+  const Seconds until_report = report_standstill(lull);
+  const Seconds limit = std::min(until_report, attend());
   local_.arm();
   if (network_ != nullptr) network_->arm();
   // Not poll(): attending again could set a timer that `limit` does not know of.
@@ -89,7 +104,7 @@ void Progress::sleep() {
 std::string Progress::meet(Round round, std::string contribution) {
   bootstrap_.send(Contribution{round, std::move(contribution)});
   slot_.waiting = true;
-  while (!release_) sleep();
+  for (Lull lull; !release_;) sleep(lull);
   slot_.waiting = false;
   return std::exchange(release_, std::nullopt).value_or("");
 }

@@ -1,6 +1,7 @@
 // Drives the transports, and decides how a rank waits: it spins briefly, then yields, then sleeps.
 #pragma once
 
+#include <functional>
 #include "runtime/messaging/outbox.hpp"
 #include "runtime/startup/bootstrap.hpp"
 
@@ -8,8 +9,13 @@ namespace minimpi {
 
 class Progress {
  public:
-  Progress(Bootstrap& bootstrap, Transport& local)
-      : bootstrap_(bootstrap), slot_(bootstrap.slot()), local_(local) {}
+  using DescribeStandstill = std::function<std::optional<Standstill>()>;
+
+  Progress(Bootstrap& bootstrap, Transport& local, DescribeStandstill describe)
+      : bootstrap_(bootstrap),
+        slot_(bootstrap.slot()),
+        local_(local),
+        describe_standstill_(std::move(describe)) {}
 
   void use(Network& network) { network_ = &network; }
   // With more ranks than processors, spinning only delays the rank that is waited for.
@@ -35,7 +41,7 @@ class Progress {
     do {
       if (poll()) {
         lull = {};
-      } else {
+      } else if (!done()) {
         rest(lull);
       }
     } while (!done());
@@ -50,17 +56,20 @@ class Progress {
   struct Lull {
     unsigned polls = 0;
     Seconds since = 0;
+    std::optional<uint64_t> reported_balance;
   };
 
   void rest(Lull& lull);
   bool poll_network();
   bool flush_backlog();
   Seconds attend();
-  void sleep();
+  void sleep(Lull& lull);
+  Seconds report_standstill(Lull& lull);
 
   Bootstrap& bootstrap_;
   BoardSlot& slot_;
   Transport& local_;
+  DescribeStandstill describe_standstill_;
   Network* network_ = nullptr;
   bool crowded_ = false;
   std::vector<Outbox*> backlog_;

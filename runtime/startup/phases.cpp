@@ -103,7 +103,7 @@ void start_up(Bootstrap& bootstrap, Engine& engine) {
 // No link closes until every rank is here, so nothing in flight is lost.
 void shut_down(Bootstrap& bootstrap, Engine& engine) {
   bootstrap.slot().enter(Phase::finalize);
-  engine.progress().meet(Round::finalize);
+  engine.progress().meet(Round::finalize, encode(engine.collective_messages_owed));
   bootstrap.slot().enter(Phase::finished);
 }
 

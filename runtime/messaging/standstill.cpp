@@ -1,0 +1,72 @@
+// What a blocked rank tells its agent, from which the head can prove a deadlock.
+#include <dlfcn.h>
+#include <link.h>
+
+#include "runtime/collectives/kind.hpp"
+#include "runtime/messaging/engine.hpp"
+
+namespace minimpi {
+namespace {
+
+constexpr size_t kMostUnreceivedShown = 3;
+
+// SplitMix64's finaliser, made odd so that no count times it is 0.
+uint64_t weight_of_link(int from, int to) {
+  uint64_t mixed =
+      (static_cast<uint64_t>(from) << 32 | static_cast<uint32_t>(to)) + 0x9e3779b97f4a7c15;
+  mixed = (mixed ^ mixed >> 30) * 0xbf58476d1ce4e5b9;
+  mixed = (mixed ^ mixed >> 27) * 0x94d049bb133111eb;
+  return (mixed ^ mixed >> 31) | 1;
+}
+
+void locate_caller(uint64_t return_address, Standstill& standstill) {
+  const uint64_t address = return_address - 1;  // within the call
+  Dl_info ignored{};
+  link_map* module = nullptr;
+  if (dladdr1(reinterpret_cast<void*>(address), &ignored, reinterpret_cast<void**>(&module),
+              RTLD_DL_LINKMAP) == 0)
+    return;
+  std::error_code unknown;
+  standstill.module = std::filesystem::canonical(
+      *module->l_name != '\0' ? module->l_name : "/proc/self/exe", unknown);
+  standstill.offset = address - module->l_addr;
+}
+
+bool is_of_collective(const Unexpected& message) { return message.label.context % 2 == 1; }
+
+// A collective's first, then those of the rank that is waited for, then those with the tag.
+std::vector<WaitingMessage> likeliest_of(const Unexpected* first, const CallRecord& call) {
+  std::array<std::vector<WaitingMessage>, 3> by_likelihood;
+  for (const Unexpected* message = first; message != nullptr; message = message->among_all.next) {
+    const bool collective = is_of_collective(*message);
+    const bool from_peer = call.peer == message->sender || call.peer == MPI_ANY_SOURCE;
+    if (!collective && !from_peer && call.tag != message->label.tag) continue;
+    auto& kept = by_likelihood[collective ? 0 : from_peer ? 1 : 2];
+    if (kept.size() == kMostUnreceivedShown) continue;
+    kept.push_back(
+        {message->sender, message->label.tag, message->size,
+         collective ? "MPI_" + std::string(kCollectiveNames.at(message->label.tag)) : ""});
+  }
+  std::vector<WaitingMessage> all;
+  for (const auto& kept : by_likelihood) all.insert(all.end(), kept.begin(), kept.end());
+  return all;
+}
+
+}  // namespace
+
+std::optional<Standstill> Engine::standstill() const {
+  Standstill standstill;
+  for (int rank = 0; rank < job_.size(); ++rank) {
+    const Peer* other = peers_[rank].get();
+    if (other == nullptr) continue;
+    if (other->has_work()) return std::nullopt;
+    standstill.balance += other->packets_sent() * weight_of_link(job_.rank, rank) -
+                          other->packets_received() * weight_of_link(rank, job_.rank);
+  }
+  const CallRecord call = bootstrap_.slot().call.load().value_or(CallRecord{});
+  locate_caller(call.caller, standstill);
+  standstill.unreceived = likeliest_of(matcher_.earliest_message(), call);
+  return standstill;
+}
+
+}  // namespace minimpi
