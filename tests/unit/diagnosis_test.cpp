@@ -223,7 +223,7 @@ TEST_CASE("the saved reports of every format open whole, and are judged as they 
     }
     ++samples;
   }
-  CHECK(samples >= 3);
+  CHECK(samples >= 6);
 }
 
 }  // namespace
