@@ -24,8 +24,9 @@ uint32_t hexadecimal(std::string_view digits) {
 // The kernel prints an address as 32-bit words, each in the machine's byte order.
 std::string address_in(std::string_view digits) {
   std::array<uint32_t, 4> words{};
-  for (size_t i = 0; i < words.size() && 8 * i < digits.size(); ++i)
+  for (size_t i = 0; i < words.size() && 8 * i < digits.size(); ++i) {
     words[i] = hexadecimal(digits.substr(8 * i, 8));
+  }
   std::array<char, INET6_ADDRSTRLEN> text{};
   inet_ntop(digits.size() == 8 ? AF_INET : AF_INET6, words.data(), text.data(), text.size());
   return SocketAddress(text.data()).text();
@@ -62,8 +63,9 @@ Descriptors SocketTable::descriptors_of(pid_t pid) const {
   for (std::filesystem::directory_iterator entry(fmt::format("/proc/{}/fd", pid), gone), end;
        entry != end; entry.increment(gone)) {
     const std::string link = std::filesystem::read_symlink(*entry, gone);
-    if (stuck_.contains(link) && found.stuck.size() < kMostStuck)
+    if (stuck_.contains(link) && found.stuck.size() < kMostStuck) {
       found.stuck.push_back(stuck_.at(link));
+    }
     if (listening_.contains(link)) found.listening.push_back(listening_.at(link));
     if (link.starts_with("/dev/infiniband/uverbs")) found.device_nodes.push_back(link);
   }

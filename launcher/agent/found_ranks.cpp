@@ -41,8 +41,9 @@ bool runs(pid_t pid, std::string_view program) {
   const auto words = split(command, kNul);
   if (words.empty()) return false;
   const auto is_it = [&](std::string_view path) { return base_name(path) == base_name(program); };
-  if (is_it(words[0]) || is_it(link_of(pid, "exe")) || is_it(trim(proc_file(pid, "comm"))))
+  if (is_it(words[0]) || is_it(link_of(pid, "exe")) || is_it(trim(proc_file(pid, "comm")))) {
     return true;
+  }
   // An interpreter's script; but a launcher names the program too.
   return std::ranges::any_of(words, is_it) && has_mpi(pid);
 }
@@ -51,8 +52,9 @@ FoundProcess describe_rank(pid_t pid) {
   const std::string environment = proc_file(pid, "environ");
   const auto number = [&](std::string_view name) -> std::optional<int> {
     for (const std::string_view entry : split(environment, kNul)) {
-      if (split_once(entry, '=').first == name)
+      if (split_once(entry, '=').first == name) {
         return parse_number<int>(split_once(entry, '=').second);
+      }
     }
     return std::nullopt;
   };

@@ -142,8 +142,9 @@ void LocalRanks::relay(const Relay& relay) {
 }
 
 void LocalRanks::take_stack(const TakeStack& request) {
-  if (const RankProcess* process = find(request.rank))
+  if (const RankProcess* process = find(request.rank)) {
     stacks_.send_to_head(process->state(), request.caller_only);
+  }
 }
 
 void LocalRanks::signal(int number) {

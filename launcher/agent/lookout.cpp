@@ -18,8 +18,9 @@ bool has_begun(const RankState& rank) { return rank.phase >= Phase::ready; }
 
 Seconds Lookout::watch() {
   for (Subject& subject : subjects_) {
-    if (has_begun(*subject.rank) && !std::exchange(subject.had_begun, true))
+    if (has_begun(*subject.rank) && !std::exchange(subject.had_begun, true)) {
       began_at_ = loop_.time();
+    }
   }
   if (sockets_) return kForever;
   if (loop_.time() < next_round_) return next_round_ - loop_.time();
@@ -72,8 +73,9 @@ void Lookout::end_round(size_t looked_at) {
     // What was seen in an earlier round may no longer hold.
     if (index >= looked_at) rank.outside->look.reset();
     // Past MPI_Init, or stuck in it, the rank is left free for a debugger.
-    if (!rank.outside->in_init() || rank.outside->look->held_for >= kHeldAfter)
+    if (!rank.outside->in_init() || rank.outside->look->held_for >= kHeldAfter) {
       stacks_.end_start_up_trace(rank.rank);
+    }
   }
 }
 

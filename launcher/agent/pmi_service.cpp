@@ -26,8 +26,9 @@ std::optional<pid_t> receive_with_sender(int socket, std::string& into) {
   if (count <= 0) return std::nullopt;
   into.append(bytes.data(), count);
   ucred sender{};
-  if (const cmsghdr* header = CMSG_FIRSTHDR(&message))
+  if (const cmsghdr* header = CMSG_FIRSTHDR(&message)) {
     std::memcpy(&sender, CMSG_DATA(header), sizeof sender);
+  }
   return sender.pid;
 }
 

@@ -6,8 +6,9 @@ void RankStacks::trace(int rank, pid_t pid, Tracing scope, const Action& then) {
   if (tracers_.contains(rank)) return then();
   const auto on_end = [this, rank](bool /*overdue*/) {
     auto ended = tracers_.extract(rank);
-    for (const OnStack& on_stack : ended.mapped().awaiting)
+    for (const OnStack& on_stack : ended.mapped().awaiting) {
       on_stack({.failure = Failure{"ptrace", ESRCH}});
+    }
     for (const Action& action : ended.mapped().after_end) action();
   };
   Channel& channel = errands_.start(
@@ -55,8 +56,9 @@ void RankStacks::send_to_head(const RankState& rank, bool caller_only) {
     head_.send<FromAgent>(StackTaken{number, stack});
   };
   std::vector<Frame> recorded;
-  if (caller_only && rank.standstill)
+  if (caller_only && rank.standstill) {
     recorded = {{rank.standstill->module, rank.standstill->offset}};
+  }
   if (rank.crash) recorded = rank.crash->frames;
   if (recorded.empty()) return take(rank, Detail::lines, send);
   compute([recorded] { return name_frames(recorded); }, send);

@@ -111,8 +111,9 @@ Snapshot examine_nodes(const Options& options, const JobSpec& spec) {
                           : Attach(spec, options.sections[0].arguments[0]).run();
   const Verdict verdict = judge(snapshot);
   fmt::print("{}", format_report(snapshot, verdict));
-  if (options.good_hosts)
+  if (options.good_hosts) {
     save_file(*options.good_hosts, hostfile_of(spec, passed_nodes(snapshot, verdict)));
+  }
   return snapshot;
 }
 
@@ -159,10 +160,12 @@ int run_explain(const Options& options) {
 int run_command(const Options& options) {
   if (options.subcommand == Subcommand::explain) return run_explain(options);
   const size_t words = options.sections.size() > 1 ? 2 : options.sections[0].arguments.size();
-  if (options.subcommand == Subcommand::doctor && words != 0)
+  if (options.subcommand == Subcommand::doctor && words != 0) {
     throw UsageError("doctor takes no program; see minirun --help");
-  if (options.subcommand == Subcommand::attach && words != 1)
+  }
+  if (options.subcommand == Subcommand::attach && words != 1) {
     throw UsageError("attach takes the name of one program; see minirun --help");
+  }
   const JobSpec spec = plan_job(options);
   if (options.dry_run) return print_placement(spec);
   check_outputs(options);

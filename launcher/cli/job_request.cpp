@@ -58,9 +58,10 @@ void choose_logins(std::vector<Host>& hosts, LoginMethod method) {
   if (method == LoginMethod::automatic) {
     for (const HostEntry& entry : slurm_hosts()) allocated.insert(entry.host.name);
   }
-  for (Host& host : hosts)
+  for (Host& host : hosts) {
     host.by_slurm =
         method == LoginMethod::slurm || (host.user.empty() && allocated.contains(host.name));
+  }
 }
 
 }  // namespace
@@ -95,8 +96,9 @@ JobSpec plan_job(const Options& options) {
   job.nodes = placement.nodes();
   job.node_of_rank = placement.node_of_rank();
   choose_logins(job.nodes, job.settings.launcher);
-  if (job.settings.stage && !options.dry_run)
+  if (job.settings.stage && !options.dry_run) {
     job.parcel = std::make_shared<std::string>(pack_parcel(job));
+  }
   return job;
 }
 

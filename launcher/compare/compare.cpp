@@ -17,17 +17,20 @@ std::vector<Installation> contestants(const std::vector<std::string>& places,
                                       const std::optional<Installation>& linked) {
   std::vector<Installation> all{our_installation()};
   const auto add = [&](const Installation& mpi) {
-    if (std::ranges::none_of(all, [&](const Installation& known) { return same_file(known, mpi); }))
+    if (std::ranges::none_of(all,
+                             [&](const Installation& known) { return same_file(known, mpi); })) {
       all.push_back(mpi);
+    }
   };
   for (const std::string& place : places) add(installation_at(place));
   if (places.empty()) {
     if (linked) add(*linked);
     std::ranges::for_each(installations_on_path(), add);
   }
-  if (all.size() == 1)
+  if (all.size() == 1) {
     throw UsageError(
         "there is no other MPI to compare with; name an MPICH or MVAPICH: --with PREFIX");
+  }
   return all;
 }
 

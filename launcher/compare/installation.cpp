@@ -19,8 +19,9 @@ std::optional<fs::path> library_under(const fs::path& prefix,
                                       std::span<const std::string_view> sonames) {
   for (const char* directory : {"lib", "lib64", "lib/" MINIMPI_LIBRARY_ARCHITECTURE}) {
     for (const std::string_view soname : sonames) {
-      if (const fs::path path = prefix / directory / soname; access(path.c_str(), R_OK) == 0)
+      if (const fs::path path = prefix / directory / soname; access(path.c_str(), R_OK) == 0) {
         return path;
+      }
     }
   }
   return std::nullopt;
@@ -56,8 +57,9 @@ Installation our_installation() {
 Installation installation_at(const std::string& place) {
   if (lower_case(place) == "minimpi") return our_installation();
   const fs::path path = fs::absolute(place);
-  if (contains(path.native(), ":"))
+  if (contains(path.native(), ":")) {
     throw UsageError("the loader cannot be given a path with a colon: " + printable(path.native()));
+  }
   if (has_our_abi(path) && access(path.c_str(), R_OK) == 0) return installation_of(path);
   if (const auto library = library_under(path, kMpichSonames)) return installation_of(*library);
   if (library_under(path, {&kOpenMpiSoname, 1})) {

@@ -25,8 +25,9 @@ class Recorder {
     if (data.stream == Stream::err) return take_errors(data.bytes, time);
     std::string& text = unfinished_[data.rank] += data.bytes;
     const size_t whole = data.bytes.empty() ? text.size() : text.rfind('\n') + 1;
-    for (const std::string_view line : split(std::string_view(text).substr(0, whole), "\n"))
+    for (const std::string_view line : split(std::string_view(text).substr(0, whole), "\n")) {
       count(line);
+    }
     text.erase(0, whole);
   }
 
@@ -51,8 +52,9 @@ class Recorder {
     const size_t hash = std::hash<std::string_view>()(line);
     std::string key(line.substr(0, kLongestKeptLine));
     if (line.size() > kLongestKeptLine) key += fmt::format("... {:x}", hash);
-    if (lines.size() >= kMostDistinctLines && !lines.contains(key))
+    if (lines.size() >= kMostDistinctLines && !lines.contains(key)) {
       key = fmt::format("(a line with hash {:04x})", hash & 0xffff);
+    }
     ++lines[key];
   }
 
@@ -132,8 +134,9 @@ void explain_from_words(Trial& trial, const JobSpec& job, const std::string& err
     if (std::ranges::count(words, host.spelling) > 0) trial.hosts.push_back(host.name);
   }
   if (!trial.hosts.empty()) trial.cause += " over " + fold_hosts(trial.hosts);
-  if (const auto lines = split(errors, "\r\n"); !lines.empty())
+  if (const auto lines = split(errors, "\r\n"); !lines.empty()) {
     trial.cause += fmt::format(" (\"{}\")", printable(lines[0], 200));
+  }
 }
 
 }  // namespace
@@ -185,8 +188,9 @@ TrialRun run_under_own_launcher(const JobSpec& job, const Installation& mpi, boo
     // Fortran, for one, goes round the witness; then it has not spoken in our run either.
     const bool initialized = trial.start_up || (ours.trial.passed() && !ours.trial.start_up);
     trial.outcome = initialized ? "passed" : "left-early";
-    if (!initialized)
+    if (!initialized) {
       trial.cause = "it exits with status 0, though some rank has not come out of MPI_Init";
+    }
   } else {
     trial.outcome = trial.exit_status ? "failed" : "hung";
     trial.cause = trial.exit_status ? fmt::format("it exits with status {}", *trial.exit_status)

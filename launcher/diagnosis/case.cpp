@@ -45,8 +45,9 @@ void drop_consequences(const Snapshot& job, std::vector<int>& earliest_first) {
   const auto cause = how_it_gave_up(first);
   std::erase_if(earliest_first, [&](int rank) {
     const RankRecord& other = job.ranks[rank];
-    if (!other.state.outside || other.state.foreign_mpi || cause == AbortCause::over_pmi)
+    if (!other.state.outside || other.state.foreign_mpi || cause == AbortCause::over_pmi) {
       return false;
+    }
     if (cause) return how_it_gave_up(other) != cause;
     return other.ended_for < first.ended_for && fatal_signal(other) != fatal_signal(first);
   });

@@ -32,9 +32,10 @@ bool is_busy(const RankRecord& rank) {
 std::string whereabouts_from_outside(const RankState& rank) {
   const OutsideView& view = *rank.outside;
   if (rank.phase == Phase::finished) return std::string(info(rank.phase).doing);
-  const std::string barrier = view.at_barrier ? "at the launcher's barrier" : "";
-  if (!rank.ended() && view.in_call())
+  std::string barrier = view.at_barrier ? "at the launcher's barrier" : "";
+  if (!rank.ended() && view.in_call()) {
     return "in " + view.look->call + (view.at_barrier ? ", " : "") + barrier;
+  }
   if (view.at_barrier) return barrier;
   if (rank.phase < Phase::ready) return "before MPI_Init";
   if (!rank.ended() && view.look && !view.look->no_stack) return "outside MPI";
@@ -115,8 +116,9 @@ std::string activity(const RankRecord& rank) {
   }
   if (process.pid == 0) return "not started";
   if (rank.state.departed) return "ended";
-  if (is_busy(rank))
+  if (is_busy(rank)) {
     return rank.state.outside && rank.state.waiting ? "spinning" : "computing or reading";
+  }
   return fmt::format("{} is {}{}", process.name,
                      process.state == "D" ? "blocked in the kernel" : "asleep",
                      process.wait_channel.empty() ? "" : " (" + process.wait_channel + ")");
@@ -176,8 +178,9 @@ std::vector<Seen> merged_stacks(const Snapshot& job) {
     }
     seen.push_back({.text = text, .rank = rank.state.rank});
     if (!view || !view->look) continue;
-    for (const StuckConnection& stuck : view->look->descriptors.stuck)
+    for (const StuckConnection& stuck : view->look->descriptors.stuck) {
       seen.push_back({.text = describe_connection(stuck), .rank = rank.state.rank});
+    }
   }
   return seen;
 }
@@ -217,8 +220,9 @@ std::vector<Seen> where_everyone_is(const Snapshot& job) {
   std::vector<Seen> seen;
   for (const RankRecord& rank : job.ranks) {
     std::string text = whereabouts(rank.state);
-    if (!rank.state.waiting || rank.state.stopped() || rank.state.outside)
+    if (!rank.state.waiting || rank.state.stopped() || rank.state.outside) {
       text += ": " + activity(rank);
+    }
     seen.push_back({.text = text, .rank = rank.state.rank});
   }
   return seen;
@@ -226,8 +230,9 @@ std::vector<Seen> where_everyone_is(const Snapshot& job) {
 
 std::string on_node(const NodeRecord& node, std::string_view command) {
   if (node.login.local) return std::string(command);
-  if (node.login.by_slurm)
+  if (node.login.by_slurm) {
     return fmt::format("srun --overlap -N 1 -n 1 -w {} sh -c {}", node.name, shell_quote(command));
+  }
   const bool plain = command.find_first_of("'\"|&;<>$*()") == std::string_view::npos;
   return fmt::format("ssh {} {}", node.name, plain ? std::string(command) : shell_quote(command));
 }

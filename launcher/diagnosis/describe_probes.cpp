@@ -99,11 +99,13 @@ std::string describe_probe(const Snapshot& job, const Probe& probe) {
 
 std::string summarize_probes(const Snapshot& job, const Paths& paths) {
   if (paths.empty()) return {};
-  if (!std::ranges::all_of(job.probes, &Probe::finished))
+  if (!std::ranges::all_of(job.probes, &Probe::finished)) {
     return "experiments on the paths between the nodes are under way";
+  }
   for (const Probe& probe : job.probes) {
-    if (probe.purpose == ProbePurpose::as_job && health_of(probe) == Health::unknown)
+    if (probe.purpose == ProbePurpose::as_job && health_of(probe) == Health::unknown) {
       return "a probe of minimpi's own: " + describe_probe(job, probe);
+    }
     if (probe.purpose == ProbePurpose::as_job && health_of(probe) != Health::good) {
       return "nothing shows that the job waits for it, but one of minimpi's own probes failed: " +
              describe_probe(job, probe);

@@ -63,8 +63,9 @@ std::vector<int> sample_for_stacks(const Snapshot& job, const std::vector<int>& 
   for (const auto& [turn, rank] : turns) {
     const int node = job.ranks[rank].node;
     if (job.nodes[node].answering() && sample.size() < kMostStacks &&
-        ++taken_on_node[node] <= kMostPerNode)
+        ++taken_on_node[node] <= kMostPerNode) {
       sample.push_back(rank);
+    }
   }
   return sample;
 }

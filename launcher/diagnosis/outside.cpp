@@ -26,8 +26,9 @@ Owners owners_of_addresses(const Snapshot& job) {
   Owners owners;
   for (int node = 0; node < std::ssize(job.nodes); ++node) {
     if (!job.nodes[node].inventory) continue;
-    for (const InterfaceAddress& own : job.nodes[node].inventory->interfaces)
+    for (const InterfaceAddress& own : job.nodes[node].inventory->interfaces) {
       owners.emplace(own.address, node);
+    }
   }
   return owners;
 }
@@ -81,8 +82,9 @@ std::set<AwaitedPath> awaited_over_rdma(const Snapshot& job) {
     }
   }
   std::set<AwaitedPath> paths;
-  for (const auto& [one, other] : pairs_to_check(std::vector(users.begin(), users.end())))
+  for (const auto& [one, other] : pairs_to_check(std::vector(users.begin(), users.end()))) {
     paths.insert({one, other});
+  }
   return paths;
 }
 
@@ -106,8 +108,9 @@ Seconds stalled_in_init_for(const Snapshot& job) {
   Seconds longest = 0;
   for (const RankRecord& rank : job.ranks) {
     const Look* look = look_at(rank);
-    if (look != nullptr && look->in_init() && look->held_for > 0)
+    if (look != nullptr && look->in_init() && look->held_for > 0) {
       longest = std::max(longest, look->held_for + kFirstLook);
+    }
   }
   return std::min(longest, job.stalled_for);
 }

@@ -28,13 +28,15 @@ std::vector<std::vector<int>> cycles_of_waiting(const Snapshot& job) {
   std::vector<int> reached_from(job.ranks.size(), -1);
   for (int start = 0; start < std::ssize(job.ranks); ++start) {
     std::optional<int> rank = start;
-    for (; rank && reached_from[*rank] < 0; rank = awaited_rank(job, *rank))
+    for (; rank && reached_from[*rank] < 0; rank = awaited_rank(job, *rank)) {
       reached_from[*rank] = start;
+    }
     if (!rank || reached_from[*rank] != start) continue;
     std::vector<int>& cycle = cycles.emplace_back(1, *rank);
-    for (int next = 0; (next = awaited_rank(job, cycle.back()).value()) != cycle.front();)
+    for (int next = 0; (next = awaited_rank(job, cycle.back()).value()) != cycle.front();) {
       cycle.push_back(next);
-    std::ranges::rotate(cycle, std::ranges::min_element(cycle));
+    }
+    std::rotate(cycle.begin(), std::ranges::min_element(cycle), cycle.end());
   }
   return cycles;
 }

@@ -78,8 +78,9 @@ void Attach::number_ranks() {
   }
   chronicle_.emplace(snapshot_, node_of_rank);
   snapshot_.elapsed = visit_.loop.time();
-  for (RankRecord& rank : snapshot_.ranks)
+  for (RankRecord& rank : snapshot_.ranks) {
     rank.unseen = !snapshot_.renumbered && !numbers.contains(rank.state.rank);
+  }
 }
 
 void Attach::run_while(std::string_view doing, const std::function<size_t()>& left) {
@@ -96,8 +97,9 @@ void Attach::on_message(int node, FromAgent& message) {
                           if (chronicle_) chronicle_->on_status(node, status);
                         },
                         [&](StackTaken& taken) {
-                          if (awaiting_stacks_.erase(taken.rank) > 0)
+                          if (awaiting_stacks_.erase(taken.rank) > 0) {
                             chronicle_->on_stack(node, taken);
+                          }
                         },
                         [](auto& /*other*/) {}},
              message);

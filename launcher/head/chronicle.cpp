@@ -68,8 +68,9 @@ void Chronicle::on_status(int node, Status& status) {
     const RankState& before = record.state;
     if (state.phase != before.phase) on_progress();
     if (state.outside && before.outside &&
-        state.outside->pmi.requests != before.outside->pmi.requests)
+        state.outside->pmi.requests != before.outside->pmi.requests) {
       on_progress();
+    }
     if (before.process.state == "T" && !state.stopped() && !state.ended()) record.stack.reset();
     if (state.attention != before.attention) attended_at_[state.rank] = snapshot_.elapsed;
     if (state.process.cpu_seconds != before.process.cpu_seconds ||
@@ -85,8 +86,9 @@ void Chronicle::on_status(int node, Status& status) {
 
 void Chronicle::on_output(int node, StreamData& output) {
   RankRecord& record = record_of(node, output.rank);
-  if (!record.state.is_mpi || snapshot_.swapped_in)
+  if (!record.state.is_mpi || snapshot_.swapped_in) {
     collect_complaints(output.bytes, record.complaints);
+  }
   std::string& kept = record.last_output;
   if (output.stream == Stream::err) {
     extract_provider_warnings(output.bytes, snapshot_.nodes[node].provider_warnings);

@@ -34,9 +34,10 @@ Cluster::Cluster(const JobSpec& spec, Snapshot& snapshot, EventLoop& loop, OnMes
   for (const Host& host : spec.nodes) {
     LoginState login{installed, !host.by_slurm && is_this_machine(host, snapshot)};
     login.by_slurm = host.by_slurm;
-    if (!login.local)
+    if (!login.local) {
       login.command =
           host.by_slurm ? srun_command(host, remote) : ssh_command(host, snapshot.settings, remote);
+    }
     snapshot.nodes.push_back({.name = host.name, .device = host.device, .login = login});
   }
 }

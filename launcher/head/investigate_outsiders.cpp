@@ -53,8 +53,9 @@ void Investigation::examine_call(const AwaitedPath& path) {
   try_tcp(caller, answerer, address, ProbePurpose::as_job);
   size_t tried = 0;
   for (const InterfaceAddress& other : snapshot_.nodes[answerer].inventory->interfaces) {
-    if (other.address != address && tried++ < kMostOtherAddresses)
+    if (other.address != address && tried++ < kMostOtherAddresses) {
       try_tcp(caller, answerer, other.address, ProbePurpose::alternative);
+    }
   }
 
   int witnesses = 0;
@@ -64,10 +65,12 @@ void Investigation::examine_call(const AwaitedPath& path) {
     const InterfaceAddress* own = address_beside(record, address);
     if (own == nullptr) continue;
     ++witnesses;
-    if (examined_.insert(std::minmax(node, answerer)).second)
+    if (examined_.insert(std::minmax(node, answerer)).second) {
       try_tcp(node, answerer, address, ProbePurpose::as_job);
-    if (examined_.insert(std::minmax(node, caller)).second)
+    }
+    if (examined_.insert(std::minmax(node, caller)).second) {
       try_tcp(caller, node, own->address, ProbePurpose::as_job);
+    }
   }
 }
 

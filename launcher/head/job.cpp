@@ -30,8 +30,9 @@ Snapshot snapshot_of(const JobSpec& spec) {
       .settings = spec.settings, .programs = spec.programs, .swapped_in = spec.swap_in};
   for (Program& program : snapshot.programs) program.environment.clear();
   for (const std::string name : {"PATH", "LD_LIBRARY_PATH", "LD_PRELOAD"}) {
-    if (const std::string value = spec.variable(name); !value.empty())
+    if (const std::string value = spec.variable(name); !value.empty()) {
       snapshot.variables.push_back(name + "=" += value);
+    }
   }
   return snapshot;
 }
@@ -109,9 +110,10 @@ void Job::supervise() {
     snapshot_.failed = has_error(findings);
     // Remarks wait until start-up is over or overdue, so that a root cause would come first.
     const bool may_remark = !snapshot_.starting_up() || snapshot_.elapsed >= kWarnAfter;
-    if (outsiders_are_starting(snapshot_))
+    if (outsiders_are_starting(snapshot_)) {
       std::erase_if(findings,
                     [](const Finding& finding) { return finding.severity == Severity::note; });
+    }
     if (!snapshot_.failed && may_remark && spec_.reports_findings) {
       console_.say(announcer_.interim(findings));
     }

@@ -62,8 +62,9 @@ void Session::watch() {
       first_sent_at_ && !acknowledged_ ? loop_.time() - *first_sent_at_ : 0;
   loop_.when_readable(errors_.get(), [this] { read_errors(); });
   if (channel_open_) loop_.when_readable(*channel_, [this] { read_frames(); });
-  if (parcel_wanted_ && !unsent_parcel_.empty())
+  if (parcel_wanted_ && !unsent_parcel_.empty()) {
     loop_.when_writable(channel_->output(), [this] { send_parcel(); });
+  }
 }
 
 void Session::send_parcel() {

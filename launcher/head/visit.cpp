@@ -40,8 +40,9 @@ void Visit::log_in(std::string_view doing, const std::function<bool(int node)>& 
       // A node that falls silent is waited for as long as a login is.
       const NodeRecord& record = snapshot.nodes[node];
       if (record.joined() && !record.lost() && control_stalled_for(record) <= patience &&
-          busy(node))
+          busy(node)) {
         ++left;
+      }
     }
     return left;
   });
@@ -54,8 +55,9 @@ void Visit::run_while(std::string_view doing, const std::function<size_t()>& lef
       return;
     }
     const std::string progress = fmt::format("\r{}: {} to go\033[K", doing, count);
-    if (on_terminal_ && std::exchange(shown_, progress) != progress)
+    if (on_terminal_ && std::exchange(shown_, progress) != progress) {
       write_all(STDERR_FILENO, progress);
+    }
     turn();
   }
 }
@@ -65,8 +67,10 @@ Snapshot Visit::leave() {
   Snapshot result = snapshot;
   result.elapsed = loop.time();
   cluster.stop({});
-  for (const Seconds start = loop.time(); cluster.closing() && loop.time() - start < kTimeToLeave;)
+  for (const Seconds start = loop.time();
+       cluster.closing() && loop.time() - start < kTimeToLeave;) {
     turn();
+  }
   return result;
 }
 

@@ -23,8 +23,9 @@ std::vector<HostEntry> parse_slurm_allocation(std::string_view nodes, std::strin
     const int slots = numbers.empty() ? 0 : parse_number<int>(numbers[0]).value_or(0);
     const size_t hosts = numbers.size() > 1 ? parse_number<size_t>(numbers[1]).value_or(0) : 1;
     if (slots < 1 || slots > kMostRanks || hosts < 1 || hosts > entries.size() - next ||
-        numbers.size() > 2)
+        numbers.size() > 2) {
       refuse();
+    }
     for (const size_t end = next + hosts; next < end; ++next) entries[next].slots = slots;
   }
   if (next != entries.size()) refuse();

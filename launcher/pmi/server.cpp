@@ -52,8 +52,9 @@ PmiServer::Outcome PmiServer::handle(std::string_view line) {
   }
   if (command == "get_appnum") return reply("appnum rc=0 appnum=0");
   if (command == "get_my_kvsname") return reply("my_kvsname rc=0 kvsname=" + job_name_);
-  if (command == "get_universe_size")
+  if (command == "get_universe_size") {
     return reply(fmt::format("universe_size rc=0 size={}", ranks_));
+  }
   if (pmi_field(line, "mcmd") == "spawn") return Refusal{"MPI_Comm_spawn"};
   return Refusal{fmt::format("the PMI command '{:.40}'", command.empty() ? line : command)};
 }

@@ -181,8 +181,9 @@ std::string report_as_html(const Snapshot& snapshot, const Verdict& verdict) {
     html += ", <code>" + escaped(shell_command(program.arguments)) + "</code>";
   }
   if (snapshot.repeats) html += "\n<p>" + format_repeats(*snapshot.repeats);
-  if (snapshot.comparison)
+  if (snapshot.comparison) {
     html += "\n<pre>" + escaped_lines(format_grid(*snapshot.comparison)) + "</pre>";
+  }
   html += verdict.findings.empty() ? "\n<h2>No findings</h2>\n" : "\n<h2>Findings</h2>\n";
   for (const Finding& finding : verdict.findings) html += finding_html(finding);
   return html + matrix_html(snapshot) + timeline_html(snapshot, verdict) + "</html>\n";

@@ -9,8 +9,9 @@ namespace minimpi {
 std::vector<std::filesystem::path> files_to_swap_in(const std::string& library) {
   std::vector<std::filesystem::path> files;
   const auto add_shim = [&](std::string_view soname) {
-    if (!has_soname(library, soname))
+    if (!has_soname(library, soname)) {
       files.push_back(library_directory() / "minimpi" / ("as-" + std::string(soname)));
+    }
   };
   if (!has_soname(library, kOurLibrary)) files.emplace_back(library);
   add_shim(kOurLibrary);

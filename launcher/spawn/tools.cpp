@@ -54,8 +54,9 @@ std::vector<std::string> libraries_of(const std::string& file) {
   for (const std::string_view line : split(listing, "\n")) {
     const size_t arrow = line.find(" => ");
     const size_t address = line.rfind(" (0x");
-    if (arrow < address && address != std::string_view::npos)
+    if (arrow < address && address != std::string_view::npos) {
       paths.emplace_back(line.substr(arrow + 4, address - arrow - 4));
+    }
   }
   return paths;
 }

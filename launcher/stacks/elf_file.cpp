@@ -76,8 +76,10 @@ std::string ElfFile::text_at_symbol(std::string_view name) const {
   for (const char* table : {".dynsym", ".symtab"}) {
     for_each_symbol(table, [&](std::string_view own, const GElf_Sym& symbol) {
       GElf_Shdr header{};
-      if (own != name || gelf_getshdr(elf_getscn(elf_.get(), symbol.st_shndx), &header) == nullptr)
+      if (own != name ||
+          gelf_getshdr(elf_getscn(elf_.get(), symbol.st_shndx), &header) == nullptr) {
         return;
+      }
       text.assign(std::min<size_t>(symbol.st_size, 200), '\0');
       const auto offset = static_cast<off_t>(header.sh_offset + symbol.st_value - header.sh_addr);
       if (pread(file_.get(), text.data(), text.size(), offset) < 0) text.clear();

@@ -82,8 +82,9 @@ class Tracer {
     } else if (status >> 16 == PTRACE_EVENT_EXIT && crashes_ == 0) {
       Unwinder unwinder(thread);
       unwinder.unwind();
-      if (!unwinder.name(Detail::functions).call.empty())
+      if (!unwinder.name(Detail::functions).call.empty()) {
         send({false, unwinder.name(Detail::lines)});
+      }
     }
     const bool job_control = status >> 16 == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP;
     ptrace(job_control ? PTRACE_LISTEN : PTRACE_CONT, thread, nullptr, signal);

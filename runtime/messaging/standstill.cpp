@@ -24,8 +24,9 @@ void locate_caller(uint64_t return_address, Standstill& standstill) {
   Dl_info ignored{};
   link_map* module = nullptr;
   if (dladdr1(reinterpret_cast<void*>(address), &ignored, reinterpret_cast<void**>(&module),
-              RTLD_DL_LINKMAP) == 0)
+              RTLD_DL_LINKMAP) == 0) {
     return;
+  }
   std::error_code unknown;
   standstill.module = std::filesystem::canonical(
       *module->l_name != '\0' ? module->l_name : "/proc/self/exe", unknown);

@@ -47,8 +47,9 @@ std::optional<Finding> Deadlines::check(bool at_barrier) {
                    : slot_.waiting ? 1
                                    : 0;
   const Seconds limit = job_.settings.init_timeout;
-  if (limit > 0 && stalled >= limit + turn * kDeferTo)
+  if (limit > 0 && stalled >= limit + turn * kDeferTo) {
     return stall(Severity::error, at_barrier, stalled);
+  }
   if (stalled >= kWarnAfter && turn <= 3 && !std::exchange(warned_, true)) {
     write_all(STDERR_FILENO, format_finding(stall(Severity::warning, at_barrier, stalled)));
   }
@@ -89,10 +90,12 @@ std::vector<std::string> Deadlines::attempts() const {
   for (const auto& [key, link] : links_) {
     const std::string way =
         fmt::format("to {}{}", name(key.first), key.second ? ", over TCP, to set up RDMA" : "");
-    for (const Failure& attempt : link.report.attempts)
+    for (const Failure& attempt : link.report.attempts) {
       lines.push_back(way + ": " + attempt.text());
-    if (link.report.attempts.empty())
+    }
+    if (link.report.attempts.empty()) {
       lines.push_back(fmt::format("{}: {}", way, name_of(link.report.state)));
+    }
   }
   return lines;
 }

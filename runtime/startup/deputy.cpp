@@ -19,15 +19,18 @@ Finding finding_of(const Abort& abort, int rank) {
   Finding finding{.code = "rank-failed",
                   .summary = "minimpi could not go on in " + who,
                   .evidence = {abort.failure.text()}};
-  if (abort.cause == AbortCause::requested)
+  if (abort.cause == AbortCause::requested) {
     finding = {
         .code = "mpi-abort", .summary = who + " called MPI_Abort", .evidence = finding.evidence};
-  if (abort.cause == AbortCause::mpi_error)
+  }
+  if (abort.cause == AbortCause::mpi_error) {
     finding = {.code = "mpi-error",
                .summary = "an MPI call failed in " + who,
                .evidence = finding.evidence};
-  if (abort.cause == AbortCause::failure)
+  }
+  if (abort.cause == AbortCause::failure) {
     finding.fix = "for the cause: " + doctor_command({own_hostname()});
+  }
   return finding;
 }
 
@@ -101,8 +104,9 @@ Fd Deputy::share_rings(const Fd& listener) {
     await(caller.get());
     const bool whole =
         recv(caller.get(), shown.data(), shown.size(), MSG_DONTWAIT) == std::ssize(shown);
-    if (whole && same_secret(shown, job_.secret) && send_descriptors(caller.get(), {&rings, 1}))
+    if (whole && same_secret(shown, job_.secret) && send_descriptors(caller.get(), {&rings, 1})) {
       ++served;
+    }
   }
   return rings;
 }

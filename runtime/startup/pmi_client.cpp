@@ -26,8 +26,9 @@ std::string PmiClient::request(const std::string& line) {
   std::string reply;
   while (!reply.ends_with('\n')) {
     await_(socket_);
-    if (!read_some(socket_, reply, kLongestPmiLine))
+    if (!read_some(socket_, reply, kLongestPmiLine)) {
       fail(operation, ECONNRESET, "the launcher is gone");
+    }
   }
   if (const std::string_view result = pmi_field(reply, "rc"); !result.empty() && result != "0") {
     fail(operation, 0, fmt::format("the launcher answered '{}'", trim(reply)));

@@ -72,8 +72,9 @@ Plans plan_network(const Assembly& job, const std::vector<std::string>& inventor
   }
   Plans plans{agreement.routes};
   settings.transport = TransportChoice::tcp;
-  for (const Route& route : agree(parties, settings).routes)
+  for (const Route& route : agree(parties, settings).routes) {
     plans.side_addresses.push_back(route.addresses);
+  }
   plans.side_addresses.resize(parties.size());
   return plans;
 }

@@ -8,7 +8,7 @@ export SLURM_CONF=/run/testbed/slurm/slurm.conf MINIMPI_TRANSPORT=tcp UCX_TLS=tc
 start_slurm() {
   "${tests:?}/testbed/slurm" 2
   for command; do on node2 "$command"; done
-  for node in node3 node2 node1; do on "$node" 'kill "$(cat /run/node/sshd.pid)"'; done
+  for node in node3 node2 node1; do on "$node" 'xargs kill </run/node/sshd.pid'; done
 }
 
 allocated() { run salloc --quiet "$@"; }

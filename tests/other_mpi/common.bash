@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # For the tests of this directory. A program's name ends in its MPI: -debian, -mpich or -mvapich.
 
+: "${programs:?}"
 peers=$(readlink -f "${stage:?}/peers")
 # shellcheck disable=SC2034 # each file uses some of these
 {

@@ -121,7 +121,7 @@ int main(int argc, char** argv) {
   while (strcmp(programs[chosen].name, argv[1]) != 0) ++chosen;
   puts("begun");
   /* So that a test can break the network once it is up. */
-  while (getenv("AWAIT") && access(getenv("AWAIT"), F_OK) != 0) usleep(20000);
+  for (const char* file = getenv("AWAIT"); file && access(file, F_OK) != 0;) usleep(20000);
   programs[chosen].run();
   return MPI_Finalize();
 }

@@ -49,8 +49,9 @@ TEST_CASE("the process mapping is plain triples, or left out") {
   CHECK(process_mapping({0, 0, 1, 1}) == "(vector,(0,2,2))");
   CHECK(process_mapping({0, 0, 1, 2, 0}) == "(vector,(0,1,2),(1,2,1),(0,1,1))");
   std::vector<int> dealt_in_turn(1000);
-  for (size_t rank = 0; rank < dealt_in_turn.size(); ++rank)
+  for (size_t rank = 0; rank < dealt_in_turn.size(); ++rank) {
     dealt_in_turn[rank] = static_cast<int>(rank % 2);
+  }
   CHECK(process_mapping(dealt_in_turn).empty());
 }
 

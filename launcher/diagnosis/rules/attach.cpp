@@ -8,8 +8,10 @@
 namespace minimpi::rules {
 
 void no_such_job(Case& c) {
-  if (c.job.mode != Mode::attach || !c.job.ranks.empty() || c.has_error() || c.job.programs.empty())
+  if (c.job.mode != Mode::attach || !c.job.ranks.empty() || c.has_error() ||
+      c.job.programs.empty()) {
     return;
+  }
   c.claim({.summary = fmt::format("no process of {} was found",
                                   shell_command(c.job.programs[0].arguments)),
            .seen = {{"searched " + name_nodes(c.job, c.open_nodes())}},

@@ -19,8 +19,9 @@ class Places {
  public:
   explicit Places(const Snapshot& job) {
     for (const RankRecord& rank : job.ranks) {
-      if (rank.stack && !rank.stack->frames.empty())
+      if (rank.stack && !rank.stack->frames.empty()) {
         names_[key_of(rank.state)] = describe_frame(rank.stack->frames[0]);
+      }
     }
   }
   [[nodiscard]] std::string of(const RankState& rank) const {
@@ -47,16 +48,19 @@ std::string describe_call(const RankState& rank) {
                         *call.tag < 0 ? "any tag" : fmt::format("tag {}", *call.tag));
     if (call.bytes) text += ", " + format_bytes(*call.bytes);
   }
-  if (call.communicator != 0)
+  if (call.communicator != 0) {
     text += fmt::format(", on communicator {:04x}", call.communicator & 0xffff);
+  }
   return text;
 }
 
 // Why a message that has arrived is not the one that the rank waits for, if it nearly is.
 std::optional<std::string> near_miss(const RankState& rank, const WaitingMessage& message) {
   const CallState& call = *rank.call;
-  if (!message.collective.empty() || !call.tag || !call.peer || call.sending || is_finalizing(rank))
+  if (!message.collective.empty() || !call.tag || !call.peer || call.sending ||
+      is_finalizing(rank)) {
     return std::nullopt;
+  }
   const bool same_peer = *call.peer < 0 || *call.peer == message.sender;
   const bool same_tag = *call.tag < 0 || *call.tag == message.tag;
   if (!same_peer && !same_tag) return std::nullopt;
@@ -87,8 +91,9 @@ std::vector<Seen> calls_of_all(const Case& c, std::vector<int> ranks) {
     seen.push_back(
         {.text = describe_call(state) + places.of(state), .rank = rank, .always_named = true});
     for (const WaitingMessage& message : state.standstill->unreceived) {
-      if (const auto miss = near_miss(state, message))
+      if (const auto miss = near_miss(state, message)) {
         seen.push_back({.text = *miss, .rank = rank, .always_named = true});
+      }
     }
   }
   return seen;
@@ -166,8 +171,9 @@ void collective_mismatch(Case& c) {
         kSameCollectives);
   }
   for (const std::vector<int>& cycle : cycles_of_waiting(c.job)) {
-    if (std::ranges::none_of(cycle, [&](int rank) { return is_in_collective(c.state(rank)); }))
+    if (std::ranges::none_of(cycle, [&](int rank) { return is_in_collective(c.state(rank)); })) {
       continue;
+    }
     // With no majority, nobody can say which side is wrong.
     std::vector<int> odd = cycle;
     const bool majority =
@@ -177,11 +183,12 @@ void collective_mismatch(Case& c) {
     std::erase_if(odd, [&, common = &usual](int rank) {
       return majority && collective_of(c.state(rank)) == *common;
     });
-    if (!majority || odd.empty())
+    if (!majority || odd.empty()) {
       return claim_mistake(
           c, cycle,
           "<ranks> on <hosts> are not in the same collective call, and wait for each other",
           kSameCollectives);
+    }
     return claim_mistake(c, odd,
                          fmt::format("<ranks> on <hosts> did not call the {} that others wait in",
                                      std::get<0>(usual)),
@@ -193,8 +200,9 @@ void deadlock(Case& c) {
   if (!c.deadlocked()) return;
   const std::vector<std::vector<int>> cycles = cycles_of_waiting(c.job);
   std::vector<int> ranks;
-  for (const std::vector<int>& cycle : cycles)
+  for (const std::vector<int>& cycle : cycles) {
     ranks.insert(ranks.end(), cycle.begin(), cycle.end());
+  }
   const bool by_sends =
       std::ranges::all_of(ranks, [&](int rank) { return c.state(rank).call->sending; });
   if (!cycles.empty()) {
@@ -218,12 +226,14 @@ void deadlock(Case& c) {
     const RankState& state = rank.state;
     const auto peer = awaited_rank(c.job, state.rank);
     if (!is_finalizing(state) &&
-        (peer ? is_finalizing(c.state(*peer)) && has_near_miss(state) : true))
+        (peer ? is_finalizing(c.state(*peer)) && has_near_miss(state) : true)) {
       ranks.push_back(state.rank);
+    }
   }
-  if (!ranks.empty())
+  if (!ranks.empty()) {
     claim_mistake(c, ranks, "nobody is left to send what <ranks> on <hosts> would receive",
                   "make the peers, tags and communicators of sends and receives match");
+  }
 }
 
 void finalized_early(Case& c) {

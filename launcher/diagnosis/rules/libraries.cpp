@@ -96,8 +96,9 @@ void mpi_mismatch(Case& c) {
       {},
       "install one release on every node, and check what each finds: ssh <host> ldd PROGRAM"};
   for (const auto& [version, group] : users) {
-    if (version != usual->first)
+    if (version != usual->first) {
       claim.ranks.insert(claim.ranks.end(), group.ranks.begin(), group.ranks.end());
+    }
     const RankState& first = c.state(group.ranks[0]);
     claim.seen.push_back({fmt::format("{}: {}", name_ranks_and_hosts(c.job, group.ranks),
                                       describe_library(*library_that_answered(c.job, first)))});
@@ -113,8 +114,9 @@ void mpi_failed(Case& c) {
     const RankRecord& record = c.job.ranks[rank];
     if (how_it_gave_up(record) != AbortCause::over_pmi) continue;
     std::vector<Seen> seen = with_background(record, {});
-    if (const std::string probes = summarize_probes(c.job, c.paths()); !probes.empty())
+    if (const std::string probes = summarize_probes(c.job, c.paths()); !probes.empty()) {
       seen.push_back({probes});
+    }
     c.claim_rank(rank, {.summary = "the MPI library gave up in <ranks> on <hosts>",
                         .seen = seen,
                         .fix = "start from its first complaint; minirun compare tells whether "

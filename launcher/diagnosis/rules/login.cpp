@@ -46,8 +46,9 @@ void claim_stall(Case& c, bool authenticated, const std::string& summary, const 
   for (const int node : c.open_nodes()) {
     const NodeRecord& record = c.job.nodes[node];
     const LoginState& login = record.login;
-    if (record.joined() || record.lost() || login.by_slurm || c.job.settings.interactive_login)
+    if (record.joined() || record.lost() || login.by_slurm || c.job.settings.interactive_login) {
       continue;
+    }
     if ((login.stage >= LoginStage::authenticated) != authenticated) continue;
     const bool overdue =
         c.overdue(login.seconds) || (c.job.failed && login.seconds > kStragglerTime);
@@ -120,13 +121,15 @@ void srun_failed(Case& c) {
     const NodeRecord& record = c.job.nodes[node];
     const LoginState& login = record.login;
     if (!login.by_slurm || record.agent ||
-        (!record.lost() && login.seconds < kWarnAfter && !c.overdue(login.seconds)))
+        (!record.lost() && login.seconds < kWarnAfter && !c.overdue(login.seconds))) {
       continue;
+    }
     const bool given_up = record.lost() || c.overdue(login.seconds) ||
                           (c.job.failed && login.seconds > kStragglerTime);
     std::vector<Seen> seen = login_evidence(record);
-    if (!record.lost())
+    if (!record.lost()) {
       seen.push_back({fmt::format("after {:.0f} s, the agent has not started", login.seconds)});
+    }
     c.claim_node(node, {given_up ? Severity::error : Severity::warning,
                         "srun has not started our agent on <hosts>",
                         {},

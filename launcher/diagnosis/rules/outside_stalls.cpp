@@ -20,8 +20,9 @@ std::vector<int> living_where(const Case& c, Predicate wanted) {
   std::vector<int> found;
   for (const RankRecord& rank : c.job.ranks) {
     const bool living = !rank.unseen && !rank.state.ended() && rank.state.phase != Phase::finished;
-    if (living && c.job.nodes[rank.node].answering() && wanted(rank))
+    if (living && c.job.nodes[rank.node].answering() && wanted(rank)) {
       found.push_back(rank.state.rank);
+    }
   }
   return found;
 }
@@ -69,8 +70,9 @@ bool experiments_are_pending(const Snapshot& job) {
 
 Claim about_everyone(const Case& c, Severity severity, std::string summary, std::string fix) {
   Claim claim{severity, std::move(summary), {}, {}, merged_stacks(c.job), std::move(fix)};
-  if (const std::string probes = summarize_probes(c.job, c.paths()); !probes.empty())
+  if (const std::string probes = summarize_probes(c.job, c.paths()); !probes.empty()) {
     claim.seen.insert(claim.seen.begin(), {probes});
+  }
   return claim;
 }
 
@@ -133,8 +135,9 @@ void outsider_init_stalled(Case& c) {
   });
   for (const int rank : sleepers) {
     std::vector<Seen> seen = present_state(c.job.ranks[rank]);
-    if (const std::string probes = summarize_probes(c.job, c.paths()); !probes.empty())
+    if (const std::string probes = summarize_probes(c.job, c.paths()); !probes.empty()) {
       seen.push_back({probes});
+    }
     c.claim_rank(
         rank,
         {*severity, "MPI_Init is stuck in <ranks> on <hosts>; cause unknown", {}, {}, seen, fix});
@@ -153,8 +156,9 @@ void outsider_init_stalled(Case& c) {
       about_everyone(c, *severity, "MPI_Init is not getting anywhere; cause unknown", fix);
   if (!living_where(c, at_barrier).empty()) {
     claim.summary = "MPI_Init is stuck on <hosts>; cause unknown";
-    for (const int rank : living_where(c, std::not_fn(at_barrier)))
+    for (const int rank : living_where(c, std::not_fn(at_barrier))) {
       claim.nodes.push_back(c.job.ranks[rank].node);
+    }
   }
   c.claim(claim);
 }
@@ -175,8 +179,9 @@ void rank_outside_mpi(Case& c) {
            rank.state.outside->look->held_for >= kHeldAfter;
   };
   if (!attached(c) || c.has_error() || living_where(c, held).empty() ||
-      !living_where(c, in_init).empty())
+      !living_where(c, in_init).empty()) {
     return;
+  }
   for (const int rank :
        living_where(c, [&](const RankRecord& record) { return has_not_arrived(c, record); })) {
     c.claim_rank(rank, {Severity::warning,

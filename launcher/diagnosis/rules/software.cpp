@@ -143,8 +143,9 @@ void build_mismatch(Case& c) {
   for (const RankRecord& rank : c.job.ranks) {
     const Software& software = rank.state.software;
     builds["libminimpi"].emplace(rank.node, software.library_build);
-    if (const auto& view = rank.state.outside)
+    if (const auto& view = rank.state.outside) {
       builds[view->library.version].emplace(rank.node, view->library.build);
+    }
     builds[software.program].emplace(rank.node, software.program_build);
   }
   for (const auto& [what, found] : builds) claim_odd_builds(c, what, found);

@@ -131,8 +131,9 @@ void start_up_stalled(Case& c) {
 void timeout(Case& c) {
   const Seconds limit = c.job.settings.timeout;
   if (c.job.mode != Mode::run || limit == 0 || c.job.elapsed < limit || c.job.all_exited() ||
-      c.has_error())
+      c.has_error()) {
     return;
+  }
   c.claim({.summary = fmt::format("the job has run for longer than --timeout, {} s", limit),
            .seen = where_everyone_is(c.job),
            .fix = "raise --timeout, or look at where the ranks were"});
