@@ -1,13 +1,14 @@
 # shellcheck shell=bash
-# on: machine slow
+# on: machine slow unsanitized
 # needs: scalapack-mpi-test
 # shellcheck source=tests/applications/common.bash
 source "${tests:?}/applications/common.bash"
 
 test_drivers() {
-  # xsllt deadlocks on MPICH too, at its first grid of several ranks.
-  mapfile -t names < <(find "$scalapack" -name 'x[sdcz]*' ! -name xsllt -printf '%P\n')
-  expect_equal "${#names[@]}" 73
+  # xsllt deadlocks on MPICH too, at its first grid of several ranks. The four *evr drivers branch
+  # on uninitialised variables of their own, and so fail now and then.
+  mapfile -t names < <(find "$scalapack" -name 'x[sdcz]*' ! -name xsllt ! -name '*evr' -printf '%P\n')
+  expect_equal "${#names[@]}" 69
   scalapack localhost:4 "${names[@]}"
 }
 

@@ -91,7 +91,7 @@ test_nothing_outlives_a_job_that_succeeds() {
 }
 
 test_timeout() {
-  job "${both[@]}" --timeout 2 misbehave 1 during receive 3
+  job "${both[@]}" --timeout 2 -n 3 misbehave 1 during receive 3 : misbehave 3 during sleep 7777
   expect_status 70
   expect_finding timeout ""
   expect_err "rank 1 on node1: in MPI_Recv (peer 3, tag 7)"

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # on: guests
-# needs: conda:mpich conda:mvapich
+# needs: ibverbs-utils conda:mpich conda:mvapich
 # shellcheck source=tests/other_mpi/common.bash
 source "${tests:?}/other_mpi/common.bash"
 
@@ -52,7 +52,7 @@ test_loud_warnings_do_not_hide_a_quiet_protocol_error() {
   undo on node2 rm /etc/libibverbs.d/bogus.driver
   # The build asks for another protocol on node1, once node2 has said its piece.
   sabotaged pmi2 0 -hosts node1 sh -c 'until grep -qs bogus said; do sleep 0.2; done; exec hello-mpich' : \
-    -np 2 -hosts node2 bash -c 'exec hello-mpich 2> >(tee -a said >&2)'
+    -np 2 -hosts node2 bash -c 'ibv_devices 2>&1 >/dev/null | tee -a said >&2; exec hello-mpich'
   expect_finding foreign-mpi node1 0
   expect_err "$mpich/lib/libmpi.so.12"
   expect_err "asks for version 2"
