@@ -6,6 +6,7 @@
 #include <atomic>
 #include <bit>
 #include <cstdint>
+#include <cstring>
 
 #include "common/mapping.hpp"
 #include "common/phase.hpp"
@@ -17,11 +18,14 @@ template <class T>
 class SequenceLocked {
  public:
   [[gnu::always_inline]] void store(const T& value) {
-    const auto words = std::bit_cast<Words>(value);
     const uint64_t before = sequence_.load(std::memory_order_relaxed);
     sequence_.store(before + 1, std::memory_order_relaxed);
-#pragma GCC unroll 8
-    for (size_t i = 0; i < words.size(); ++i) words_[i].store(words[i], std::memory_order_release);
+#pragma GCC unroll 16
+    for (size_t i = 0; i < words_.size(); ++i) {
+      uint64_t word = 0;
+      std::memcpy(&word, reinterpret_cast<const std::byte*>(&value) + i * sizeof word, sizeof word);
+      words_[i].store(word, std::memory_order_release);
+    }
     sequence_.store(before + 2, std::memory_order_release);
   }
 
@@ -46,19 +50,20 @@ class SequenceLocked {
   std::array<std::atomic<uint64_t>, std::tuple_size_v<Words>> words_;
 };
 
-enum class Direction : int32_t { none, sending, receiving };
+enum class Direction : int64_t { none, sending, receiving };
 
 // A call that waits for several messages describes the one that holds it up now.
+// Each field is a whole word, so that copying it never waits for two stores to merge.
 struct CallRecord {
   static constexpr int32_t kNone = INT32_MIN;
 
   std::array<char, 24> name{};   // without "MPI_"
-  int32_t peer = kNone;          // a rank of the world, or MPI_ANY_SOURCE
-  int32_t tag = kNone;           // may be MPI_ANY_TAG; a collective has none
+  int64_t peer = kNone;          // a rank of the world, or MPI_ANY_SOURCE
+  int64_t tag = kNone;           // may be MPI_ANY_TAG; a collective has none
   int64_t communicator = kNone;  // Communicator::id, on which all its members agree
   int64_t bytes = kNone;         // what is sent, or the room to receive it
   Direction direction = Direction::none;
-  int32_t root = kNone;  // of a collective; a rank of the world
+  int64_t root = kNone;  // of a collective; a rank of the world
   uint64_t caller = 0;   // the return address, in the rank's address space
 };
 

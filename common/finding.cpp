@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "common/fd.hpp"
 #include "common/text.hpp"
 
 namespace minimpi {
@@ -19,6 +20,28 @@ std::string format_finding(const Finding& finding, size_t most_evidence) {
   if (shown < count) add("", fmt::format("({} more lines in --report FILE.json)", count - shown));
   add("fix", finding.fix);
   return text;
+}
+
+std::string coloured_for(int fd, std::string text) {
+  if (isatty(fd) == 0 || !variable_or_empty("NO_COLOR").empty() ||
+      variable_or_empty("TERM") == "dumb") {
+    return text;
+  }
+  constexpr std::pair<std::string_view, int> kColours[] = {
+      {"error[", 31}, {"warning[", 33}, {"note[", 36}};
+  for (size_t line = 0; line < text.size();
+       line = std::min(text.find('\n', line), text.size()) + 1) {
+    for (const auto& [heading, colour] : kColours) {
+      if (!std::string_view(text).substr(line).starts_with(heading)) continue;
+      text.insert(std::min(text.find(':', line), text.size()), "\033[0m");
+      text.insert(line, fmt::format("\033[1;{}m", colour));
+    }
+  }
+  return text;
+}
+
+void print_finding(const Finding& finding) {
+  write_all(STDERR_FILENO, coloured_for(STDERR_FILENO, format_finding(finding)));
 }
 
 }  // namespace minimpi

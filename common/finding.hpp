@@ -23,5 +23,9 @@ struct Finding {
 };
 
 std::string format_finding(const Finding& finding, size_t most_evidence = 20);
+// Colours the findings' headings in `text`, if `fd` is a terminal and NO_COLOR does not forbid it.
+std::string coloured_for(int fd, std::string text);
+// On standard error.
+void print_finding(const Finding& finding);
 
 }  // namespace minimpi

@@ -3,18 +3,19 @@ add_library(minimpi SHARED
   api/error_handlers.cpp api/errors.cpp api/groups.cpp api/keyvals.cpp api/layout.cpp
   api/packing.cpp api/point_to_point.cpp api/probes.cpp api/reductions.cpp api/request_list.cpp
   api/requests.cpp api/tool.cpp api/unsupported.cpp
-  collectives/combining.cpp collectives/movement.cpp collectives/team.cpp
+  collectives/broadcast.cpp collectives/combining.cpp collectives/movement.cpp
+  collectives/scans.cpp collectives/team.cpp collectives/tiers.cpp
   datatypes/buffer.cpp datatypes/builder.cpp datatypes/operators.cpp datatypes/predefined.cpp
   datatypes/reduction.cpp datatypes/shape.cpp
-  messaging/engine.cpp messaging/matcher.cpp messaging/outbox.cpp messaging/peer.cpp
-  messaging/progress.cpp messaging/standstill.cpp
+  messaging/engine.cpp messaging/matcher.cpp messaging/outbox.cpp messaging/patience.cpp
+  messaging/peer.cpp messaging/progress.cpp messaging/standstill.cpp
   attributes.cpp communicator.cpp error.cpp world.cpp)
 set_target_properties(minimpi PROPERTIES SOVERSION 1
   LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 target_include_directories(minimpi PUBLIC include)
 target_link_libraries(minimpi PRIVATE minimpi_transport)
 # nodelete: the crash handler must outlive a dlclose.
-target_link_options(minimpi PRIVATE LINKER:--no-undefined LINKER:-z,nodelete
+target_link_options(minimpi PRIVATE ${self_contained} LINKER:-z,nodelete
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 set_source_files_properties(datatypes/operators.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fwrapv")
 add_subdirectory(startup)

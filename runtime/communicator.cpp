@@ -3,6 +3,20 @@
 #include "runtime/error.hpp"
 
 namespace minimpi {
+namespace {
+
+std::vector<int> leaders_among(const std::vector<Member>& members,
+                               std::span<const int> node_of_rank) {
+  std::vector<int> leaders{0};
+  for (int rank = 1; rank < std::ssize(members); ++rank) {
+    if (node_of_rank[members[rank].in_world] != node_of_rank[members[rank - 1].in_world]) {
+      leaders.push_back(rank);
+    }
+  }
+  return leaders;
+}
+
+}  // namespace
 
 uint32_t Contexts::find_free() {
   // An envelope has 24 bits for a context, and start-up uses the last.
@@ -14,12 +28,14 @@ uint32_t Contexts::find_free() {
   return latest_;
 }
 
-Communicator::Communicator(Contexts& contexts, std::vector<Member> all, int own_rank)
+Communicator::Communicator(Contexts& contexts, std::vector<Member> all, int own_rank,
+                           std::span<const int> node_of_rank)
     : members(std::move(all)),
       rank(own_rank),
       size(static_cast<int>(members.size())),
       context(members[rank].context),
       id(int64_t{members[0].in_world} << 32 | members[0].context),
+      leaders(leaders_among(members, node_of_rank)),
       contexts_(contexts) {
   contexts_.claim(context);
 }

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <set>
+#include <span>
 #include <vector>
 
 #include "runtime/attributes.hpp"
@@ -42,7 +43,8 @@ class Contexts {
 
 class Communicator {
  public:
-  Communicator(Contexts& contexts, std::vector<Member> all, int own_rank);
+  Communicator(Contexts& contexts, std::vector<Member> all, int own_rank,
+               std::span<const int> node_of_rank);
   Communicator(const Communicator&) = delete;
   Communicator& operator=(const Communicator&) = delete;
   ~Communicator() { contexts_.release(context); }
@@ -58,6 +60,8 @@ class Communicator {
   const int size;
   const uint32_t context;
   const int64_t id;  // the same at every member, and 0 for the world
+  // The first of each run of members that share a node.
+  const std::vector<int> leaders;
 
   MPI_Comm handle = MPI_COMM_NULL;
   MPI_Errhandler error_handler = MPI_ERRORS_ARE_FATAL;

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "runtime/error.hpp"
@@ -25,15 +26,17 @@ class HandleTable {
 
   template <class... Arguments>
   T& add(int& handle, Arguments&&... arguments) {
-    if (free_.empty()) grow();
-    handle = free_.back();
-    free_.pop_back();
-    return slots_[handle - kind_.first]->emplace(std::forward<Arguments>(arguments)...);
+    if (free_ == nullptr) grow();
+    Slot& slot = *free_;
+    T& object = slot.object.emplace(std::forward<Arguments>(arguments)...);
+    free_ = slot.next_free;
+    handle = slot.handle;
+    return object;
   }
 
   [[nodiscard]] T* find(int handle) const {
     const uint32_t index = handle - kind_.first;
-    return index < slots_.size() && *slots_[index] ? &**slots_[index] : nullptr;
+    return index < slots_.size() && slots_[index]->object ? &*slots_[index]->object : nullptr;
   }
 
   // Throws the kind's error class.
@@ -49,22 +52,28 @@ class HandleTable {
 
   // The handle must be in use.
   void remove(int handle) {
-    slots_[handle - kind_.first]->reset();
-    free_.push_back(handle);
+    Slot& slot = *slots_[handle - kind_.first];
+    slot.object.reset();
+    slot.next_free = std::exchange(free_, &slot);
   }
 
  private:
   static constexpr size_t kMost = 1 << 25;
 
-  void grow() {
+  struct Slot {
+    int handle;
+    Slot* next_free = nullptr;
+    std::optional<T> object;
+  };
+
+  [[gnu::noinline]] void grow() {
     if (slots_.size() == kMost) reject(MPI_ERR_OTHER, "{} handles of one kind are in use", kMost);
-    free_.push_back(static_cast<int>(kind_.first + slots_.size()));
-    slots_.push_back(std::make_unique<std::optional<T>>());
+    free_ = slots_.emplace_back(new Slot{static_cast<int>(kind_.first + slots_.size())}).get();
   }
 
   HandleKind kind_;
-  std::vector<std::unique_ptr<std::optional<T>>> slots_;
-  std::vector<int> free_;
+  std::vector<std::unique_ptr<Slot>> slots_;
+  Slot* free_ = nullptr;
 };
 
 }  // namespace minimpi

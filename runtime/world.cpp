@@ -5,14 +5,17 @@
 namespace minimpi {
 
 World::World(Bootstrap& bootstrap, int granted_level)
-    : thread_level(granted_level), slot(bootstrap.slot()), engine(bootstrap) {
+    : thread_level(granted_level),
+      node_of_rank(bootstrap.membership().node_of_rank),
+      slot(bootstrap.slot()),
+      engine(bootstrap) {
   const Membership& job = bootstrap.membership();
   std::vector<Member> members(job.size());
   for (int rank = 0; rank < job.size(); ++rank) members[rank] = {rank, Contexts::kWorld};
-  everyone_ = std::make_shared<Communicator>(contexts, std::move(members), job.rank);
+  everyone_ = std::make_shared<Communicator>(contexts, std::move(members), job.rank, node_of_rank);
   everyone_->handle = MPI_COMM_WORLD;
-  self_ =
-      std::make_shared<Communicator>(contexts, std::vector{Member{job.rank, Contexts::kSelf}}, 0);
+  self_ = std::make_shared<Communicator>(contexts, std::vector{Member{job.rank, Contexts::kSelf}},
+                                         0, node_of_rank);
   self_->handle = MPI_COMM_SELF;
 }
 

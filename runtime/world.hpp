@@ -66,6 +66,7 @@ class World {
   }
 
   const int thread_level;
+  const std::span<const int> node_of_rank;
   BoardSlot& slot;
   Engine engine;
   Contexts contexts;

@@ -1,6 +1,6 @@
 add_library(minimpi_transport STATIC
   address.cpp agreement.cpp greeting.cpp network.cpp poller.cpp survey.cpp
-  shm/doorbell.cpp shm/shm_transport.cpp shm/single_copy.cpp
+  shm/doorbell.cpp shm/shm_link.cpp shm/shm_transport.cpp shm/single_copy.cpp
   tcp/connector.cpp tcp/tcp_link.cpp tcp/tcp_transport.cpp)
 target_link_libraries(minimpi_transport PUBLIC minimpi_common)
 
@@ -10,5 +10,5 @@ add_library(minimpi-verbs MODULE
   verbs/query.cpp verbs/rc_link.cpp verbs/verbs_transport.cpp)
 set_target_properties(minimpi-verbs PROPERTIES PREFIX "")
 target_link_libraries(minimpi-verbs PRIVATE minimpi_transport PkgConfig::rdma)
-target_link_options(minimpi-verbs PRIVATE LINKER:--no-undefined LINKER:--exclude-libs,ALL)
+target_link_options(minimpi-verbs PRIVATE ${self_contained})
 install(TARGETS minimpi-verbs LIBRARY DESTINATION lib)

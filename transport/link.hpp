@@ -20,6 +20,11 @@ Bytes bytes_of(const T& value) {
   return std::as_bytes(std::span(&value, 1));
 }
 
+// `to` is long enough, and is either `from` itself or apart from it.
+inline void copy_bytes(Bytes from, MutableBytes to) {
+  if (from.data() != to.data()) std::copy_n(from.data(), from.size(), to.data());
+}
+
 // Memory of ours that one peer may read directly.
 struct Window {
   uint64_t address = 0;
@@ -57,7 +62,7 @@ class Reader {
   // then call landed() instead of receive().
   virtual MutableBytes landing() = 0;
   virtual void landed(size_t count) = 0;
-  // The first `count` bytes that fetch() was asked for are in place.
+  // The first `count` bytes that fetch() was asked for are in place. None is a late way to decline.
   virtual void fetched(uint32_t ticket, size_t count) = 0;
 };
 

@@ -23,7 +23,7 @@ LocalRanks::LocalRanks(Launch launch, Channel& head, EventLoop& loop, Errands& e
       loop_(loop),
       numbers_(ranks_here(launch_)),
       board_(shared_files_[0], numbers_.size()),
-      reception_(launch_.secret, numbers_.size(),
+      reception_(launch_.secret,
                  [this](const Hello& hello, Channel caller) { welcome(hello, std::move(caller)); }),
       streams_(head),
       stacks_(head, errands),
@@ -153,10 +153,9 @@ void LocalRanks::signal(int number) {
 
 void LocalRanks::publish(bool everyone) {
   Status status;
-  std::optional<ProcessTree> tree;
   for (size_t index = 0; index < ranks_.size(); ++index) {
     if (!ranks_[index].take_urgency() && !everyone) continue;
-    const RankState& state = ranks_[index].observe(tree);
+    const RankState& state = ranks_[index].observe();
     std::string encoded = encode(state);
     if (encoded == published_[index]) continue;
     published_[index] = std::move(encoded);

@@ -83,6 +83,28 @@ std::optional<ProcessState> describe_process(pid_t pid) {
                       counters.size() > 1 ? parse_number<uint64_t>(counters[1]).value_or(0) : 0};
 }
 
+bool descends_from(pid_t pid, pid_t ancestor) {
+  auto process = read_stat(pid);
+  while (process && process->parent != ancestor) process = read_stat(process->parent);
+  return process.has_value();
+}
+
+std::vector<pid_t> family_of(pid_t pid) {
+  std::vector<pid_t> family{pid};
+  for (size_t i = 0; i < family.size(); ++i) {
+    std::error_code gone;
+    for (std::filesystem::directory_iterator thread(fmt::format("/proc/{}/task", family[i]), gone),
+         end;
+         thread != end; thread.increment(gone)) {
+      const std::string children = read_file(thread->path() / "children").value_or("");
+      for (const std::string_view child : split(children)) {
+        family.push_back(parse_number<pid_t>(child).value());
+      }
+    }
+  }
+  return family;
+}
+
 ProcessTree::ProcessTree() {
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator("/proc", ignored)) {

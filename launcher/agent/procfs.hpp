@@ -14,7 +14,12 @@ std::string proc_file(pid_t pid, std::string_view name);
 // The files that it has loaded code from, roughly in the order of loading.
 std::vector<std::string> mapped_code(pid_t pid);
 
-// Who started whom, as of one scan.
+bool descends_from(pid_t pid, pid_t ancestor);
+// It, and then its descendants, parents first. Quick on a busy machine, but the kernel may miss
+// some.
+std::vector<pid_t> family_of(pid_t pid);
+
+// Who started whom, as of one scan of every process.
 class ProcessTree {
  public:
   ProcessTree();

@@ -105,6 +105,7 @@ Command rank_command(const Launch& launch, const RankSeat& seat, const std::arra
   }
   return {.arguments = arguments,
           .standard_streams = {streams[0].get(), streams[1].get(), streams[2].get()},
+          .apart = Apart::process_group,
           .prepare =
               [&launch, &program, seat, name = arguments[0]] {
                 set_environment(launch, program, seat);

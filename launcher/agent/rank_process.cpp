@@ -11,8 +11,8 @@ namespace {
 
 constexpr size_t kMostDetours = 4;
 
-std::optional<int> unless_none(int32_t value) {
-  return value == CallRecord::kNone ? std::nullopt : std::optional(value);
+std::optional<int> unless_none(int64_t value) {
+  return value == CallRecord::kNone ? std::nullopt : std::optional(static_cast<int>(value));
 }
 
 std::string text_in(std::span<const char> field) {
@@ -163,13 +163,13 @@ void RankProcess::on_exit(Exit exit) {
   listener_.on_end();
 }
 
-const RankState& RankProcess::observe(std::optional<ProcessTree>& tree) {
+const RankState& RankProcess::observe() {
   read_board();
   const bool connected = std::ranges::any_of(connections_, &Connection::open);
   const bool gone = pmi_speaker_ != 0 ? kill(pmi_speaker_, 0) != 0 : !connected;
   state_.departed =
       gone && state_.phase < Phase::finished && (state_.phase > Phase::reach_init || state_.crash);
-  if (pid_ != 0 && !state_.exit) read_processes(tree);
+  if (pid_ != 0 && !state_.exit) read_processes();
   if (state_.outside) state_.waiting = state_.outside->at_barrier || state_.outside->in_call();
   return state_;
 }
@@ -199,7 +199,7 @@ void RankProcess::read_board() {
 }
 
 // Describes the process that matters: the MPI one or, before there is one, the wrapper's youngest.
-void RankProcess::read_processes(std::optional<ProcessTree>& tree) {
+void RankProcess::read_processes() {
   std::vector<pid_t> family{pid_};
   const Connection* known =
       speaker_ != nullptr || connections_.empty() ? speaker_ : &connections_.back();
@@ -208,8 +208,7 @@ void RankProcess::read_processes(std::optional<ProcessTree>& tree) {
   } else if (known != nullptr && known->pid != 0) {
     family = {known->pid};
   } else if (state_.phase == Phase::load) {
-    if (!tree) tree.emplace();
-    std::ranges::copy(tree->descendants(pid_), std::back_inserter(family));
+    family = family_of(pid_);
   }
   Seconds cpu_seconds = 0;
   uint64_t bytes_read = 0;

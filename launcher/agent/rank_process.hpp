@@ -39,8 +39,8 @@ class RankProcess {
   void abort(Abort abort);
   void refuse(const std::string& wanted);
 
-  // Reads the board and /proc. `tree` is made only if some rank needs it.
-  const RankState& observe(std::optional<ProcessTree>& tree);
+  // Reads the board and /proc.
+  const RankState& observe();
   [[nodiscard]] const RankState& state() const { return state_; }
   RankState& state() { return state_; }
   // It has news that should not wait for the next sweep.
@@ -59,7 +59,7 @@ class RankProcess {
   void note(LinkReport report);
   void on_exit(Exit exit);
   void read_board();
-  void read_processes(std::optional<ProcessTree>& tree);
+  void read_processes();
   void recognise(pid_t pid);
 
   BoardSlot& slot_;

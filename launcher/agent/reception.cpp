@@ -1,17 +1,18 @@
 #include "launcher/agent/reception.hpp"
 
 #include "common/local_socket.hpp"
+#include "launcher/agent/procfs.hpp"
 
 namespace minimpi {
 namespace {
 
 constexpr size_t kLongestHello = 16 << 10;
+constexpr size_t kMostSilentStrangers = 8;
 
 }  // namespace
 
-Reception::Reception(const Secret& secret, size_t ranks, OnHello on_hello)
+Reception::Reception(const Secret& secret, OnHello on_hello)
     : secret_(secret),
-      most_callers_(ranks + 16),
       on_hello_(std::move(on_hello)),
       listener_(make_local_socket(SOCK_STREAM | SOCK_NONBLOCK)),
       name_(bind_to_any_name(listener_)) {
@@ -19,10 +20,12 @@ Reception::Reception(const Secret& secret, size_t ranks, OnHello on_hello)
 }
 
 void Reception::watch(EventLoop& loop) {
-  callers_.remove_if([](const std::optional<Channel>& caller) { return !caller; });
-  while (callers_.size() > most_callers_) callers_.pop_front();
-  for (std::optional<Channel>& caller : callers_) {
-    loop.when_readable(caller->input(), [this, &caller] { hear(caller); });
+  while (strangers_.size() > kMostSilentStrangers) strangers_.pop_front();
+  for (Callers* callers : {&descendants_, &strangers_}) {
+    callers->remove_if([](const std::optional<Channel>& caller) { return !caller; });
+    for (std::optional<Channel>& caller : *callers) {
+      loop.when_readable(caller->input(), [this, &caller] { hear(caller); });
+    }
   }
   loop.when_readable(listener_.get(), [this] { accept_caller(); });
 }
@@ -30,7 +33,12 @@ void Reception::watch(EventLoop& loop) {
 void Reception::accept_caller() {
   Fd socket(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
   if (!socket && (errno == EMFILE || errno == ENFILE)) fail("accept", errno);
-  if (socket) hear(callers_.emplace_back(std::move(socket)));
+  if (!socket) return;
+  std::optional<Channel> caller(std::move(socket));
+  hear(caller);
+  if (!caller) return;
+  (descends_from(peer_process(caller->input()), getpid()) ? descendants_ : strangers_)
+      .push_back(std::move(caller));
 }
 
 void Reception::hear(std::optional<Channel>& caller) {

@@ -13,21 +13,24 @@ class Reception {
  public:
   using OnHello = std::function<void(const Hello&, Channel)>;
 
-  Reception(const Secret& secret, size_t ranks, OnHello on_hello);
+  Reception(const Secret& secret, OnHello on_hello);
 
   [[nodiscard]] const std::string& socket_name() const { return name_; }
   void watch(EventLoop& loop);
 
  private:
+  using Callers = std::list<std::optional<Channel>>;  // oldest first
+
   void accept_caller();
   void hear(std::optional<Channel>& caller);
 
   Secret secret_;
-  size_t most_callers_;
   OnHello on_hello_;
   Fd listener_;
   std::string name_;
-  std::list<std::optional<Channel>> callers_;  // oldest first
+  // Those that have yet to speak. A flood of strangers can push out only other strangers.
+  Callers descendants_;
+  Callers strangers_;
 };
 
 }  // namespace minimpi

@@ -47,6 +47,10 @@ void save_reports(const std::vector<std::string>& paths, const Snapshot& snapsho
   }
 }
 
+void print_findings(std::string text) {
+  fmt::print("{}", coloured_for(STDOUT_FILENO, std::move(text)));
+}
+
 int print_placement(const JobSpec& spec) {
   for (size_t rank = 0; rank < spec.node_of_rank.size(); ++rank) {
     fmt::print("{} {}\n", rank, spec.nodes[spec.node_of_rank[rank]].name);
@@ -110,7 +114,7 @@ Snapshot examine_nodes(const Options& options, const JobSpec& spec) {
                           ? Doctor(spec).run()
                           : Attach(spec, options.sections[0].arguments[0]).run();
   const Verdict verdict = judge(snapshot);
-  fmt::print("{}", format_report(snapshot, verdict));
+  print_findings(format_report(snapshot, verdict));
   if (options.good_hosts) {
     save_file(*options.good_hosts, hostfile_of(spec, passed_nodes(snapshot, verdict)));
   }
@@ -127,7 +131,8 @@ Snapshot compare_mpis(const Options& options, const JobSpec& spec) {
   std::erase_if(verdict.findings,
                 [](const Finding& finding) { return finding.severity == Severity::note; });
   const std::string findings = format_findings(verdict.findings, kReportLines * 2 / 3);
-  fmt::print("\n{}{}{}\n", findings, findings.empty() ? "" : "\n", headline(snapshot, verdict));
+  print_findings(fmt::format("\n{}{}{}\n", findings, findings.empty() ? "" : "\n",
+                             headline(snapshot, verdict)));
   return snapshot;
 }
 
@@ -150,7 +155,7 @@ int run_explain(const Options& options) {
   Snapshot snapshot = read_report(subjects[0]);
   if (options.anonymize) snapshot = anonymize(std::move(snapshot));
   const Verdict verdict = judge(snapshot);
-  fmt::print("{}", format_report(snapshot, verdict));
+  print_findings(format_report(snapshot, verdict));
   save_reports(options.reports, snapshot);
   return has_error(verdict.findings) ? kFaultStatus : 0;
 }

@@ -4,8 +4,8 @@
 #include "common/limits.hpp"
 #include "common/phase.hpp"
 #include "common/rank_messages.hpp"
+#include "launcher/control/exit.hpp"
 #include "launcher/control/outside_view.hpp"
-#include "launcher/spawn/exit.hpp"
 
 namespace minimpi {
 

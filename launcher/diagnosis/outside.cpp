@@ -75,7 +75,7 @@ std::set<AwaitedPath> awaited_over_rdma(const Snapshot& job) {
   for (const RankRecord& rank : job.ranks) {
     const Look* look = look_at(rank);
     for (const RdmaPort& port : job.nodes[rank.node].ports()) {
-      if (look != nullptr && port.device == routes[rank.node].port.device &&
+      if (look != nullptr && port.device == routes.at(rank.node).port.device &&
           std::ranges::count(look->descriptors.device_nodes, port.device_node) > 0) {
         users.insert(rank.node);
       }

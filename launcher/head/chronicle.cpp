@@ -1,11 +1,10 @@
 #include "launcher/head/chronicle.hpp"
 
-#include "common/text.hpp"
-
 #include <map>
 #include <utility>
 
 #include "common/codec.hpp"
+#include "common/text.hpp"
 
 namespace minimpi {
 namespace {
@@ -84,7 +83,7 @@ void Chronicle::on_status(int node, Status& status) {
   }
 }
 
-void Chronicle::on_output(int node, StreamData& output) {
+void Chronicle::on_output(int node, StreamData& output, const Secret& secret) {
   RankRecord& record = record_of(node, output.rank);
   if (!record.state.is_mpi || snapshot_.swapped_in) {
     collect_complaints(output.bytes, record.complaints);
@@ -93,7 +92,15 @@ void Chronicle::on_output(int node, StreamData& output) {
   if (output.stream == Stream::err) {
     extract_provider_warnings(output.bytes, snapshot_.nodes[node].provider_warnings);
   }
-  kept.append(output.bytes, output.bytes.size() - std::min(output.bytes.size(), kLastOutput));
+  // A rank may well print its environment. No cut may leave a part of the secret unrecognised.
+  kept.append(output.bytes,
+              output.bytes.size() - std::min(output.bytes.size(), kLastOutput + secret.size()));
+  const auto hide = [&](std::string& text) {
+    text = replace_all(std::move(text), {secret.data(), secret.size()},
+                       std::string(secret.size(), '*'));
+  };
+  hide(kept);
+  std::ranges::for_each(record.complaints, hide);
   kept.erase(0, kept.size() - std::min(kept.size(), kLastOutput));
 }
 

@@ -12,7 +12,7 @@ class Chronicle {
   void on_status(int node, Status& status);
   // Takes libibverbs's warnings out of `output`: every rank repeats them, and they go in one
   // finding.
-  void on_output(int node, StreamData& output);
+  void on_output(int node, StreamData& output, const Secret& secret);
   void on_stack(int node, const StackTaken& taken) {
     record_of(node, taken.rank).stack = taken.stack;
   }

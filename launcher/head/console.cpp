@@ -4,6 +4,8 @@
 
 #include <climits>
 
+#include "common/finding.hpp"
+
 namespace minimpi {
 namespace {
 
@@ -40,10 +42,11 @@ void Console::print(const StreamData& output) {
                                                    output.bytes, loop_.time());
 }
 
-void Console::say(std::string_view text, Stream stream) {
+void Console::say(std::string text) {
   if (text.empty()) return;
   flush();
-  destinations_[index_of(stream)].lines.add({}, text, loop_.time());
+  destinations_[index_of(Stream::err)].lines.add({}, coloured_for(STDERR_FILENO, std::move(text)),
+                                                 loop_.time());
 }
 
 void Console::flush() {

@@ -17,7 +17,7 @@ class Console {
   void watch();
   void print(const StreamData& output);
   // minirun's own lines, on standard error, after all that the ranks have said so far.
-  void say(std::string_view text, Stream stream = Stream::err);
+  void say(std::string text);
   void flush();
 
   [[nodiscard]] bool has_room(Stream stream) const;

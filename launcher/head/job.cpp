@@ -246,7 +246,7 @@ void Job::on_message(int node, FromAgent& message) {
                  [&](StreamData& output) {
                    const size_t size = output.bytes.size();
                    if (spec_.capture) spec_.capture(output, loop_.time());
-                   chronicle_.on_output(node, output);
+                   chronicle_.on_output(node, output, secret_);
                    if (spec_.capture) output.bytes.clear();
                    streams_.on_output(node, output, size);
                  },

@@ -31,7 +31,7 @@ Session::Session(NodeRecord& record, bool interactive, std::string_view parcel, 
   Child child =
       spawn({.arguments = record.login.command,
              .standard_streams = {input.read.get(), output.write.get(), errors.write.get()},
-             .keeps_terminal = interactive && !record.login.local,
+             .apart = interactive && !record.login.local ? Apart::not_at_all : Apart::session,
              .prepare = [] { set_limit(RLIMIT_NOFILE, users_limit); }});
   pid_ = child.pid;
   exec_result_ = std::move(child.exec_result);

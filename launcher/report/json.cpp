@@ -65,7 +65,9 @@ bool is_consistent(const Snapshot& job) {
   int next_rank = 0;
   return std::ranges::all_of(job.ranks,
                              [&](const RankRecord& rank) {
-                               return is_node(rank.node) && rank.state.rank == next_rank++;
+                               return is_node(rank.node) && rank.state.rank == next_rank++ &&
+                                      std::ranges::all_of(rank.state.links, is_rank,
+                                                          &LinkReport::peer);
                              }) &&
          std::ranges::all_of(job.pending_links,
                              [&](const PendingLink& link) {
@@ -78,9 +80,21 @@ bool is_consistent(const Snapshot& job) {
          (!job.agreement || job.agreement->routes.size() <= job.nodes.size());
 }
 
-bool within_depth(int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
-  if (depth > kDeepest) throw UsageError(fmt::format("it is nested more than {} deep", kDeepest));
-  return true;
+// The parser's own callback could do this, but takes quadratic time over a long array.
+void check_depth(std::string_view json) {
+  int depth = 0;
+  bool quoted = false;
+  for (size_t at = 0; at < json.size(); ++at) {
+    if (json[at] == '\\') {
+      ++at;
+    } else if (json[at] == '"') {
+      quoted = !quoted;
+    } else if (!quoted && (json[at] == ']' || json[at] == '}')) {
+      --depth;
+    } else if (!quoted && (json[at] == '[' || json[at] == '{') && ++depth > kDeepest) {
+      throw UsageError(fmt::format("it is nested more than {} deep", kDeepest));
+    }
+  }
 }
 
 }  // namespace
@@ -108,7 +122,8 @@ std::string report_as_json(const Snapshot& snapshot, const Verdict& verdict) {
 
 Snapshot snapshot_from_report(std::string_view json) {
   try {
-    const Json report = Json::parse(json, within_depth);
+    check_depth(json);
+    const Json report = Json::parse(json);
     if (const int format = report.at("format"); format != kReportFormat) {
       throw UsageError(
           fmt::format("it has format {}, and this release reads format {}", format, kReportFormat));
@@ -118,8 +133,11 @@ Snapshot snapshot_from_report(std::string_view json) {
     if (!is_consistent(snapshot)) {
       throw UsageError("its snapshot refers to nodes or ranks that it does not have");
     }
+    diagnose(snapshot);  // which finds whatever else does not add up
     return snapshot;
-  } catch (const Json::exception& error) {
+  } catch (const UsageError&) {
+    throw;
+  } catch (const std::exception& error) {
     throw UsageError("it is not a report of minirun's: " + printable(error.what()));
   }
 }

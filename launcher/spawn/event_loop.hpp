@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "common/channel.hpp"
-#include "launcher/spawn/exit.hpp"
+#include "launcher/control/exit.hpp"
 
 namespace minimpi {
 

@@ -12,11 +12,11 @@ namespace minimpi {
 namespace {
 
 [[noreturn]] void execute(const Command& command) {
-  if (command.keeps_terminal) {
+  if (command.apart == Apart::not_at_all) {
     // Ctrl-C is for minirun, which needs this child alive in order to pass it on.
     for (const int signal : {SIGINT, SIGQUIT, SIGTSTP}) std::signal(signal, SIG_IGN);
   } else {
-    setsid();
+    command.apart == Apart::session ? setsid() : setpgid(0, 0);
   }
   for (int stream = 0; stream < 3; ++stream) {
     checked(dup2(command.standard_streams[stream], stream), "dup2");

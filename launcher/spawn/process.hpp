@@ -14,10 +14,14 @@ namespace minimpi {
 // gets when we die.
 pid_t fork_child(int parting);
 
+// How far a child is set apart from us. A session costs it the terminal; Linux also schedules each
+// session as a group, and a rank cannot yield to one outside its own.
+enum class Apart { not_at_all, process_group, session };
+
 struct Command {
   std::vector<std::string> arguments;
   std::array<int, 3> standard_streams;
-  bool keeps_terminal = false;
+  Apart apart = Apart::session;
   // Runs in the child just before exec, and may throw.
   std::function<void()> prepare;
   bool search_working_directory = false;  // after PATH, as mpiexec does

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "launcher/spawn/exit.hpp"
+#include "launcher/control/exit.hpp"
 
 namespace minimpi {
 

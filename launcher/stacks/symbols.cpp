@@ -35,11 +35,19 @@ void note_mpi_call(Stack& stack) {
   if (named || stack.call.empty()) stack.call = named ? name : "an MPI call";
 }
 
-std::string compiler_of(Dwfl_Module* module, Dwarf_Addr address, const std::string& path) {
-  Dwarf_Addr bias = 0;
+// Clang writes no index of its units' addresses, and libdw looks nowhere else.
+Dwarf_Die* unit_at(Dwfl_Module* module, Dwarf_Addr address, Dwarf_Addr& bias) {
+  Dwarf_Die* unit = dwfl_module_addrdie(module, address, &bias);
+  if (unit != nullptr && dwarf_haspc(unit, address - bias) == 1) return unit;
+  for (unit = nullptr; (unit = dwfl_module_nextcu(module, unit, &bias)) != nullptr;) {
+    if (dwarf_haspc(unit, address - bias) == 1) break;
+  }
+  return unit;
+}
+
+std::string compiler_of(Dwarf_Die* unit, const std::string& path) {
   Dwarf_Attribute attribute{};
-  const char* producer = dwarf_formstring(
-      dwarf_attr(dwfl_module_addrdie(module, address, &bias), DW_AT_producer, &attribute));
+  const char* producer = dwarf_formstring(dwarf_attr(unit, DW_AT_producer, &attribute));
   return producer != nullptr ? producer : join(ElfFile(path).comments(), "; ");
 }
 
@@ -67,13 +75,15 @@ void add_frame(Stack& stack, Dwfl_Module* module, Dwarf_Addr address, Detail det
   // The C library is where abort() and memcpy() are, but seldom where the fault is; and its debug
   // information takes longer to load than all the rest.
   if (contains(frame.module, "/libc.so") || contains(frame.module, "/ld-linux")) return;
-  if (const char* file = dwfl_lineinfo(dwfl_module_getsrc(module, address), nullptr, &frame.line,
-                                       nullptr, nullptr, nullptr)) {
+  Dwarf_Die* unit = unit_at(module, address, bias);
+  Dwarf_Line* line = unit != nullptr ? dwarf_getsrc_die(unit, address - bias) : nullptr;
+  if (const char* file = dwarf_linesrc(line, nullptr, nullptr)) {
     frame.file = file;
+    dwarf_lineno(line, &frame.line);
   }
   if (stack.innermost_module.empty()) {
     stack.innermost_module = frame.module;
-    stack.compiler = compiler_of(module, address, frame.module);
+    stack.compiler = compiler_of(unit, frame.module);
   }
 }
 

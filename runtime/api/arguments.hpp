@@ -44,7 +44,8 @@ inline const Datatype& datatype_of(MPI_Datatype handle, const char* argument = "
   return predefined != nullptr ? *predefined : World::get().datatypes.at(handle, argument);
 }
 
-inline const Datatype& committed_type(MPI_Datatype handle, const char* argument = "datatype") {
+[[gnu::always_inline]] inline const Datatype& committed_type(MPI_Datatype handle,
+                                                             const char* argument = "datatype") {
   const Datatype& type = datatype_of(handle, argument);
   if (!type.committed) reject(MPI_ERR_TYPE, "{} has not been given to MPI_Type_commit", argument);
   return type;

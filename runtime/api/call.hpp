@@ -12,8 +12,20 @@
 
 namespace minimpi {
 
-// A function's name, without "MPI_".
-using CallName = decltype(CallRecord::name);
+// A function's name, without "MPI_", and padded as the board has it.
+struct CallName {
+  template <size_t Size>
+  consteval CallName(const char (&literal)[Size]) {  // NOLINT(google-explicit-constructor)
+    static_assert(Size <= sizeof text);
+    std::copy_n(literal, Size, text.begin());
+  }
+  decltype(CallRecord::name) text{};
+};
+
+template <CallName Name>
+constexpr const CallName& operator""_name() {
+  return Name;
+}
 
 class Call {
  public:
@@ -29,7 +41,7 @@ class Call {
       body();
       return MPI_SUCCESS;
     } catch (const std::exception& error) {
-      return handle_error(CallName(name_).data(), subject_, error);
+      return handle_error(name_.text.data(), subject_, error);
     }
   }
 
@@ -39,7 +51,7 @@ class Call {
   }
 
   [[nodiscard, gnu::always_inline]] CallRecord record(const Communicator& communicator) const {
-    return {.name = name_,
+    return {.name = name_.text,
             .communicator = communicator.id,
             .caller = reinterpret_cast<uint64_t>(caller_)};
   }
@@ -48,12 +60,12 @@ class Call {
   [[gnu::always_inline]] void announce(World& world, const Communicator& communicator,
                                        Direction direction, int peer, int tag,
                                        int64_t bytes = CallRecord::kNone) const {
-    world.slot.call.store({name_, peer, tag, communicator.id, bytes, direction, CallRecord::kNone,
-                           reinterpret_cast<uint64_t>(caller_)});
+    world.slot.call.store({name_.text, peer, tag, communicator.id, bytes, direction,
+                           CallRecord::kNone, reinterpret_cast<uint64_t>(caller_)});
   }
 
  private:
-  CallName name_;
+  const CallName& name_;
   const void* caller_;
   ErrorSubject subject_;
 };

@@ -55,7 +55,7 @@ void run_alltoall(Team team, const Layout& sent, const Layout& received) {
 }  // namespace
 
 MINIMPI_DEFINE(Barrier)(MPI_Comm comm) {
-  Call call({"Barrier"}, comm);
+  Call call("Barrier"_name, comm);
   return call([&] {
     Team team = team_for(call, CollectiveKind::barrier, comm);
     barrier(team);
@@ -63,7 +63,7 @@ MINIMPI_DEFINE(Barrier)(MPI_Comm comm) {
 }
 
 MINIMPI_DEFINE(Bcast)(void* buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm) {
-  Call call({"Bcast"}, comm);
+  Call call("Bcast"_name, comm);
   return call([&] {
     Team team = team_for(call, CollectiveKind::bcast, comm, root);
     const Buffer checked = checked_buffer(buffer, count, datatype, {"buffer"});
@@ -77,7 +77,7 @@ MINIMPI_DEFINE(Bcast)(void* buffer, int count, MPI_Datatype datatype, int root, 
 MINIMPI_DEFINE(Gather)
 (const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf, int recvcount,
  MPI_Datatype recvtype, int root, MPI_Comm comm) {
-  Call call({"Gather"}, comm);
+  Call call("Gather"_name, comm);
   return call([&] {
     run_gather(team_for(call, CollectiveKind::gather, comm, root),
                {kSent, sendbuf, sendcount, sendtype}, {kReceived, recvbuf, recvcount, recvtype},
@@ -88,7 +88,7 @@ MINIMPI_DEFINE(Gather)
 MINIMPI_DEFINE(Gatherv)
 (const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf, const int* recvcounts,
  const int* displs, MPI_Datatype recvtype, int root, MPI_Comm comm) {
-  Call call({"Gatherv"}, comm);
+  Call call("Gatherv"_name, comm);
   return call([&] {
     run_gather(team_for(call, CollectiveKind::gatherv, comm, root),
                {kSent, sendbuf, sendcount, sendtype},
@@ -99,7 +99,7 @@ MINIMPI_DEFINE(Gatherv)
 MINIMPI_DEFINE(Scatter)
 (const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf, int recvcount,
  MPI_Datatype recvtype, int root, MPI_Comm comm) {
-  Call call({"Scatter"}, comm);
+  Call call("Scatter"_name, comm);
   return call([&] {
     run_scatter(team_for(call, CollectiveKind::scatter, comm, root),
                 {kSent, sendbuf, sendcount, sendtype}, {kReceived, recvbuf, recvcount, recvtype},
@@ -110,7 +110,7 @@ MINIMPI_DEFINE(Scatter)
 MINIMPI_DEFINE(Scatterv)
 (const void* sendbuf, const int* sendcounts, const int* displs, MPI_Datatype sendtype,
  void* recvbuf, int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm) {
-  Call call({"Scatterv"}, comm);
+  Call call("Scatterv"_name, comm);
   return call([&] {
     run_scatter(team_for(call, CollectiveKind::scatterv, comm, root),
                 {kSent, sendbuf, sendcounts, displs, sendtype},
@@ -121,7 +121,7 @@ MINIMPI_DEFINE(Scatterv)
 MINIMPI_DEFINE(Allgather)
 (const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf, int recvcount,
  MPI_Datatype recvtype, MPI_Comm comm) {
-  Call call({"Allgather"}, comm);
+  Call call("Allgather"_name, comm);
   return call([&] {
     run_allgather(team_for(call, CollectiveKind::allgather, comm),
                   {kSent, sendbuf, sendcount, sendtype}, {kReceived, recvbuf, recvcount, recvtype});
@@ -131,7 +131,7 @@ MINIMPI_DEFINE(Allgather)
 MINIMPI_DEFINE(Allgatherv)
 (const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf, const int* recvcounts,
  const int* displs, MPI_Datatype recvtype, MPI_Comm comm) {
-  Call call({"Allgatherv"}, comm);
+  Call call("Allgatherv"_name, comm);
   return call([&] {
     run_allgather(team_for(call, CollectiveKind::allgatherv, comm),
                   {kSent, sendbuf, sendcount, sendtype},
@@ -142,7 +142,7 @@ MINIMPI_DEFINE(Allgatherv)
 MINIMPI_DEFINE(Alltoall)
 (const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf, int recvcount,
  MPI_Datatype recvtype, MPI_Comm comm) {
-  Call call({"Alltoall"}, comm);
+  Call call("Alltoall"_name, comm);
   return call([&] {
     run_alltoall(team_for(call, CollectiveKind::alltoall, comm),
                  {kSent, sendbuf, sendcount, sendtype}, {kReceived, recvbuf, recvcount, recvtype});
@@ -152,7 +152,7 @@ MINIMPI_DEFINE(Alltoall)
 MINIMPI_DEFINE(Alltoallv)
 (const void* sendbuf, const int* sendcounts, const int* sdispls, MPI_Datatype sendtype,
  void* recvbuf, const int* recvcounts, const int* rdispls, MPI_Datatype recvtype, MPI_Comm comm) {
-  Call call({"Alltoallv"}, comm);
+  Call call("Alltoallv"_name, comm);
   return call([&] {
     run_alltoall(team_for(call, CollectiveKind::alltoallv, comm),
                  {kSent, sendbuf, sendcounts, sdispls, sendtype},
@@ -164,7 +164,7 @@ MINIMPI_DEFINE(Alltoallw)
 (const void* sendbuf, const int* sendcounts, const int* sdispls, const MPI_Datatype* sendtypes,
  void* recvbuf, const int* recvcounts, const int* rdispls, const MPI_Datatype* recvtypes,
  MPI_Comm comm) {
-  Call call({"Alltoallw"}, comm);
+  Call call("Alltoallw"_name, comm);
   return call([&] {
     run_alltoall(team_for(call, CollectiveKind::alltoallw, comm),
                  {kSent, sendbuf, sendcounts, sdispls, sendtypes},

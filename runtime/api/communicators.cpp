@@ -36,7 +36,8 @@ MPI_Comm split_off(Team team, MPI_Comm parent, int color, int key) {
   std::vector<Member> members = choose_members(world, team, color, key);
   if (color == MPI_UNDEFINED) return MPI_COMM_NULL;
   const auto rank = std::ranges::find(members, world.rank(), &Member::in_world) - members.begin();
-  const auto made = std::make_shared<Communicator>(world.contexts, std::move(members), rank);
+  const auto made =
+      std::make_shared<Communicator>(world.contexts, std::move(members), rank, world.node_of_rank);
   made->error_handler = world.communicator(parent).error_handler;
   world.communicators.add(made->handle, made);
   return made->handle;
@@ -69,25 +70,25 @@ void free_communicator(World& world, MPI_Comm handle) {
 }  // namespace
 
 MINIMPI_DEFINE(Comm_rank)(MPI_Comm comm, int* rank) {
-  return Call({"Comm_rank"},
+  return Call("Comm_rank"_name,
               comm)([&] { required(rank, "rank") = World::get().communicator(comm).rank; });
 }
 
 MINIMPI_DEFINE(Comm_size)(MPI_Comm comm, int* size) {
-  return Call({"Comm_size"},
+  return Call("Comm_size"_name,
               comm)([&] { required(size, "size") = World::get().communicator(comm).size; });
 }
 
 // Nothing in the subset makes an intercommunicator.
 MINIMPI_DEFINE(Comm_test_inter)(MPI_Comm comm, int* flag) {
-  return Call({"Comm_test_inter"}, comm)([&] {
+  return Call("Comm_test_inter"_name, comm)([&] {
     World::get().communicator(comm);
     required(flag, "flag") = 0;
   });
 }
 
 MINIMPI_DEFINE(Comm_compare)(MPI_Comm comm1, MPI_Comm comm2, int* result) {
-  return Call({"Comm_compare"}, comm1)([&] {
+  return Call("Comm_compare"_name, comm1)([&] {
     Group first = World::get().communicator(comm1, "comm1").group();
     Group second = World::get().communicator(comm2, "comm2").group();
     required(result, "result") = comm1 == comm2 ? MPI_IDENT : MPI_CONGRUENT;
@@ -99,7 +100,7 @@ MINIMPI_DEFINE(Comm_compare)(MPI_Comm comm1, MPI_Comm comm2, int* result) {
 }
 
 MINIMPI_DEFINE(Comm_dup)(MPI_Comm comm, MPI_Comm* newcomm) {
-  Call call({"Comm_dup"}, comm);
+  Call call("Comm_dup"_name, comm);
   return call([&] {
     World& world = World::get();
     required(newcomm, "newcomm") = MPI_COMM_NULL;
@@ -115,7 +116,7 @@ MINIMPI_DEFINE(Comm_dup)(MPI_Comm comm, MPI_Comm* newcomm) {
 }
 
 MINIMPI_DEFINE(Comm_split)(MPI_Comm comm, int color, int key, MPI_Comm* newcomm) {
-  Call call({"Comm_split"}, comm);
+  Call call("Comm_split"_name, comm);
   return call([&] {
     not_null(newcomm, "newcomm");
     if (color != MPI_UNDEFINED) checked_count(color, "color", MPI_ERR_ARG);
@@ -125,7 +126,7 @@ MINIMPI_DEFINE(Comm_split)(MPI_Comm comm, int color, int key, MPI_Comm* newcomm)
 
 // Ranks may give different groups, if those do not overlap; so a group's first rank names it.
 MINIMPI_DEFINE(Comm_create)(MPI_Comm comm, MPI_Group group, MPI_Comm* newcomm) {
-  Call call({"Comm_create"}, comm);
+  Call call("Comm_create"_name, comm);
   return call([&] {
     World& world = World::get();
     const Group& wanted = world.group(group);
@@ -145,7 +146,7 @@ MINIMPI_DEFINE(Comm_create)(MPI_Comm comm, MPI_Group group, MPI_Comm* newcomm) {
 
 // The tag tells apart calls from several threads at once, which the thread level rules out.
 MINIMPI_DEFINE(Comm_create_group)(MPI_Comm comm, MPI_Group group, int tag, MPI_Comm* newcomm) {
-  Call call({"Comm_create_group"}, comm);
+  Call call("Comm_create_group"_name, comm);
   return call([&] {
     World& world = World::get();
     const Communicator& parent = world.communicator(comm);
@@ -153,16 +154,20 @@ MINIMPI_DEFINE(Comm_create_group)(MPI_Comm comm, MPI_Group group, int tag, MPI_C
     check_tag(tag);
     not_null(newcomm, "newcomm");
     const int place = own_place_in(world.group(group));
-    *newcomm = place == std::ssize(members)
-                   ? MPI_COMM_NULL
-                   : split_off({world.engine, world.slot, members, place,
-                                CollectiveKind::comm_create_group, call.record(parent)},
-                               comm, 0, 0);
+    *newcomm = place == std::ssize(members) ? MPI_COMM_NULL
+                                            : split_off({world.engine,
+                                                         world.slot,
+                                                         members,
+                                                         {},
+                                                         place,
+                                                         CollectiveKind::comm_create_group,
+                                                         call.record(parent)},
+                                                        comm, 0, 0);
   });
 }
 
 MINIMPI_DEFINE(Comm_free)(MPI_Comm* comm) {
-  Call call({"Comm_free"});
+  Call call("Comm_free"_name);
   return call([&] {
     World& world = World::get();
     call.concerns(world.communicator(required(comm, "comm")));

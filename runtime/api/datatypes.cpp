@@ -33,7 +33,7 @@ constexpr SizedType kSizedTypes[] = {
 }  // namespace
 
 MINIMPI_DEFINE(Type_contiguous)(int count, MPI_Datatype oldtype, MPI_Datatype* newtype) {
-  return Call({"Type_contiguous"})([&] {
+  return Call("Type_contiguous"_name)([&] {
     TypeBuilder builder;
     builder.add(datatype_of(oldtype, "oldtype"), 0, checked_count(count));
     return_type(builder.finish(), newtype);
@@ -42,7 +42,7 @@ MINIMPI_DEFINE(Type_contiguous)(int count, MPI_Datatype oldtype, MPI_Datatype* n
 
 MINIMPI_DEFINE(Type_vector)
 (int count, int blocklength, int stride, MPI_Datatype oldtype, MPI_Datatype* newtype) {
-  return Call({"Type_vector"})([&] {
+  return Call("Type_vector"_name)([&] {
     const Datatype& old = datatype_of(oldtype, "oldtype");
     TypeBuilder builder;
     builder.add(old, 0, checked_length(blocklength, "blocklength"), checked_count(count),
@@ -54,7 +54,7 @@ MINIMPI_DEFINE(Type_vector)
 MINIMPI_DEFINE(Type_indexed)
 (int count, const int* blocklengths, const int* displacements, MPI_Datatype oldtype,
  MPI_Datatype* newtype) {
-  return Call({"Type_indexed"})([&] {
+  return Call("Type_indexed"_name)([&] {
     const Datatype& old = datatype_of(oldtype, "oldtype");
     checked_array(blocklengths, checked_count(count), "blocklengths");
     checked_array(displacements, count, "displacements");
@@ -70,7 +70,7 @@ MINIMPI_DEFINE(Type_indexed)
 MINIMPI_DEFINE(Type_create_struct)
 (int count, const int* blocklengths, const MPI_Aint* displacements, const MPI_Datatype* types,
  MPI_Datatype* newtype) {
-  return Call({"Type_create_struct"})([&] {
+  return Call("Type_create_struct"_name)([&] {
     checked_array(blocklengths, checked_count(count), "blocklengths");
     checked_array(displacements, count, "displacements");
     checked_array(types, count, "types");
@@ -85,19 +85,19 @@ MINIMPI_DEFINE(Type_create_struct)
 
 MINIMPI_DEFINE(Type_create_resized)
 (MPI_Datatype oldtype, MPI_Aint lb, MPI_Aint extent, MPI_Datatype* newtype) {
-  return Call({"Type_create_resized"})(
+  return Call("Type_create_resized"_name)(
       [&] { return_type(resize(datatype_of(oldtype, "oldtype"), lb, extent), newtype); });
 }
 
 MINIMPI_DEFINE(Type_commit)(MPI_Datatype* datatype) {
-  return Call({"Type_commit"})([&] {
+  return Call("Type_commit"_name)([&] {
     if (find_predefined(required(datatype, "datatype")) != nullptr) return;
     World::get().datatypes.at(*datatype, "datatype").committed = true;
   });
 }
 
 MINIMPI_DEFINE(Type_free)(MPI_Datatype* datatype) {
-  return Call({"Type_free"})([&] {
+  return Call("Type_free"_name)([&] {
     const std::string_view name = datatype_of(required(datatype, "datatype")).name;
     if (!name.empty()) reject(MPI_ERR_TYPE, "datatype is {}, which cannot be freed", name);
     World::get().datatypes.remove(std::exchange(*datatype, MPI_DATATYPE_NULL));
@@ -105,14 +105,14 @@ MINIMPI_DEFINE(Type_free)(MPI_Datatype* datatype) {
 }
 
 MINIMPI_DEFINE(Type_size)(MPI_Datatype datatype, int* size) {
-  return Call({"Type_size"})([&] {
+  return Call("Type_size"_name)([&] {
     const size_t bytes = datatype_of(datatype).size;
     required(size, "size") = bytes <= INT_MAX ? static_cast<int>(bytes) : MPI_UNDEFINED;
   });
 }
 
 MINIMPI_DEFINE(Type_get_extent)(MPI_Datatype datatype, MPI_Aint* lb, MPI_Aint* extent) {
-  return Call({"Type_get_extent"})([&] {
+  return Call("Type_get_extent"_name)([&] {
     const Datatype& type = datatype_of(datatype);
     required(lb, "lb") = type.bounds.lower;
     required(extent, "extent") = type.extent();
@@ -120,13 +120,13 @@ MINIMPI_DEFINE(Type_get_extent)(MPI_Datatype datatype, MPI_Aint* lb, MPI_Aint* e
 }
 
 MINIMPI_DEFINE(Type_get_name)(MPI_Datatype datatype, char* type_name, int* resultlen) {
-  return Call({"Type_get_name"})([&] {
+  return Call("Type_get_name"_name)([&] {
     return_text(datatype_of(datatype).name, type_name, "type_name", MPI_MAX_OBJECT_NAME, resultlen);
   });
 }
 
 MINIMPI_DEFINE(Type_match_size)(int typeclass, int size, MPI_Datatype* datatype) {
-  return Call({"Type_match_size"})([&] {
+  return Call("Type_match_size"_name)([&] {
     const auto* found = std::ranges::find_if(kSizedTypes, [&](const SizedType& type) {
       return type.typeclass == typeclass && std::cmp_equal(datatype_of(type.handle).size, size);
     });
@@ -138,6 +138,6 @@ MINIMPI_DEFINE(Type_match_size)(int typeclass, int size, MPI_Datatype* datatype)
 }
 
 MINIMPI_DEFINE(Get_address)(const void* location, MPI_Aint* address) {
-  return Call({"Get_address"})(
+  return Call("Get_address"_name)(
       [&] { required(address, "address") = reinterpret_cast<MPI_Aint>(location); });
 }

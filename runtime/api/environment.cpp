@@ -6,11 +6,11 @@
 using namespace minimpi;
 
 MINIMPI_DEFINE(Init)(int* /*argc*/, char*** /*argv*/) {
-  return Call({"Init"})([] { World::initialize(MPI_THREAD_SINGLE); });
+  return Call("Init"_name)([] { World::initialize(MPI_THREAD_SINGLE); });
 }
 
 MINIMPI_DEFINE(Init_thread)(int* /*argc*/, char*** /*argv*/, int wanted, int* provided) {
-  return Call({"Init_thread"})([&] {
+  return Call("Init_thread"_name)([&] {
     if (wanted < MPI_THREAD_SINGLE || wanted > MPI_THREAD_MULTIPLE) {
       reject(MPI_ERR_ARG, "required is {}, which is not a thread level", wanted);
     }
@@ -20,11 +20,11 @@ MINIMPI_DEFINE(Init_thread)(int* /*argc*/, char*** /*argv*/, int wanted, int* pr
 }
 
 MINIMPI_DEFINE(Initialized)(int* flag) {
-  return Call({"Initialized"})([&] { required(flag, "flag") = World::initialized(); });
+  return Call("Initialized"_name)([&] { required(flag, "flag") = World::initialized(); });
 }
 
 MINIMPI_DEFINE(Finalize)() {
-  Call call({"Finalize"});
+  Call call("Finalize"_name);
   return call([&] {
     World& world = World::get();
     // Libraries hang their clean-up on these, and it may still use all of MPI.
@@ -37,7 +37,7 @@ MINIMPI_DEFINE(Finalize)() {
 }
 
 MINIMPI_DEFINE(Finalized)(int* flag) {
-  return Call({"Finalized"})([&] { required(flag, "flag") = World::finalized(); });
+  return Call("Finalized"_name)([&] { required(flag, "flag") = World::finalized(); });
 }
 
 MINIMPI_DEFINE(Abort)(MPI_Comm /*comm*/, int errorcode) {
@@ -48,12 +48,12 @@ MINIMPI_DEFINE(Abort)(MPI_Comm /*comm*/, int errorcode) {
 }
 
 MINIMPI_DEFINE(Query_thread)(int* provided) {
-  return Call({"Query_thread"})(
+  return Call("Query_thread"_name)(
       [&] { required(provided, "provided") = World::get().thread_level; });
 }
 
 MINIMPI_DEFINE(Alloc_mem)(MPI_Aint size, MPI_Info info, void* baseptr) {
-  return Call({"Alloc_mem"})([&] {
+  return Call("Alloc_mem"_name)([&] {
     void*& base = required(static_cast<void**>(baseptr), "baseptr");
     if (size < 0) reject(MPI_ERR_ARG, "size is {}, which is negative", size);
     if (info != MPI_INFO_NULL) reject(MPI_ERR_INFO, "info is not MPI_INFO_NULL");
@@ -70,7 +70,7 @@ MINIMPI_DEFINE(Free_mem)(void* base) {
 }
 
 MINIMPI_DEFINE(Get_processor_name)(char* name, int* resultlen) {
-  return Call({"Get_processor_name"})([&] {
+  return Call("Get_processor_name"_name)([&] {
     utsname system{};
     uname(&system);
     return_text(system.nodename, name, "name", MPI_MAX_PROCESSOR_NAME, resultlen);
@@ -78,14 +78,14 @@ MINIMPI_DEFINE(Get_processor_name)(char* name, int* resultlen) {
 }
 
 MINIMPI_DEFINE(Get_version)(int* version, int* subversion) {
-  return Call({"Get_version"})([&] {
+  return Call("Get_version"_name)([&] {
     required(version, "version") = MPI_VERSION;
     required(subversion, "subversion") = MPI_SUBVERSION;
   });
 }
 
 MINIMPI_DEFINE(Get_library_version)(char* version, int* resultlen) {
-  return Call({"Get_library_version"})([&] {
+  return Call("Get_library_version"_name)([&] {
     return_text(fmt::format("minimpi {}", kVersion), version, "version",
                 MPI_MAX_LIBRARY_VERSION_STRING, resultlen);
   });

@@ -16,19 +16,19 @@ int world_rank_in(const Group& group, int rank, const char* argument) {
 }  // namespace
 
 MINIMPI_DEFINE(Comm_group)(MPI_Comm comm, MPI_Group* group) {
-  return Call({"Comm_group"}, comm)([&] {
+  return Call("Comm_group"_name, comm)([&] {
     World& world = World::get();
     world.groups.add(required(group, "group"), world.communicator(comm).group());
   });
 }
 
 MINIMPI_DEFINE(Group_size)(MPI_Group group, int* size) {
-  return Call({"Group_size"})(
+  return Call("Group_size"_name)(
       [&] { required(size, "size") = static_cast<int>(World::get().group(group).size()); });
 }
 
 MINIMPI_DEFINE(Group_rank)(MPI_Group group, int* rank) {
-  return Call({"Group_rank"})([&] {
+  return Call("Group_rank"_name)([&] {
     const Group& members = World::get().group(group);
     const auto own = std::ranges::find(members, World::get().rank());
     required(rank, "rank") =
@@ -37,7 +37,7 @@ MINIMPI_DEFINE(Group_rank)(MPI_Group group, int* rank) {
 }
 
 MINIMPI_DEFINE(Group_incl)(MPI_Group group, int n, const int* ranks, MPI_Group* newgroup) {
-  return Call({"Group_incl"})([&] {
+  return Call("Group_incl"_name)([&] {
     World& world = World::get();
     const Group& all = world.group(group);
     std::vector<bool> taken(all.size());
@@ -54,7 +54,7 @@ MINIMPI_DEFINE(Group_incl)(MPI_Group group, int n, const int* ranks, MPI_Group* 
 
 MINIMPI_DEFINE(Group_translate_ranks)
 (MPI_Group group1, int n, const int* ranks1, MPI_Group group2, int* ranks2) {
-  return Call({"Group_translate_ranks"})([&] {
+  return Call("Group_translate_ranks"_name)([&] {
     const Group& from = World::get().group(group1, "group1");
     const Group& to = World::get().group(group2, "group2");
     const auto given = checked_array(ranks1, checked_count(n, "n", MPI_ERR_ARG), "ranks1");
@@ -69,7 +69,7 @@ MINIMPI_DEFINE(Group_translate_ranks)
 }
 
 MINIMPI_DEFINE(Group_free)(MPI_Group* group) {
-  return Call({"Group_free"})([&] {
+  return Call("Group_free"_name)([&] {
     World& world = World::get();
     world.group(required(group, "group"));
     if (*group != MPI_GROUP_EMPTY) world.groups.remove(*group);

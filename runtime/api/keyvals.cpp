@@ -44,25 +44,25 @@ extern "C" int MPIR_Dup_fn(MPI_Comm /*oldcomm*/, int /*keyval*/, void* /*extra_s
 MINIMPI_DEFINE(Comm_create_keyval)
 (MPI_Comm_copy_attr_function* copy_fn, MPI_Comm_delete_attr_function* delete_fn, int* keyval,
  void* extra_state) {
-  return Call({"Comm_create_keyval"})([&] {
+  return Call("Comm_create_keyval"_name)([&] {
     required(keyval, "keyval") = World::get().keys.add({copy_fn, delete_fn, extra_state});
   });
 }
 
 MINIMPI_DEFINE(Comm_free_keyval)(int* keyval) {
-  return Call({"Comm_free_keyval"})([&] {
+  return Call("Comm_free_keyval"_name)([&] {
     World::get().keys.free(required(keyval, "keyval"));
     *keyval = MPI_KEYVAL_INVALID;
   });
 }
 
 MINIMPI_DEFINE(Comm_set_attr)(MPI_Comm comm, int keyval, void* attribute_val) {
-  return Call({"Comm_set_attr"}, comm)(
+  return Call("Comm_set_attr"_name, comm)(
       [&] { World::get().communicator(comm).attributes.set(comm, key_of(keyval), attribute_val); });
 }
 
 MINIMPI_DEFINE(Comm_get_attr)(MPI_Comm comm, int keyval, void* attribute_val, int* flag) {
-  return Call({"Comm_get_attr"}, comm)([&] {
+  return Call("Comm_get_attr"_name, comm)([&] {
     void*& result = required(static_cast<void**>(attribute_val), "attribute_val");
     const std::optional<void*> value = attribute_of(World::get().communicator(comm), keyval);
     required(flag, "flag") = value.has_value();
@@ -71,6 +71,6 @@ MINIMPI_DEFINE(Comm_get_attr)(MPI_Comm comm, int keyval, void* attribute_val, in
 }
 
 MINIMPI_DEFINE(Comm_delete_attr)(MPI_Comm comm, int keyval) {
-  return Call({"Comm_delete_attr"}, comm)(
+  return Call("Comm_delete_attr"_name, comm)(
       [&] { World::get().communicator(comm).attributes.erase(comm, key_of(keyval)); });
 }

@@ -23,7 +23,7 @@ MutableBytes take_packed(const void* packed, int capacity, int* position, size_t
 MINIMPI_DEFINE(Pack)
 (const void* inbuf, int incount, MPI_Datatype datatype, void* outbuf, int outsize, int* position,
  MPI_Comm comm) {
-  return Call({"Pack"}, comm)([&] {
+  return Call("Pack"_name, comm)([&] {
     World::get().communicator(comm);
     const Buffer buffer = checked_buffer(inbuf, incount, datatype, {"inbuf", "incount"});
     buffer.shape().pack(
@@ -34,7 +34,7 @@ MINIMPI_DEFINE(Pack)
 MINIMPI_DEFINE(Unpack)
 (const void* inbuf, int insize, int* position, void* outbuf, int outcount, MPI_Datatype datatype,
  MPI_Comm comm) {
-  return Call({"Unpack"}, comm)([&] {
+  return Call("Unpack"_name, comm)([&] {
     World::get().communicator(comm);
     const Buffer buffer = checked_buffer(outbuf, outcount, datatype, {"outbuf", "outcount"});
     buffer.shape().unpack(take_packed(inbuf, insize, position, buffer.size(), {"inbuf", "insize"}),
@@ -43,7 +43,7 @@ MINIMPI_DEFINE(Unpack)
 }
 
 MINIMPI_DEFINE(Pack_size)(int incount, MPI_Datatype datatype, MPI_Comm comm, int* size) {
-  return Call({"Pack_size"}, comm)([&] {
+  return Call("Pack_size"_name, comm)([&] {
     World::get().communicator(comm);
     int bytes = 0;
     const bool too_many = __builtin_mul_overflow(checked_count(incount, "incount"),

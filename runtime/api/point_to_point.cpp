@@ -70,40 +70,40 @@ void send_and_receive(const Call& call, World& world, const Packed& data, const 
 
 MINIMPI_DEFINE(Send)
 (const void* buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm) {
-  return blocking_send(Call({"Send"}, comm), SendMode::standard, buf, count, datatype, dest, tag,
+  return blocking_send(Call("Send"_name, comm), SendMode::standard, buf, count, datatype, dest, tag,
                        comm);
 }
 
 MINIMPI_DEFINE(Ssend)
 (const void* buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm) {
-  return blocking_send(Call({"Ssend"}, comm), SendMode::synchronous, buf, count, datatype, dest,
+  return blocking_send(Call("Ssend"_name, comm), SendMode::synchronous, buf, count, datatype, dest,
                        tag, comm);
 }
 
 MINIMPI_DEFINE(Rsend)
 (const void* buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm) {
-  return blocking_send(Call({"Rsend"}, comm), SendMode::standard, buf, count, datatype, dest, tag,
-                       comm);
+  return blocking_send(Call("Rsend"_name, comm), SendMode::standard, buf, count, datatype, dest,
+                       tag, comm);
 }
 
 MINIMPI_DEFINE(Isend)
 (const void* buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
  MPI_Request* request) {
-  return immediate_send(Call({"Isend"}, comm), SendMode::standard, buf, count, datatype, dest, tag,
-                        comm, request);
+  return immediate_send(Call("Isend"_name, comm), SendMode::standard, buf, count, datatype, dest,
+                        tag, comm, request);
 }
 
 MINIMPI_DEFINE(Issend)
 (const void* buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
  MPI_Request* request) {
-  return immediate_send(Call({"Issend"}, comm), SendMode::synchronous, buf, count, datatype, dest,
-                        tag, comm, request);
+  return immediate_send(Call("Issend"_name, comm), SendMode::synchronous, buf, count, datatype,
+                        dest, tag, comm, request);
 }
 
 MINIMPI_DEFINE(Recv)
 (void* buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
  MPI_Status* status) {
-  Call call({"Recv"}, comm);
+  Call call("Recv"_name, comm);
   return call([&] {
     World& world = World::get();
     const Endpoint from = source_of(world.communicator(comm), source, tag);
@@ -120,7 +120,7 @@ MINIMPI_DEFINE(Recv)
 MINIMPI_DEFINE(Irecv)
 (void* buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
  MPI_Request* request) {
-  return Call({"Irecv"}, comm)([&] {
+  return Call("Irecv"_name, comm)([&] {
     World& world = World::get();
     const SharedCommunicator& communicator = world.shared(comm);
     const Endpoint from = source_of(*communicator, source, tag);
@@ -134,7 +134,7 @@ MINIMPI_DEFINE(Irecv)
 MINIMPI_DEFINE(Sendrecv)
 (const void* sendbuf, int sendcount, MPI_Datatype sendtype, int dest, int sendtag, void* recvbuf,
  int recvcount, MPI_Datatype recvtype, int source, int recvtag, MPI_Comm comm, MPI_Status* status) {
-  Call call({"Sendrecv"}, comm);
+  Call call("Sendrecv"_name, comm);
   return call([&] {
     World& world = World::get();
     const Endpoint to = destination_of(world.communicator(comm), dest, sendtag, "sendtag");
@@ -149,7 +149,7 @@ MINIMPI_DEFINE(Sendrecv)
 MINIMPI_DEFINE(Sendrecv_replace)
 (void* buf, int count, MPI_Datatype datatype, int dest, int sendtag, int source, int recvtag,
  MPI_Comm comm, MPI_Status* status) {
-  Call call({"Sendrecv_replace"}, comm);
+  Call call("Sendrecv_replace"_name, comm);
   return call([&] {
     World& world = World::get();
     const Endpoint to = destination_of(world.communicator(comm), dest, sendtag, "sendtag");

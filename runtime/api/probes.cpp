@@ -34,7 +34,7 @@ const MPI_Status& filled_status(const MPI_Status* status) {
 }  // namespace
 
 MINIMPI_DEFINE(Probe)(int source, int tag, MPI_Comm comm, MPI_Status* status) {
-  Call call({"Probe"}, comm);
+  Call call("Probe"_name, comm);
   return call([&] {
     World& world = World::get();
     await_message(call, world, source_of(world.communicator(comm), source, tag), status);
@@ -42,7 +42,7 @@ MINIMPI_DEFINE(Probe)(int source, int tag, MPI_Comm comm, MPI_Status* status) {
 }
 
 MINIMPI_DEFINE(Iprobe)(int source, int tag, MPI_Comm comm, int* flag, MPI_Status* status) {
-  Call call({"Iprobe"}, comm);
+  Call call("Iprobe"_name, comm);
   return call([&] {
     World& world = World::get();
     const Endpoint from = source_of(world.communicator(comm), source, tag);
@@ -62,7 +62,7 @@ MINIMPI_DEFINE(Iprobe)(int source, int tag, MPI_Comm comm, int* flag, MPI_Status
 
 MINIMPI_DEFINE(Mprobe)
 (int source, int tag, MPI_Comm comm, MPI_Message* message, MPI_Status* status) {
-  Call call({"Mprobe"}, comm);
+  Call call("Mprobe"_name, comm);
   return call([&] {
     World& world = World::get();
     const Endpoint from = source_of(world.communicator(comm), source, tag);
@@ -75,7 +75,7 @@ MINIMPI_DEFINE(Mprobe)
 
 MINIMPI_DEFINE(Mrecv)
 (void* buf, int count, MPI_Datatype datatype, MPI_Message* message, MPI_Status* status) {
-  Call call({"Mrecv"});
+  Call call("Mrecv"_name);
   return call([&] {
     World& world = World::get();
     check_status(status);
@@ -97,7 +97,7 @@ MINIMPI_DEFINE(Mrecv)
 }
 
 MINIMPI_DEFINE(Get_count)(const MPI_Status* status, MPI_Datatype datatype, int* count) {
-  return Call({"Get_count"})([&] {
+  return Call("Get_count"_name)([&] {
     const uint64_t size = size_in(filled_status(status));
     const size_t each = datatype_of(datatype).size;
     const uint64_t whole = each == 0 ? 0 : size / each;
@@ -107,6 +107,6 @@ MINIMPI_DEFINE(Get_count)(const MPI_Status* status, MPI_Datatype datatype, int* 
 }
 
 MINIMPI_DEFINE(Test_cancelled)(const MPI_Status* status, int* flag) {
-  return Call({"Test_cancelled"})(
+  return Call("Test_cancelled"_name)(
       [&] { required(flag, "flag") = cancelled_in(filled_status(status)); });
 }

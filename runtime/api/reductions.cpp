@@ -56,7 +56,7 @@ void run_reduce_scatter(Team team, const void* sendbuf, void* recvbuf, CountOf c
 MINIMPI_DEFINE(Reduce)
 (const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype, MPI_Op op, int root,
  MPI_Comm comm) {
-  Call call({"Reduce"}, comm);
+  Call call("Reduce"_name, comm);
   return call([&] {
     Team team = team_for(call, CollectiveKind::reduce, comm, root);
     const bool is_root = team.rank() == root;
@@ -69,7 +69,7 @@ MINIMPI_DEFINE(Reduce)
 
 MINIMPI_DEFINE(Allreduce)
 (const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm) {
-  Call call({"Allreduce"}, comm);
+  Call call("Allreduce"_name, comm);
   return call([&] {
     run_on_all<allreduce>(team_for(call, CollectiveKind::allreduce, comm), sendbuf, recvbuf, count,
                           datatype, op);
@@ -78,7 +78,7 @@ MINIMPI_DEFINE(Allreduce)
 
 MINIMPI_DEFINE(Scan)
 (const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm) {
-  Call call({"Scan"}, comm);
+  Call call("Scan"_name, comm);
   return call([&] {
     run_on_all<scan>(team_for(call, CollectiveKind::scan, comm), sendbuf, recvbuf, count, datatype,
                      op);
@@ -87,7 +87,7 @@ MINIMPI_DEFINE(Scan)
 
 MINIMPI_DEFINE(Exscan)
 (const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm) {
-  Call call({"Exscan"}, comm);
+  Call call("Exscan"_name, comm);
   return call([&] {
     Team team = team_for(call, CollectiveKind::exscan, comm);
     // Rank 0 gets no result, and so needs no buffer. If it aliases them, it fails with the rest.
@@ -102,7 +102,7 @@ MINIMPI_DEFINE(Exscan)
 MINIMPI_DEFINE(Reduce_scatter)
 (const void* sendbuf, void* recvbuf, const int* recvcounts, MPI_Datatype datatype, MPI_Op op,
  MPI_Comm comm) {
-  Call call({"Reduce_scatter"}, comm);
+  Call call("Reduce_scatter"_name, comm);
   return call([&] {
     not_null(recvcounts, "recvcounts");
     run_reduce_scatter(
@@ -115,7 +115,7 @@ MINIMPI_DEFINE(Reduce_scatter)
 MINIMPI_DEFINE(Reduce_scatter_block)
 (const void* sendbuf, void* recvbuf, int recvcount, MPI_Datatype datatype, MPI_Op op,
  MPI_Comm comm) {
-  Call call({"Reduce_scatter_block"}, comm);
+  Call call("Reduce_scatter_block"_name, comm);
   return call([&] {
     run_reduce_scatter(
         team_for(call, CollectiveKind::reduce_scatter_block, comm), sendbuf, recvbuf,
@@ -125,24 +125,24 @@ MINIMPI_DEFINE(Reduce_scatter_block)
 
 MINIMPI_DEFINE(Reduce_local)
 (const void* inbuf, void* inoutbuf, int count, MPI_Datatype datatype, MPI_Op op) {
-  return Call({"Reduce_local"})([&] {
+  return Call("Reduce_local"_name)([&] {
     const Packed left = Packed::contents_of(checked_buffer(inbuf, count, datatype, {"inbuf"}));
     const Packed right =
         Packed::contents_of(checked_buffer(inoutbuf, count, datatype, {"inoutbuf"}));
     if (count > 0 && inbuf == inoutbuf) reject(MPI_ERR_BUFFER, "inbuf is the same as inoutbuf");
-    reduction_of(op, datatype).combine(left.bytes(), right.bytes());
+    reduction_of(op, datatype).combine(left.bytes(), right.bytes(), right.bytes());
     right.write_back();
   });
 }
 
 // Operands always combine in rank order, so it does not matter whether they commute.
 MINIMPI_DEFINE(Op_create)(MPI_User_function* user_fn, int /*commute*/, MPI_Op* op) {
-  return Call({"Op_create"})(
+  return Call("Op_create"_name)(
       [&] { World::get().operators.add(required(op, "op"), not_null(user_fn, "user_fn")); });
 }
 
 MINIMPI_DEFINE(Op_free)(MPI_Op* op) {
-  return Call({"Op_free"})([&] {
+  return Call("Op_free"_name)([&] {
     auto& operators = World::get().operators;
     operators.at(required(op, "op"), "op");
     operators.remove(std::exchange(*op, MPI_OP_NULL));

@@ -36,9 +36,14 @@ int RequestList::first_done() const {
 }
 
 void RequestList::wait_for_all() {
+  bool announced = false;
   for (size_t i = 0; i < handles_.size(); ++i) {
     const Operation* operation = at(i);
     if (operation == nullptr || !operation->pending) continue;
+    // In a stream of messages the next is often here already, and no news for the board.
+    if (std::exchange(announced, true) && world_.engine.progress().poll() && !operation->pending) {
+      continue;
+    }
     announce(*operation, operation->peer, operation->label.tag);
     world_.engine.wait(*operation);
   }
@@ -78,7 +83,7 @@ void RequestList::announce_pending() const {
            same_tag ? first->label.tag : MPI_ANY_TAG);
 }
 
-void RequestList::finish(size_t index, MPI_Status* status) {
+[[gnu::always_inline]] inline void RequestList::finish_one(size_t index, MPI_Status* status) {
   if (handles_[index] == MPI_REQUEST_NULL) return describe_nothing(status);
   // Checked again, because it may have been in the list twice.
   const Operation& operation = world_.operations.at(handles_[index], "request");
@@ -96,6 +101,8 @@ void RequestList::finish(size_t index, MPI_Status* status) {
   }
   world_.operations.remove(handle);
 }
+
+void RequestList::finish(size_t index, MPI_Status* status) { finish_one(index, status); }
 
 void RequestList::finish_all(MPI_Status* statuses) {
   for (size_t i = 0; i < handles_.size(); ++i) finish_among_many(i, statuses, i);
@@ -116,7 +123,7 @@ inline void RequestList::finish_among_many(size_t index, MPI_Status* statuses, s
   MPI_Status* status = statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : statuses + place;
   int result = MPI_SUCCESS;
   try {
-    finish(index, status);
+    finish_one(index, status);
   } catch (const MpiError& error) {
     result = error.error_class();
     if (first_error_.empty()) {

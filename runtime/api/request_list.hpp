@@ -34,6 +34,7 @@ class RequestList {
   }
   void announce(const Operation& operation, int peer, int tag) const;
   void announce_pending() const;
+  void finish_one(size_t index, MPI_Status* status);
   void finish_among_many(size_t index, MPI_Status* statuses, size_t place);
   void report_errors();
 

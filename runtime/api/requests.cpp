@@ -34,7 +34,7 @@ void discard_freed(Request& request) {
 }  // namespace
 
 MINIMPI_DEFINE(Wait)(MPI_Request* request, MPI_Status* status) {
-  Call call({"Wait"});
+  Call call("Wait"_name);
   return call([&] {
     check_status(status);
     RequestList list = one_request(call, request);
@@ -44,7 +44,7 @@ MINIMPI_DEFINE(Wait)(MPI_Request* request, MPI_Status* status) {
 }
 
 MINIMPI_DEFINE(Test)(MPI_Request* request, int* flag, MPI_Status* status) {
-  Call call({"Test"});
+  Call call("Test"_name);
   return call([&] {
     check_status(status);
     RequestList list = one_request(call, request);
@@ -55,7 +55,7 @@ MINIMPI_DEFINE(Test)(MPI_Request* request, int* flag, MPI_Status* status) {
 }
 
 MINIMPI_DEFINE(Waitall)(int count, MPI_Request* requests, MPI_Status* statuses) {
-  Call call({"Waitall"});
+  Call call("Waitall"_name);
   return call([&] {
     RequestList list = many_requests(call, count, requests);
     checked_array(statuses, count, "statuses");
@@ -65,7 +65,7 @@ MINIMPI_DEFINE(Waitall)(int count, MPI_Request* requests, MPI_Status* statuses) 
 }
 
 MINIMPI_DEFINE(Testall)(int count, MPI_Request* requests, int* flag, MPI_Status* statuses) {
-  Call call({"Testall"});
+  Call call("Testall"_name);
   return call([&] {
     RequestList list = many_requests(call, count, requests);
     checked_array(statuses, count, "statuses");
@@ -76,7 +76,7 @@ MINIMPI_DEFINE(Testall)(int count, MPI_Request* requests, int* flag, MPI_Status*
 }
 
 MINIMPI_DEFINE(Waitany)(int count, MPI_Request* requests, int* index, MPI_Status* status) {
-  Call call({"Waitany"});
+  Call call("Waitany"_name);
   return call([&] {
     RequestList list = many_requests(call, count, requests);
     check_status(status);
@@ -88,7 +88,7 @@ MINIMPI_DEFINE(Waitany)(int count, MPI_Request* requests, int* index, MPI_Status
 
 MINIMPI_DEFINE(Testany)
 (int count, MPI_Request* requests, int* index, int* flag, MPI_Status* status) {
-  Call call({"Testany"});
+  Call call("Testany"_name);
   return call([&] {
     RequestList list = many_requests(call, count, requests);
     check_status(status);
@@ -100,7 +100,7 @@ MINIMPI_DEFINE(Testany)
 
 MINIMPI_DEFINE(Waitsome)
 (int incount, MPI_Request* requests, int* outcount, int* indices, MPI_Status* statuses) {
-  Call call({"Waitsome"});
+  Call call("Waitsome"_name);
   return call([&] {
     RequestList list = many_requests(call, incount, requests);
     checked_array(indices, incount, "indices");
@@ -115,7 +115,7 @@ MINIMPI_DEFINE(Waitsome)
 
 MINIMPI_DEFINE(Testsome)
 (int incount, MPI_Request* requests, int* outcount, int* indices, MPI_Status* statuses) {
-  Call call({"Testsome"});
+  Call call("Testsome"_name);
   return call([&] {
     RequestList list = many_requests(call, incount, requests);
     checked_array(indices, incount, "indices");
@@ -126,7 +126,7 @@ MINIMPI_DEFINE(Testsome)
 }
 
 MINIMPI_DEFINE(Request_free)(MPI_Request* request) {
-  return Call({"Request_free"})([&] {
+  return Call("Request_free"_name)([&] {
     Operation& operation = operation_of(World::get(), required(request, "request"));
     operation.freed_as = std::exchange(*request, MPI_REQUEST_NULL);
     operation.on_completion = discard_freed;
@@ -135,14 +135,14 @@ MINIMPI_DEFINE(Request_free)(MPI_Request* request) {
 }
 
 MINIMPI_DEFINE(Cancel)(MPI_Request* request) {
-  return Call({"Cancel"})([&] {
+  return Call("Cancel"_name)([&] {
     World& world = World::get();
     Operation& operation = operation_of(world, required(request, "request"));
     if (!operation.pending) return;
     if (operation.direction == Direction::sending) {
       world.engine.cancel_send(operation, operation.peer);
     } else {
-      world.engine.cancel_receive(operation, operation.peer);
+      world.engine.cancel_receive(operation);
     }
   });
 }

@@ -32,7 +32,8 @@ inline bool cancelled_in(const MPI_Status& status) {
 }
 
 // Shows the program what a receive that is no longer pending has got.
-inline void finish_receive(const Request& request, const Packed& room, MPI_Status* status) {
+[[gnu::always_inline]] inline void finish_receive(const Request& request, const Packed& room,
+                                                  MPI_Status* status) {
   room.write_back(request.received());
   describe(status, request.label, request.received());
   if (!request.truncated()) return;

@@ -20,9 +20,9 @@ void allgather(Team& team, Bytes mine, Blocks all);
 
 void alltoall(Team& team, Blocks outgoing, Blocks incoming);
 
-// Operands always combine in rank order, along a tree that depends only on the team's size. So an
-// operation need not commute, and a result has the same bits on every rank and in every run.
-// `output` may start where `input` does.
+// Operands always combine in rank order, along a tree that depends only on the team's size and
+// which ranks share a node. So an operation need not commute, and a result has the same bits on
+// every rank and in every run. `output` may start where `input` does.
 
 // `output` counts only at the root.
 void reduce(Team& team, Bytes input, MutableBytes output, const Reduction& reduction, int root);

@@ -1,5 +1,4 @@
-// The collectives that only move data.
-#include <bit>
+// The collectives that move a block to or from each rank.
 #include <numeric>
 
 #include "runtime/collectives/collectives.hpp"
@@ -7,8 +6,7 @@
 namespace minimpi {
 namespace {
 
-// Below these sizes the number of steps is what counts, and above them the bytes that a rank sends.
-constexpr size_t kLongBroadcast = 256 << 10;
+// Below this size the number of steps is what counts, and above it the bytes that a rank sends.
 constexpr size_t kLongAllgather = 64 << 10;
 
 // Every other rank's block. Each rank starts with its neighbour, so that they do not all call on
@@ -21,28 +19,6 @@ std::vector<Team::Part> parts_of_others(const Team& team, Blocks blocks, int ste
     parts.push_back({other, blocks[other]});
   }
   return parts;
-}
-
-// A binomial tree, in which a place's parent is that place without its lowest set bit.
-// wanted_by(first, last) is the data for the subtree of those places.
-template <class Wanted>
-void send_down_tree(Team& team, int root, Wanted wanted_by) {
-  const int place = team.ahead(-root);
-  const int span =
-      place == 0 ? static_cast<int>(std::bit_ceil<unsigned>(team.size())) : place & -place;
-  const auto for_each_child = [&](auto act) {
-    for (int step = span / 2; step > 0; step /= 2) {
-      if (place + step < team.size()) act(step);
-    }
-  };
-  try {
-    if (place != 0) team.receive(wanted_by(place, place + span), team.ahead(-span));
-  } catch (const MpiError&) {
-    for_each_child([&](int step) { team.send_regrets(team.ahead(step)); });
-    throw;
-  }
-  for_each_child(
-      [&](int step) { team.send(wanted_by(place + step, place + 2 * step), team.ahead(step)); });
 }
 
 // Bruck's algorithm: a rank lines up the blocks of those behind it, and each step doubles the line.
@@ -64,38 +40,6 @@ void allgather_by_doubling(Team& team, Blocks all, size_t total) {
 }
 
 }  // namespace
-
-// Dissemination: after each round, a rank has heard from twice as many.
-void barrier(Team& team) {
-  for (int distance = 1; distance < team.size(); distance *= 2) {
-    team.exchange({}, team.ahead(distance), {}, team.ahead(-distance));
-  }
-}
-
-void broadcast(Team& team, MutableBytes data, int root) {
-  team.agree_on(data.size());
-  // In a tree the root sends the data once a level, and in slices less than twice in all.
-  if (data.size() < kLongBroadcast || team.size() <= 4) {
-    return send_down_tree(team, root, [&](int, int) { return data; });
-  }
-  const auto slices = [&](int first, int last) {
-    const auto start = [&](int place) {
-      return data.size() * std::min(place, team.size()) / team.size();
-    };
-    return data.subspan(start(first), start(last) - start(first));
-  };
-  send_down_tree(team, root, slices);
-
-  // Round the ring, but not into the root, whose buffer may be read-only.
-  const int place = team.ahead(-root);
-  const int next = team.ahead(1) == root ? Team::kNobody : team.ahead(1);
-  const int previous = place == 0 ? Team::kNobody : team.ahead(-1);
-  for (int step = 0, sent = place; step < team.size() - 1; ++step) {
-    const int received = (sent + team.size() - 1) % team.size();
-    team.exchange(slices(sent, sent + 1), next, slices(received, received + 1), previous);
-    sent = received;
-  }
-}
 
 void gather(Team& team, Bytes mine, Blocks all, int root) {
   if (team.rank() != root) return team.send(mine, root);

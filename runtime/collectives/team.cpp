@@ -9,17 +9,45 @@ namespace {
 
 int size_error(size_t room, size_t sent) { return sent > room ? MPI_ERR_TRUNCATE : MPI_ERR_OTHER; }
 
+[[noreturn]] void reject_sizes(size_t here, size_t there, int rank) {
+  reject(size_error(here, there), "count and datatype make {} bytes here, but {} on rank {}", here,
+         there, rank);
+}
+
 }  // namespace
 
-Team::Team(Engine& engine, BoardSlot& slot, std::span<const Member> members, int rank,
-           CollectiveKind kind, const CallRecord& call)
+Team::Team(Engine& engine, BoardSlot& slot, std::span<const Member> members,
+           std::span<const int> leaders, int rank, CollectiveKind kind, const CallRecord& call)
     : engine_(engine),
       slot_(slot),
       members_(members),
+      leaders_(leaders),
+      size_(static_cast<int>(members.size())),
       rank_(rank),
       tag_(static_cast<int>(kind)),
       call_(call) {
   slot_.call.store(call_);
+}
+
+Team::Tiers Team::tiers(int root) const {
+  const auto run_of = [&](int rank) {
+    return static_cast<int>(std::ranges::upper_bound(leaders_, rank) - leaders_.begin()) - 1;
+  };
+  const int run = run_of(rank_);
+  const int first = leaders_[run];
+  Tiers tiers{*this, run == run_of(root) ? root - first : 0, *this, run_of(root)};
+
+  tiers.node.leaders_ = leaders_.first(1);
+  tiers.node.first_ = first;
+  tiers.node.size_ = (run + 1 < std::ssize(leaders_) ? leaders_[run + 1] : size_) - first;
+  tiers.node.rank_ = rank_ - first;
+
+  tiers.leaders.leaders_ = {};
+  tiers.leaders.picked_ = leaders_;
+  tiers.leaders.stand_in_ = {tiers.root, root};
+  tiers.leaders.size_ = static_cast<int>(leaders_.size());
+  tiers.leaders.rank_ = run;
+  return tiers;
 }
 
 void Team::agree_on(size_t total) { total_ = static_cast<int>(std::min<size_t>(total, INT_MAX)); }
@@ -27,12 +55,12 @@ void Team::agree_on(size_t total) { total_ = static_cast<int>(std::min<size_t>(t
 void Team::exchange(Bytes outgoing, int to, MutableBytes incoming, int from) {
   Request sending;
   Request receiving;
-  if (from != kNobody) start_receive(receiving, incoming, from);
   if (to != kNobody) start_send(sending, outgoing, to);
+  if (from != kNobody) start_receive(receiving, incoming, from);
   await(receiving, Direction::receiving, from);
   if (sending.pending && from != kNobody && receiving.label.source != total_) {
     // In another algorithm, the receive for this might never come.
-    engine_.cancel_send(sending, members_[to].in_world);
+    engine_.cancel_send(sending, member(to).in_world);
   }
   await(sending, Direction::sending, to);
   if (sending.cancelled) --engine_.collective_messages_owed;
@@ -57,6 +85,51 @@ void Team::exchange_all(std::span<const Part> outgoing, std::span<const Part> in
   for (size_t i = 0; i < incoming.size(); ++i) check_size(receives[i], incoming[i].rank);
 }
 
+template <class Test>
+int Team::find_seat(Test test) const {
+  for (int step = 1; step < size_; ++step) {
+    if (test(engine_.node().index_of(member(ahead(step)).in_world))) return ahead(step);
+  }
+  return kNobody;
+}
+
+Bytes Team::meet(const std::function<void(MutableBytes outcome)>& conclude) {
+  // It precedes the outcome: two ranks whose totals differ, if any do.
+  struct alignas(std::max_align_t) Dispute {
+    std::array<int, 2> ranks;
+    std::array<int, 2> totals;
+  };
+  Meeting& meeting = engine_.node().meeting();
+  auto& dispute = *reinterpret_cast<Dispute*>(meeting.outcome().data());
+  const MutableBytes outcome = meeting.outcome().subspan(sizeof dispute);
+  const auto is_elsewhere = [&](size_t seat) {
+    const Meeting::Purpose& theirs = meeting.purpose_of(seat);
+    return theirs.subject != call_.communicator || theirs.kind != tag_;
+  };
+
+  if (!meeting.arrive({call_.communicator, tag_, total_})) {
+    await_meeting(find_seat([&](size_t seat) { return !meeting.has_come(seat); }));
+  } else if (const int stray = find_seat(is_elsewhere); stray != kNobody) {
+    await_meeting(stray);  // for ever, which the head can prove and explain
+  } else {
+    int theirs = total_;
+    const int other =
+        find_seat([&](size_t seat) { return (theirs = meeting.purpose_of(seat).size) != total_; });
+    dispute = {{rank_, other}, {total_, theirs}};
+    if (other == kNobody) conclude(outcome);
+    engine_.node().adjourn_meeting();
+  }
+  if (dispute.ranks[1] == kNobody) return outcome;
+  const int side = dispute.totals[0] == total_ ? 1 : 0;
+  reject_sizes(total_, dispute.totals[side], number_of(dispute.ranks[side]));
+}
+
+void Team::await_meeting(int missing) {
+  if (missing != kNobody) call_.peer = member(missing).in_world;
+  slot_.call.store(call_);
+  engine_.progress().wait_until([&] { return !engine_.node().meeting().waiting(); });
+}
+
 void Team::send_to_self(Bytes data, MutableBytes room) const {
   if (data.size() != room.size()) {
     reject(size_error(room.size(), data.size()),
@@ -72,20 +145,20 @@ void Team::send_regrets(int to) {
 }
 
 void Team::start_send(Request& request, Bytes data, int to) {
-  const Member& member = members_[to];
+  const Member& receiver = member(to);
   ++engine_.collective_messages_owed;
-  engine_.send(request, data, member.in_world, {member.collective_context(), total_, tag_});
+  engine_.send(request, data, receiver.in_world, {receiver.collective_context(), total_, tag_});
 }
 
 void Team::start_receive(Request& request, MutableBytes room, int from) {
   --engine_.collective_messages_owed;
-  engine_.receive(request, room, members_[from].in_world,
-                  {members_[rank_].collective_context(), from, tag_});
+  engine_.receive(request, room, member(from).in_world,
+                  {member(rank_).collective_context(), from, tag_});
 }
 
 void Team::await(const Request& request, Direction direction, int other) {
   if (!request.pending) return;
-  call_.peer = members_[other].in_world;
+  call_.peer = member(other).in_world;
   call_.bytes = std::ssize(request.buffer);
   call_.direction = direction;
   slot_.call.store(call_);
@@ -94,14 +167,13 @@ void Team::await(const Request& request, Direction direction, int other) {
 
 void Team::check_size(const Request& receive, int from) const {
   if (receive.label.source == kRegrets) {
-    reject(MPI_ERR_OTHER, "the data was to come through rank {}, where the call failed", from);
+    reject(MPI_ERR_OTHER, "the data was to come through rank {}, where the call failed",
+           number_of(from));
   }
   const bool same_total = receive.label.source == total_;
   const size_t here = same_total ? receive.buffer.size() : total_;
   const size_t there = same_total ? receive.message_size : receive.label.source;
-  if (here == there) return;
-  reject(size_error(here, there), "count and datatype make {} bytes here, but {} on rank {}", here,
-         there, from);
+  if (here != there) reject_sizes(here, there, number_of(from));
 }
 
 }  // namespace minimpi

@@ -1,8 +1,8 @@
 // The ranks that take part in one collective call, and the messages between them.
 #pragma once
 
-#include "runtime/collectives/kind.hpp"
 #include "runtime/communicator.hpp"
+#include "runtime/messaging/collective_kind.hpp"
 #include "runtime/messaging/engine.hpp"
 
 namespace minimpi {
@@ -17,13 +17,42 @@ class Team {
   };
 
   // Puts `call` on the board, and adds to it whichever message it then waits for.
-  Team(Engine& engine, BoardSlot& slot, std::span<const Member> members, int rank,
-       CollectiveKind kind, const CallRecord& call);
+  // `leaders` is Communicator::leaders, or empty to take no notice of nodes.
+  Team(Engine& engine, BoardSlot& slot, std::span<const Member> members,
+       std::span<const int> leaders, int rank, CollectiveKind kind, const CallRecord& call);
 
   [[nodiscard]] int rank() const { return rank_; }
-  [[nodiscard]] int size() const { return static_cast<int>(members_.size()); }
+  [[nodiscard]] int size() const { return size_; }
   // The rank that many places further round the ring, or back if negative.
-  [[nodiscard]] int ahead(int distance) const { return (rank_ + distance + size()) % size(); }
+  [[nodiscard]] int ahead(int distance) const {
+    const int place = rank_ + distance;
+    return place < 0 ? place + size_ : place >= size_ ? place - size_ : place;
+  }
+
+  [[nodiscard]] bool shares_memory() const { return leaders_.size() == 1; }
+  // Only if it shares memory. A rank's shelf is its own again when the call returns.
+  [[nodiscard]] MutableBytes shelf_of(int rank) const {
+    return engine_.node().shelf_of(member(rank).in_world);
+  }
+
+  // It is all the ranks of a node, and they take turns on the processors.
+  [[nodiscard]] bool can_meet() const {
+    return size_ > 2 && shares_memory() && engine_.progress().crowded() &&
+           std::cmp_equal(size_, engine_.node().ranks());
+  }
+  // A barrier, if it can meet. The last to come has conclude() fill in the outcome, for all to
+  // read. Throws if the ranks do not agree on the total.
+  Bytes meet(const std::function<void(MutableBytes outcome)>& conclude);
+
+  // It spans nodes, and has more ranks than leaders.
+  [[nodiscard]] bool has_tiers() const {
+    return leaders_.size() > 1 && std::ssize(leaders_) < size_;
+  }
+  // Our run of ranks on this node, and the runs' leaders. `root` leads its run, and the first rank
+  // any other.
+  struct Tiers;
+  [[nodiscard]] Tiers tiers(int root = 0) const;
+  [[nodiscard]] std::span<const int> first_ranks_of_runs() const { return leaders_; }
 
   // Where size picks the algorithm, ranks that differ on it may still swap pieces of equal length.
   // So each message carries the whole size as its source, which matching ignores.
@@ -41,18 +70,47 @@ class Team {
  private:
   static constexpr int kRegrets = -1;
 
+  // As the communicator numbers it.
+  [[nodiscard]] int number_of(int rank) const {
+    if (picked_.empty()) return first_ + rank;
+    return rank == stand_in_.place ? stand_in_.number : picked_[rank];
+  }
+  [[nodiscard]] const Member& member(int rank) const { return members_[number_of(rank)]; }
+
   void start_send(Request& request, Bytes data, int to);
   void start_receive(Request& request, MutableBytes room, int from);
   void await(const Request& request, Direction direction, int other);
   void check_size(const Request& receive, int from) const;
+  void await_meeting(int missing);
+  // The next rank round the ring whose seat at the meeting passes the test; or nobody.
+  template <class Test>
+  int find_seat(Test test) const;
 
   Engine& engine_;
   BoardSlot& slot_;
   std::span<const Member> members_;
+  std::span<const int> leaders_;
+  // Which of the members take part: a run from the first, or those picked, but for one stand-in.
+  int first_ = 0;
+  std::span<const int> picked_;
+  struct {
+    int place = kNobody;
+    int number = kNobody;
+  } stand_in_;
+  int size_;
   int rank_;
   int tag_;
   int total_ = 0;
   CallRecord call_;
+};
+
+struct Team::Tiers {
+  Team node;
+  int leader;    // within `node`
+  Team leaders;  // ours to use only if we lead
+  int root;      // within `leaders`
+
+  [[nodiscard]] bool leads() const { return node.rank() == leader; }
 };
 
 // Uninitialised room, which is on the stack when it is small.
@@ -68,9 +126,5 @@ class Scratch {
   std::unique_ptr<std::byte[]> heap_;
   MutableBytes bytes_;
 };
-
-inline void copy_bytes(Bytes from, MutableBytes to) {
-  if (from.data() != to.data()) std::copy_n(from.data(), from.size(), to.data());
-}
 
 }  // namespace minimpi

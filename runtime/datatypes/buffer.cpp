@@ -13,8 +13,9 @@ Packed Packed::staged(Shape shape, Address base, bool filled) {
   Packed packed;
   packed.copy_ = std::make_unique<Copy>(
       Copy{std::move(shape), base, std::make_unique_for_overwrite<std::byte[]>(size)});
-  packed.bytes_ = {packed.copy_->bytes.get(), size};
-  if (filled) packed.copy_->shape.pack(base, packed.bytes_);
+  packed.start_ = packed.copy_->bytes.get();
+  packed.size_ = size;
+  if (filled) packed.copy_->shape.pack(base, packed.bytes());
   return packed;
 }
 

@@ -30,12 +30,12 @@ class Packed {
   // For a buffer that will be overwritten while its contents are still needed.
   static Packed copy_of(const Buffer& buffer) { return staged(buffer.shape(), buffer.base, true); }
 
-  [[nodiscard]] MutableBytes bytes() const { return bytes_; }
+  [[nodiscard]] MutableBytes bytes() const { return {start_, size_}; }
   // Makes the first `count` bytes show in the buffer.
   void write_back(size_t count) const {
-    if (copy_) copy_->shape.unpack(bytes_.first(count), copy_->base);
+    if (copy_) copy_->shape.unpack(bytes().first(count), copy_->base);
   }
-  void write_back() const { write_back(bytes_.size()); }
+  void write_back() const { write_back(size_); }
 
  private:
   struct Copy {
@@ -44,13 +44,14 @@ class Packed {
     std::unique_ptr<std::byte[]> bytes;
   };
 
-  Packed(Address start, size_t size) : bytes_(reinterpret_cast<std::byte*>(start), size) {}
+  Packed(Address start, size_t size) : start_(reinterpret_cast<std::byte*>(start)), size_(size) {}
   explicit Packed(const Buffer& dense)
       : Packed(dense.base + dense.type->shape.offset, dense.size()) {}
   static Packed scattered(Buffer buffer, bool filled);
   static Packed staged(Shape shape, Address base, bool filled);
 
-  MutableBytes bytes_;
+  std::byte* start_ = nullptr;
+  size_t size_ = 0;
   std::unique_ptr<Copy> copy_;
 };
 

@@ -17,10 +17,30 @@ struct [[gnu::packed]] Located {
 };
 
 template <class T, class Operation>
-void combine(const void* left, void* right, size_t count) {
-  const T* __restrict in = static_cast<const T*>(left);
-  T* __restrict inout = static_cast<T*>(right);
-  for (size_t i = 0; i < count; ++i) inout[i] = static_cast<T>(Operation()(in[i], inout[i]));
+[[gnu::always_inline]] inline void combine(const void* left, const void* right, void* result,
+                                           size_t count) {
+  for (size_t i = 0; i < count; ++i) {
+    static_cast<T*>(result)[i] = static_cast<T>(
+        Operation()(static_cast<const T*>(left)[i], static_cast<const T*>(right)[i]));
+  }
+}
+
+// The compiler vectorises the loop for SSE2 or NEON, which every such machine has, and on x86 also
+// for AVX2. That fuses no operations, so the bits are the same.
+#if defined(__x86_64__)
+template <class T, class Operation>
+[[gnu::target("avx2")]] void combine_with_avx2(const void* left, const void* right, void* result,
+                                               size_t count) {
+  combine<T, Operation>(left, right, result, count);
+}
+#endif
+
+template <class T, class Operation>
+Combine fastest() {
+#if defined(__x86_64__)
+  if (__builtin_cpu_supports("avx2")) return combine_with_avx2<T, Operation>;
+#endif
+  return combine<T, Operation>;
 }
 
 template <class Better>
@@ -44,33 +64,33 @@ struct LogicalXor {
 
 template <class T>
 Combine for_complex(MPI_Op op) {
-  if (op == MPI_SUM) return combine<T, std::plus<>>;
-  if (op == MPI_PROD) return combine<T, std::multiplies<>>;
+  if (op == MPI_SUM) return fastest<T, std::plus<>>();
+  if (op == MPI_PROD) return fastest<T, std::multiplies<>>();
   return nullptr;
 }
 
 template <class T>
 Combine for_logical(MPI_Op op) {
-  if (op == MPI_LAND) return combine<T, std::logical_and<>>;
-  if (op == MPI_LOR) return combine<T, std::logical_or<>>;
-  if (op == MPI_LXOR) return combine<T, LogicalXor>;
+  if (op == MPI_LAND) return fastest<T, std::logical_and<>>();
+  if (op == MPI_LOR) return fastest<T, std::logical_or<>>();
+  if (op == MPI_LXOR) return fastest<T, LogicalXor>();
   return nullptr;
 }
 
 // The logical operations on floating point are an addition of MPICH 4's.
 template <class T>
 Combine for_real(MPI_Op op) {
-  if (op == MPI_MAX) return combine<T, Best<std::greater<>>>;
-  if (op == MPI_MIN) return combine<T, Best<std::less<>>>;
+  if (op == MPI_MAX) return fastest<T, Best<std::greater<>>>();
+  if (op == MPI_MIN) return fastest<T, Best<std::less<>>>();
   if (const Combine found = for_logical<T>(op)) return found;
   return for_complex<T>(op);
 }
 
 template <class T>
 Combine for_bits(MPI_Op op) {
-  if (op == MPI_BAND) return combine<T, std::bit_and<>>;
-  if (op == MPI_BOR) return combine<T, std::bit_or<>>;
-  if (op == MPI_BXOR) return combine<T, std::bit_xor<>>;
+  if (op == MPI_BAND) return fastest<T, std::bit_and<>>();
+  if (op == MPI_BOR) return fastest<T, std::bit_or<>>();
+  if (op == MPI_BXOR) return fastest<T, std::bit_xor<>>();
   return nullptr;
 }
 

@@ -5,8 +5,8 @@
 
 namespace minimpi {
 
-// right[i] = left[i] op right[i], on packed elements
-using Combine = void (*)(const void* left, void* right, size_t count);
+// result[i] = left[i] op right[i], on packed elements. The result may be either operand.
+using Combine = void (*)(const void* left, const void* right, void* result, size_t count);
 
 // Throws MPI_ERR_OP if there is no such operation, or it does not apply to the datatype.
 Combine combiner_of(MPI_Op op, const Datatype& datatype);

@@ -1,18 +1,18 @@
 #include "runtime/datatypes/reduction.hpp"
 
+#include <algorithm>
 #include <climits>
 
 #include "runtime/datatypes/builder.hpp"
 
 namespace minimpi {
 
-void Reduction::combine(Bytes left, MutableBytes right) const {
-  if (right.empty()) return;
-  const size_t count = right.size() / type_.size;
-  if (predefined_ != nullptr) return predefined_(left.data(), right.data(), count);
-  if (!type_.dense) return call_on_unpacked(left, right);
+// The program's function overwrites its right operand.
+void Reduction::combine_by_function(Bytes left, Bytes right, MutableBytes result) const {
+  if (!type_.dense || result.data() == left.data()) return call_on_unpacked(left, right, result);
+  if (result.data() != right.data()) std::ranges::copy(right, result.begin());
   call(reinterpret_cast<Address>(left.data()) - type_.shape.offset,
-       reinterpret_cast<Address>(right.data()) - type_.shape.offset, count);
+       reinterpret_cast<Address>(result.data()) - type_.shape.offset, result.size() / type_.size);
 }
 
 void Reduction::call(Address left, Address right, size_t count) const {
@@ -26,7 +26,7 @@ void Reduction::call(Address left, Address right, size_t count) const {
 }
 
 // The program's function expects its own layout, with its own alignment.
-void Reduction::call_on_unpacked(Bytes left, MutableBytes right) const {
+void Reduction::call_on_unpacked(Bytes left, Bytes right, MutableBytes result) const {
   constexpr MPI_Aint kAlignment = alignof(std::max_align_t);
   const size_t count = right.size() / type_.size;
   // Padding counts too, for a function that assigns whole structs.
@@ -43,7 +43,7 @@ void Reduction::call_on_unpacked(Bytes left, MutableBytes right) const {
   shape.unpack(left, first);
   shape.unpack(right, second);
   call(first, second, count);
-  shape.pack(second, right);
+  shape.pack(second, result);
 }
 
 }  // namespace minimpi

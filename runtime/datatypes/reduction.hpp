@@ -12,13 +12,18 @@ class Reduction {
       : type_(type), predefined_(combiner_of(predefined, type)) {}
   Reduction(MPI_User_function* function, const Datatype& type) : type_(type), function_(function) {}
 
-  // right[i] = left[i] op right[i]
-  void combine(Bytes left, MutableBytes right) const;
+  // result[i] = left[i] op right[i]. The result may be either operand.
+  void combine(Bytes left, Bytes right, MutableBytes result) const {
+    if (result.empty()) return;
+    if (predefined_ == nullptr) return combine_by_function(left, right, result);
+    predefined_(left.data(), right.data(), result.data(), result.size() / type_.size);
+  }
   [[nodiscard]] size_t element_size() const { return type_.size; }
 
  private:
+  void combine_by_function(Bytes left, Bytes right, MutableBytes result) const;
   void call(Address left, Address right, size_t count) const;
-  void call_on_unpacked(Bytes left, MutableBytes right) const;
+  void call_on_unpacked(Bytes left, Bytes right, MutableBytes result) const;
 
   const Datatype& type_;
   Combine predefined_ = nullptr;

@@ -15,7 +15,7 @@ Engine::Engine(Bootstrap& bootstrap)
                                                                       : SendMode::standard),
       bootstrap_(bootstrap),
       job_(bootstrap.membership()),
-      peers_(job_.size()),
+      peer_table_(job_.size() * sizeof(void*)),
       local_(bootstrap.rings(), job_.neighbours(), job_.rank, job_.settings.single_copy, *this),
       progress_(bootstrap, local_, [this] { return standstill(); }) {}
 
@@ -27,46 +27,40 @@ uint16_t Engine::open_network(const Route& route, const std::filesystem::path& l
   return network_->listening_port();
 }
 
-void Engine::send(Request& request, Bytes data, int to, Label label, SendMode mode) {
-  request = {.pending = true,
-             .buffer = {const_cast<std::byte*>(data.data()), data.size()},
-             .label = label};
-  Peer& receiver = peer(to);
-  if (mode == SendMode::standard && receiver.is_small(data.size())) {
+void Engine::send_with_care(Request& request, Peer& receiver, SendMode mode) {
+  const size_t size = request.buffer.size();
+  if (mode == SendMode::standard && receiver.is_small(size)) {
     // A rank that only sends has had no reason to notice returned credit.
-    if (!receiver.has_credit_for(data.size())) progress_.poll();
-    if (receiver.has_credit_for(data.size())) return receiver.send_eagerly(request);
+    progress_.poll();
+    if (receiver.has_credit_for(size)) {
+      return receiver.send_eagerly(request, request.buffer, request.label);
+    }
   }
   receiver.offer(request);
 }
 
-void Engine::receive(Request& request, MutableBytes room, int from, Label wanted) {
-  request = {.pending = true, .buffer = room, .label = wanted};
-  SourceQueues* source = queues_of(from);
-  if (Unexpected* message = matcher_.find_message(wanted, source)) {
-    peer(message->sender).deliver(claim(*message), request);
-  } else {
-    matcher_.post(request, source);
-  }
+void Engine::deliver(Unexpected& message, Request& receive) {
+  peer(message.sender).deliver(claim(message), receive);
 }
 
 void Engine::receive(Request& request, MutableBytes room, std::unique_ptr<Unexpected> claimed) {
-  request = {.pending = true, .buffer = room};
+  request.start(room, {});
   Peer& sender = peer(claimed->sender);
   sender.deliver(std::move(claimed), request);
 }
 
-void Engine::cancel_receive(Request& request, int from) {
-  if (!matcher_.withdraw(request, queues_of(from))) return;
+void Engine::cancel_receive(Request& request) {
+  if (request.posted_at == 0) return;
+  matcher_.withdraw(request);
   request.cancelled = true;
   request.complete();
 }
 
 Peer& Engine::add_peer(int rank) {
   Transport& transport = job_.is_neighbour(rank) ? static_cast<Transport&>(local_) : *network_;
-  peers_[rank] = std::make_unique<Peer>(rank, transport, matcher_, progress_.backlog(),
-                                        allowance_per_peer(peers_.size()));
-  return *peers_[rank];
+  entry_of(rank) = &peers_.emplace_back(rank, transport, matcher_, progress_.backlog(),
+                                        allowance_per_peer(job_.size()));
+  return peers_.back();
 }
 
 Reader& Engine::reader(int rank) {

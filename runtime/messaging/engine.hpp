@@ -18,28 +18,38 @@ class Engine final : private TransportOwner {
   uint16_t open_network(const Route& route, const std::filesystem::path& libraries);
   void learn(Directory directory) { directory_ = std::move(directory); }
 
-  void send(Request& request, Bytes data, int to, Label label, SendMode mode = SendMode::standard);
+  [[gnu::always_inline]] void send(Request& request, Bytes data, int to, Label label,
+                                   SendMode mode = SendMode::standard) {
+    request.start({const_cast<std::byte*>(data.data()), data.size()}, label);
+    Peer& receiver = peer(to);
+    if (mode == SendMode::standard && receiver.is_small(data.size()) &&
+        receiver.has_credit_for(data.size())) {
+      return receiver.send_eagerly(request, data, label);
+    }
+    send_with_care(request, receiver, mode);
+  }
   // `from` may be MPI_ANY_SOURCE.
-  void receive(Request& request, MutableBytes room, int from, Label wanted);
+  [[gnu::always_inline]] void receive(Request& request, MutableBytes room, int from, Label wanted) {
+    request.start(room, wanted);
+    if (Unexpected* message = probe(from, wanted)) return deliver(*message, request);
+    matcher_.post(request, wanted.from(from));
+  }
 
-  Unexpected* probe(int from, Label wanted) {
-    return matcher_.find_message(wanted, queues_of(from));
-  }
+  Unexpected* probe(int from, Label wanted) { return matcher_.find_message(wanted.from(from)); }
   // Keeps a probed message from every receive but the one that is handed it.
-  std::unique_ptr<Unexpected> claim(Unexpected& message) {
-    return matcher_.take_message(message, peer(message.sender).queues());
-  }
+  std::unique_ptr<Unexpected> claim(Unexpected& message) { return matcher_.take_message(message); }
   void receive(Request& request, MutableBytes room, std::unique_ptr<Unexpected> claimed);
 
   // Either way the request completes, and then says whether it was cancelled in time.
   void cancel_send(const Request& request, int to) { peer(to).retract(request); }
-  void cancel_receive(Request& request, int from);
+  void cancel_receive(Request& request);
 
   void wait(const Request& request) {
     progress_.wait_until([&] { return !request.pending; });
   }
 
   Progress& progress() { return progress_; }
+  ShmTransport& node() { return local_; }
 
   // How a program's MPI_Send behaves.
   const SendMode standard_mode;
@@ -48,11 +58,11 @@ class Engine final : private TransportOwner {
   int64_t collective_messages_owed = 0;
 
  private:
-  Peer& peer(int rank) { return peers_[rank] ? *peers_[rank] : add_peer(rank); }
+  Peer*& entry_of(int rank) { return reinterpret_cast<Peer**>(peer_table_.data())[rank]; }
+  Peer& peer(int rank) { return entry_of(rank) != nullptr ? *entry_of(rank) : add_peer(rank); }
   Peer& add_peer(int rank);
-  SourceQueues* queues_of(int rank) {
-    return rank == MPI_ANY_SOURCE ? nullptr : &peer(rank).queues();
-  }
+  void send_with_care(Request& request, Peer& receiver, SendMode mode);
+  void deliver(Unexpected& message, Request& receive);
 
   // Nothing if there is work in hand.
   [[nodiscard]] std::optional<Standstill> standstill() const;
@@ -67,7 +77,8 @@ class Engine final : private TransportOwner {
   const Membership& job_;
   Directory directory_;
   Matcher matcher_;
-  std::vector<std::unique_ptr<Peer>> peers_;  // made on first use
+  std::list<Peer> peers_;  // made on first use
+  Mapping peer_table_;     // by rank; the pages that are never used cost nothing
   ShmTransport local_;
   std::unique_ptr<Network> network_;
   Progress progress_;

@@ -5,8 +5,8 @@ namespace minimpi {
 
 template <class T>
 struct Hook {
-  T* next = nullptr;
-  T* previous = nullptr;
+  T* next;
+  T* previous;
 };
 
 template <class T, Hook<T> T::*Member>

@@ -9,45 +9,47 @@ Matcher::~Matcher() {
   }
 }
 
-void Matcher::post(Request& receive, SourceQueues* source) {
-  receive.posted_at = posts_++;
-  (source != nullptr ? source->posted : from_anyone_).push_back(receive);
-}
-
-bool Matcher::withdraw(Request& receive, SourceQueues* source) {
-  auto& posted = source != nullptr ? source->posted : from_anyone_;
-  if (posted.find([&](const Request& other) { return &other == &receive; }) == nullptr) {
-    return false;
+Request* Matcher::earliest_receive(Request* exact, Pattern message) const {
+  Request* earliest = exact;
+  for (int shape = 1; shape < Pattern::kShapes; ++shape) {
+    Request* wild = receives_.find(message.in_shape(shape));
+    if (wild != nullptr && (earliest == nullptr || wild->posted_at < earliest->posted_at)) {
+      earliest = wild;
+    }
   }
-  posted.remove(receive);
-  return true;
+  return earliest;
 }
 
-Request* Matcher::take_receive(const Label& message, SourceQueues& source) {
-  const auto accepts = [&](const Request& receive) { return receive.label.accepts(message); };
-  Request* named = source.posted.find(accepts);
-  Request* wild = from_anyone_.find(accepts);
-  if (wild != nullptr && (named == nullptr || wild->posted_at < named->posted_at)) {
-    from_anyone_.remove(*wild);
-    return wild;
+void Matcher::file(Unexpected& message, int shape) {
+  messages_.add(message.by_shape[shape], message,
+                message.label.from(message.sender).in_shape(shape));
+}
+
+void Matcher::file_all_by(int shape) {
+  filed_by_[shape] = true;
+  for (Unexpected* each = arrivals_.front(); each != nullptr; each = each->among_all.next) {
+    file(*each, shape);
   }
-  if (named != nullptr) source.posted.remove(*named);
-  return named;
 }
 
-Unexpected& Matcher::keep(std::unique_ptr<Unexpected> message, SourceQueues& source) {
-  source.unexpected.push_back(*message);
+Unexpected& Matcher::keep(std::unique_ptr<Unexpected> message) {
+  for (int shape = 0; shape < Pattern::kShapes; ++shape) {
+    if (filed_by_[shape]) file(*message, shape);
+  }
   arrivals_.push_back(*message);
   return *message.release();
 }
 
-Unexpected* Matcher::find_message(const Label& wanted, const SourceQueues* source) const {
-  const auto accepted = [&](const Unexpected& message) { return wanted.accepts(message.label); };
-  return source != nullptr ? source->unexpected.find(accepted) : arrivals_.find(accepted);
+Unexpected* Matcher::find_offer(int sender, uint32_t id) const {
+  return arrivals_.find([&](const Unexpected& message) {
+    return message.sender == sender && message.offer && message.offer->id == id;
+  });
 }
 
-std::unique_ptr<Unexpected> Matcher::take_message(Unexpected& message, SourceQueues& source) {
-  source.unexpected.remove(message);
+std::unique_ptr<Unexpected> Matcher::take_message(Unexpected& message) {
+  for (int shape = 0; shape < Pattern::kShapes; ++shape) {
+    if (filed_by_[shape]) messages_.remove(message.by_shape[shape]);
+  }
   arrivals_.remove(message);
   return std::unique_ptr<Unexpected>(&message);
 }

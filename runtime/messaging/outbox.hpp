@@ -19,7 +19,8 @@ class Outbox {
   }
 
   // `completes`, if not null, stops being pending once the body has been copied.
-  void post(const Envelope& envelope, Bytes body, Request* completes) {
+  // Passed in registers, the envelope reaches memory as two whole words.
+  [[gnu::noinline]] void post(Envelope envelope, Bytes body, Request* completes) {
     const size_t written = waiting_.empty() ? link().write(bytes_of(envelope), body) : 0;
     if (written < sizeof envelope + body.size()) {
       hold({envelope, body, completes, written});

@@ -14,8 +14,7 @@
 //           <- retracted
 #pragma once
 
-#include <mpi.h>
-
+#include "runtime/messaging/index.hpp"
 #include "transport/link.hpp"
 
 namespace minimpi {
@@ -25,10 +24,8 @@ struct Label {
   int source = MPI_ANY_SOURCE;  // as numbered in the communicator; but see Team::agree_on
   int tag = MPI_ANY_TAG;
 
-  // The source is not compared, because each has its own queues.
-  [[nodiscard]] bool accepts(const Label& message) const {
-    return context == message.context && (tag == message.tag || tag == MPI_ANY_TAG);
-  }
+  // The source is not matched, since the link tells who the sender is.
+  [[nodiscard]] Pattern from(int sender) const { return {context, sender, tag}; }
 };
 
 enum class PacketKind : uint32_t { eager, offer, ask, window, data, credit, retract, retracted };

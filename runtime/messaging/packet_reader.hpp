@@ -10,23 +10,22 @@ namespace minimpi {
 // Handler has:
 //   MutableBytes begin_packet(const Envelope&)   room for the body; what does not fit is dropped
 //   void end_packet(const Envelope&)
+//   bool take_whole(const Envelope&, Bytes body)   a short cut for both, which it may decline
 template <class Handler>
 class PacketReader : public Reader {
  public:
   void receive(Bytes bytes) final {
-    while (!bytes.empty()) {
-      if (envelope_filled_ < sizeof envelope_) {
-        bytes = bytes.subspan(fill_envelope(bytes));
-        if (envelope_filled_ < sizeof envelope_) return;
-        body_read_ = 0;
-        room_ = static_cast<Handler*>(this)->begin_packet(envelope_);
+    if (envelope_filled_ == 0 && bytes.size() >= sizeof envelope_) {
+      Envelope envelope;
+      std::memcpy(&envelope, bytes.data(), sizeof envelope);
+      const Bytes body = bytes.subspan(sizeof envelope);
+      if (body.size() == envelope.body_size &&
+          static_cast<Handler*>(this)->take_whole(envelope, body)) {
+        ++packets_received_;
+        return;
       }
-      const size_t count = std::min<size_t>(bytes.size(), envelope_.body_size - body_read_);
-      const MutableBytes into = landing();
-      if (!into.empty()) std::memcpy(into.data(), bytes.data(), std::min(count, into.size()));
-      bytes = bytes.subspan(count);
-      landed(count);
     }
+    receive_in_pieces(bytes);
   }
 
   MutableBytes landing() final { return room_.subspan(std::min(body_read_, room_.size())); }
@@ -50,11 +49,23 @@ class PacketReader : public Reader {
   }
 
  private:
-  size_t fill_envelope(Bytes bytes) {
-    if (envelope_filled_ == 0 && bytes.size() >= sizeof envelope_) [[likely]] {
-      std::memcpy(&envelope_, bytes.data(), sizeof envelope_);
-      return envelope_filled_ = sizeof envelope_;
+  [[gnu::noinline]] void receive_in_pieces(Bytes bytes) {
+    while (!bytes.empty()) {
+      if (envelope_filled_ < sizeof envelope_) {
+        bytes = bytes.subspan(fill_envelope(bytes));
+        if (envelope_filled_ < sizeof envelope_) return;
+        body_read_ = 0;
+        room_ = static_cast<Handler*>(this)->begin_packet(envelope_);
+      }
+      const size_t count = std::min<size_t>(bytes.size(), envelope_.body_size - body_read_);
+      const MutableBytes into = landing();
+      if (!into.empty()) std::memcpy(into.data(), bytes.data(), std::min(count, into.size()));
+      bytes = bytes.subspan(count);
+      landed(count);
     }
+  }
+
+  size_t fill_envelope(Bytes bytes) {
     const size_t count = std::min(bytes.size(), sizeof envelope_ - envelope_filled_);
     std::memcpy(reinterpret_cast<std::byte*>(&envelope_) + envelope_filled_, bytes.data(), count);
     envelope_filled_ += count;

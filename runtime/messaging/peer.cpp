@@ -5,11 +5,6 @@
 namespace minimpi {
 namespace {
 
-void match(Request& receive, const Label& label, size_t size) {
-  receive.label = label;
-  receive.message_size = size;
-}
-
 MutableBytes room_of(const Request& receive) { return receive.buffer.first(receive.received()); }
 
 }  // namespace
@@ -67,27 +62,24 @@ void Peer::end_packet(const Envelope& envelope) {
 
 MutableBytes Peer::begin_eager(const Envelope& envelope) {
   const size_t size = envelope.body_size;
-  filling_ = matcher_.take_receive(envelope.label(), queues_);
+  filling_ = matcher_.take_receive(envelope.label().from(rank_));
   if (filling_ != nullptr) {
-    match(*filling_, envelope.label(), size);
+    filling_->match(envelope.label(), size);
     return room_of(*filling_);
   }
   auto message = std::make_unique<Unexpected>(Unexpected{rank_, envelope.label(), size});
   if (size > 0) message->payload.reset(new std::byte[size]);
-  buffering_ = &matcher_.keep(std::move(message), queues_);
+  buffering_ = &matcher_.keep(std::move(message));
   return {buffering_->payload.get(), size};
 }
 
-void Peer::finish_eager(Request& receive) {
-  credit_owed_ += cost_of(receive.message_size);
-  receive.complete();
-  if (credit_owed_ < allowance_ / 4) return;
+void Peer::return_credit() {
   const auto amount = static_cast<int32_t>(std::exchange(credit_owed_, 0));
   outbox_.post(Envelope{.kind = PacketKind::credit, .tag = amount}, {}, nullptr);
 }
 
 void Peer::deliver(std::unique_ptr<Unexpected> message, Request& receive) {
-  match(receive, message->label, message->size);
+  receive.match(message->label, message->size);
   if (message->offer) {
     accept(*message->offer, receive);
   } else if (message.get() == buffering_) {
@@ -101,12 +93,11 @@ void Peer::deliver(std::unique_ptr<Unexpected> message, Request& receive) {
 }
 
 void Peer::on_offer(const Label& label, const Transfer& offer) {
-  if (Request* receive = matcher_.take_receive(label, queues_)) {
-    match(*receive, label, offer.end);
+  if (Request* receive = matcher_.take_receive(label.from(rank_))) {
+    receive->match(label, offer.end);
     accept(offer, *receive);
   } else {
-    matcher_.keep(std::make_unique<Unexpected>(Unexpected{rank_, label, offer.end, offer}),
-                  queues_);
+    matcher_.keep(std::make_unique<Unexpected>(Unexpected{rank_, label, offer.end, offer}));
   }
 }
 
@@ -127,7 +118,7 @@ void Peer::fetch_or_ask(uint32_t id, const Window& window) {
 void Peer::fetched(uint32_t id, size_t count) {
   Receiving& receiving = receiving_.at(id);
   receiving.offset += count;
-  ask(id, !is_small(receiving.request->received() - receiving.offset));
+  ask(id, count > 0 && !is_small(receiving.request->received() - receiving.offset));
 }
 
 void Peer::ask(uint32_t id, bool can_fetch) {
@@ -157,10 +148,9 @@ void Peer::on_ask(const Transfer& ask) {
 }
 
 void Peer::on_retract(uint32_t id) {
-  Unexpected* unmatched = queues_.unexpected.find(
-      [&](const Unexpected& message) { return message.offer && message.offer->id == id; });
+  Unexpected* unmatched = matcher_.find_offer(rank_, id);
   if (unmatched == nullptr) return;
-  matcher_.take_message(*unmatched, queues_);
+  matcher_.take_message(*unmatched);
   outbox_.post(PacketKind::retracted, {}, {.id = id});
 }
 

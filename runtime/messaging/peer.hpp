@@ -15,20 +15,19 @@ class Peer final : public PacketReader<Peer> {
   Peer(int rank, Transport& transport, Matcher& matcher, std::vector<Outbox*>& backlog,
        size_t allowance);
 
+  [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] bool is_small(size_t size) const { return size <= eager_limit_; }
   [[nodiscard]] bool has_credit_for(size_t size) const { return cost_of(size) <= credit_; }
-  void send_eagerly(Request& send) {
-    const auto size = static_cast<uint32_t>(send.buffer.size());
-    credit_ -= cost_of(size);
-    outbox_.post(
-        Envelope{PacketKind::eager, send.label.context, send.label.source, send.label.tag, size},
-        send.buffer, &send);
+  [[gnu::always_inline]] void send_eagerly(Request& send, Bytes data, Label label) {
+    credit_ -= cost_of(data.size());
+    outbox_.post(Envelope{PacketKind::eager, label.context, label.source, label.tag,
+                          static_cast<uint32_t>(data.size())},
+                 data, &send);
   }
   void offer(Request& send);
   void retract(const Request& send);
 
   void deliver(std::unique_ptr<Unexpected> message, Request& receive);
-  SourceQueues& queues() { return queues_; }
   // Something could complete with no further packet from the other side.
   [[nodiscard]] bool has_work() const { return !outbox_.empty() || !receiving_.empty(); }
   [[nodiscard]] uint64_t packets_sent() const { return outbox_.packets_sent(); }
@@ -47,12 +46,27 @@ class Peer final : public PacketReader<Peer> {
 
   static size_t cost_of(size_t size) { return size + sizeof(Unexpected) + 32; }
 
+  bool take_whole(const Envelope& envelope, Bytes body) {
+    Request* receive = envelope.kind == PacketKind::eager
+                           ? matcher_.take_receive(envelope.label().from(rank_))
+                           : nullptr;
+    if (receive == nullptr) return false;
+    receive->match(envelope.label(), body.size());
+    copy_bytes(body.first(receive->received()), receive->buffer);
+    finish_eager(*receive);
+    return true;
+  }
   MutableBytes begin_packet(const Envelope& envelope);
   void end_packet(const Envelope& envelope);
   void fetched(uint32_t id, size_t count) override;
 
   MutableBytes begin_eager(const Envelope& envelope);
-  void finish_eager(Request& receive);
+  void finish_eager(Request& receive) {
+    credit_owed_ += cost_of(receive.message_size);
+    receive.complete();
+    if (credit_owed_ >= allowance_ / 4) return_credit();
+  }
+  void return_credit();
   void on_offer(const Label& label, const Transfer& offer);
   void on_ask(const Transfer& ask);
   void on_retract(uint32_t id);
@@ -65,7 +79,6 @@ class Peer final : public PacketReader<Peer> {
   int rank_;
   Matcher& matcher_;
   Outbox outbox_;
-  SourceQueues queues_;
   size_t allowance_;
   size_t eager_limit_;
   size_t credit_;

@@ -6,19 +6,7 @@
 namespace minimpi {
 namespace {
 
-constexpr Seconds kSpinFor = 20e-6;
-// Waking takes tens of microseconds, which after this long is no longer much of the wait.
-constexpr Seconds kYieldFor = 1e-3;
 constexpr Seconds kStandstillAfter = 0.25;
-constexpr unsigned kPollsPerClockRead = 32;
-
-void relax() {
-#if defined(__x86_64__)
-  __builtin_ia32_pause();
-#elif defined(__aarch64__)
-  asm volatile("yield");
-#endif
-}
 
 }  // namespace
 
@@ -41,20 +29,7 @@ bool Progress::flush_backlog() {
 }
 
 void Progress::poll_politely() {
-  if (!poll() && crowded_) sched_yield();
-}
-
-void Progress::rest(Lull& lull) {
-  // A poll of the network is a system call, and slow enough to need no pause.
-  const bool quick_polls = !crowded_ && network_ == nullptr;
-  if (quick_polls && ++lull.polls % kPollsPerClockRead != 0) return relax();
-  const Seconds time = now();
-  if (lull.since == 0) lull.since = time;
-  if (time - lull.since > kYieldFor) {
-    sleep(lull);
-  } else if (crowded_ || time - lull.since > kSpinFor) {
-    sched_yield();
-  }
+  if (!poll() && crowded()) sched_yield();
 }
 
 // Returns how soon it is wanted again.
@@ -76,10 +51,9 @@ Seconds Progress::report_standstill(Lull& lull) {
   if (lull.since == 0) lull.since = time;
   if (time < lull.since + kStandstillAfter) return lull.since + kStandstillAfter - time;
   const auto standstill = slot_.phase >= Phase::ready ? describe_standstill_() : std::nullopt;
-  if (standstill &&
-      std::exchange(lull.reported_balance, standstill->balance) != standstill->balance) {
-    bootstrap_.send(*standstill);
-  }
+  if (!standstill) return kForever;
+  const std::pair news(lull.since, standstill->balance);
+  if (std::exchange(reported_, news) != news) bootstrap_.send(*standstill);
   return kForever;
 }
 
@@ -99,6 +73,7 @@ void Progress::sleep(Lull& lull) {
   }
   local_.disarm();
   if (network_ != nullptr) network_->disarm();
+  lull.until = now();
 }
 
 std::string Progress::meet(Round round, std::string contribution) {

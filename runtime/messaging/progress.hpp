@@ -1,9 +1,12 @@
-// Drives the transports, and decides how a rank waits: it spins briefly, then yields, then sleeps.
+// Drives the transports, for as long as a rank waits.
 #pragma once
 
 #include <functional>
+
+#include "runtime/bootstrap.hpp"
 #include "runtime/messaging/outbox.hpp"
-#include "runtime/startup/bootstrap.hpp"
+#include "runtime/messaging/patience.hpp"
+#include "transport/shm/shm_transport.hpp"
 
 namespace minimpi {
 
@@ -11,19 +14,20 @@ class Progress {
  public:
   using DescribeStandstill = std::function<std::optional<Standstill>()>;
 
-  Progress(Bootstrap& bootstrap, Transport& local, DescribeStandstill describe)
+  Progress(Bootstrap& bootstrap, ShmTransport& local, DescribeStandstill describe)
       : bootstrap_(bootstrap),
         slot_(bootstrap.slot()),
         local_(local),
-        describe_standstill_(std::move(describe)) {}
+        describe_standstill_(std::move(describe)),
+        patience_(bootstrap.membership().neighbours().size()) {}
 
   void use(Network& network) { network_ = &network; }
-  // With more ranks than processors, spinning only delays the rank that is waited for.
-  void set_crowded(bool crowded) { crowded_ = crowded; }
+  void set_crowded(bool crowded) { patience_.crowded = crowded; }
+  [[nodiscard]] bool crowded() const { return patience_.crowded; }
   std::vector<Outbox*>& backlog() { return backlog_; }
 
   // True if anything happened.
-  bool poll() {
+  [[gnu::always_inline]] bool poll() {
     bool moved = local_.progress();
     if (network_ != nullptr) moved |= poll_network();
     if (!backlog_.empty()) moved |= flush_backlog();
@@ -41,8 +45,8 @@ class Progress {
     do {
       if (poll()) {
         lull = {};
-      } else if (!done()) {
-        rest(lull);
+      } else if (!done() && !patience_.linger(lull, network_ != nullptr)) {
+        sleep(lull);
       }
     } while (!done());
     slot_.waiting.store(false, std::memory_order_relaxed);
@@ -52,14 +56,6 @@ class Progress {
   std::string meet(Round round, std::string contribution = {});
 
  private:
-  // How long this wait has gone without anything happening.
-  struct Lull {
-    unsigned polls = 0;
-    Seconds since = 0;
-    std::optional<uint64_t> reported_balance;
-  };
-
-  void rest(Lull& lull);
   bool poll_network();
   bool flush_backlog();
   Seconds attend();
@@ -68,12 +64,13 @@ class Progress {
 
   Bootstrap& bootstrap_;
   BoardSlot& slot_;
-  Transport& local_;
+  ShmTransport& local_;
   DescribeStandstill describe_standstill_;
+  Patience patience_;
   Network* network_ = nullptr;
-  bool crowded_ = false;
   std::vector<Outbox*> backlog_;
   Seconds attended_at_ = 0;
+  std::optional<std::pair<Seconds, uint64_t>> reported_;  // a lull's start, and its balance
   std::optional<std::string> release_;
 };
 

@@ -1,7 +1,7 @@
 // A send or a receive. It must stay where it is while it is pending.
 #pragma once
 
-#include "runtime/messaging/list.hpp"
+#include "runtime/messaging/index.hpp"
 #include "runtime/messaging/packet.hpp"
 
 namespace minimpi {
@@ -13,13 +13,22 @@ struct Request {
   Label label;          // a receive's is what it wants, and then what it got
   size_t message_size = 0;
 
-  // While it waits for a match.
-  uint64_t posted_at = 0;
-  Hook<Request> hook;
+  uint64_t posted_at = 0;  // 0 unless it waits for a match
+  Entry<Request> posted;
 
   // For a request that nobody will wait for. It may destroy the request.
   void (*on_completion)(Request&) = nullptr;
 
+  // A request is started only once.
+  void start(MutableBytes bytes, Label first_label) {
+    pending = true;
+    buffer = bytes;
+    label = first_label;
+  }
+  void match(Label got, size_t size) {
+    label = got;
+    message_size = size;
+  }
   void complete() {
     pending = false;
     if (on_completion != nullptr) [[unlikely]] {

@@ -2,7 +2,7 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include "runtime/collectives/kind.hpp"
+#include "runtime/messaging/collective_kind.hpp"
 #include "runtime/messaging/engine.hpp"
 
 namespace minimpi {
@@ -10,13 +10,8 @@ namespace {
 
 constexpr size_t kMostUnreceivedShown = 3;
 
-// SplitMix64's finaliser, made odd so that no count times it is 0.
 uint64_t weight_of_link(int from, int to) {
-  uint64_t mixed =
-      (static_cast<uint64_t>(from) << 32 | static_cast<uint32_t>(to)) + 0x9e3779b97f4a7c15;
-  mixed = (mixed ^ mixed >> 30) * 0xbf58476d1ce4e5b9;
-  mixed = (mixed ^ mixed >> 27) * 0x94d049bb133111eb;
-  return (mixed ^ mixed >> 31) | 1;
+  return odd_hash(static_cast<uint64_t>(from) << 32 | static_cast<uint32_t>(to));
 }
 
 void locate_caller(uint64_t return_address, Standstill& standstill) {
@@ -56,13 +51,12 @@ std::vector<WaitingMessage> likeliest_of(const Unexpected* first, const CallReco
 }  // namespace
 
 std::optional<Standstill> Engine::standstill() const {
-  Standstill standstill;
-  for (int rank = 0; rank < job_.size(); ++rank) {
-    const Peer* other = peers_[rank].get();
-    if (other == nullptr) continue;
-    if (other->has_work()) return std::nullopt;
-    standstill.balance += other->packets_sent() * weight_of_link(job_.rank, rank) -
-                          other->packets_received() * weight_of_link(rank, job_.rank);
+  Standstill standstill{.balance = local_.meeting().balance() *
+                                   weight_of_link(-1, job_.node_of_rank[job_.rank])};
+  for (const Peer& other : peers_) {
+    if (other.has_work()) return std::nullopt;
+    standstill.balance += other.packets_sent() * weight_of_link(job_.rank, other.rank()) -
+                          other.packets_received() * weight_of_link(other.rank(), job_.rank);
   }
   const CallRecord call = bootstrap_.slot().call.load().value_or(CallRecord{});
   locate_caller(call.caller, standstill);

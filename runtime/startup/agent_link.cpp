@@ -6,7 +6,7 @@
 #include "common/channel.hpp"
 #include "common/local_socket.hpp"
 #include "common/text.hpp"
-#include "runtime/startup/bootstrap.hpp"
+#include "runtime/bootstrap.hpp"
 #include "runtime/startup/software.hpp"
 
 namespace minimpi {

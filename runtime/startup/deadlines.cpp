@@ -51,7 +51,7 @@ std::optional<Finding> Deadlines::check(bool at_barrier) {
     return stall(Severity::error, at_barrier, stalled);
   }
   if (stalled >= kWarnAfter && turn <= 3 && !std::exchange(warned_, true)) {
-    write_all(STDERR_FILENO, format_finding(stall(Severity::warning, at_barrier, stalled)));
+    print_finding(stall(Severity::warning, at_barrier, stalled));
   }
   return std::nullopt;
 }

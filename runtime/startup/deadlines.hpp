@@ -5,7 +5,7 @@
 #include <map>
 
 #include "common/finding.hpp"
-#include "runtime/startup/bootstrap.hpp"
+#include "runtime/bootstrap.hpp"
 
 namespace minimpi {
 

@@ -131,11 +131,10 @@ std::string Deputy::agree_on_network(const std::string& inventory) {
   plan.route = plans_.routes.at(job_.node_of_rank[job_.rank]);
   if (job_.rank == 0 && plan.route.network == NetworkKind::tcp &&
       job_.settings.transport == TransportChoice::automatic) {
-    write_all(STDERR_FILENO,
-              format_finding({.code = "no-rdma",
-                              .severity = Severity::note,
-                              .summary = "no node has an RDMA device, so minimpi uses TCP "
-                                         "(MINIMPI_TRANSPORT=tcp silences this)"}));
+    print_finding({.code = "no-rdma",
+                   .severity = Severity::note,
+                   .summary = "no node has an RDMA device, so minimpi uses TCP "
+                              "(MINIMPI_TRANSPORT=tcp silences this)"});
   }
   return encode(plan);
 }
@@ -197,7 +196,7 @@ void Deputy::hear_rank() {
 }
 
 void Deputy::give_up(const Finding& finding, int status) {
-  write_all(STDERR_FILENO, format_finding(finding));
+  print_finding(finding);
   // The launcher kills the job at once, and output that it has yet to read is lost.
   usleep(200'000);
   pmi_.abort(status);

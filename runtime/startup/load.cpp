@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 
 #include "common/text.hpp"
-#include "runtime/startup/bootstrap.hpp"
+#include "runtime/bootstrap.hpp"
 #include "runtime/startup/crash.hpp"
 
 namespace minimpi {

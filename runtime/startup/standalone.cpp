@@ -3,7 +3,7 @@
 #include "common/codec.hpp"
 #include "common/finding.hpp"
 #include "common/text.hpp"
-#include "runtime/startup/bootstrap.hpp"
+#include "runtime/bootstrap.hpp"
 #include "transport/network.hpp"
 
 namespace minimpi {
@@ -59,7 +59,7 @@ std::unique_ptr<Bootstrap> stand_alone() {
         .fix = fmt::format(
             "start it with {} -np N PROGRAM, with Hydra's mpiexec, or with srun --mpi=pmi2",
             shell_quote((library_path().parent_path().parent_path() / "bin/minirun").native()))};
-    write_all(STDERR_FILENO, format_finding(finding));
+    print_finding(finding);
     _exit(kFaultStatus);
   }
   return std::make_unique<Standalone>();

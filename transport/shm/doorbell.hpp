@@ -1,29 +1,59 @@
 // Wakes a sleeping rank of the same node. A datagram socket can be polled beside the network's
 // descriptors, and one of them rings any number of peers.
+//
+// No wake-up is lost: a writer publishes, fences and looks for a sleeper, while a sleeper
+// announces itself, fences and looks for data. But that fence stalls a writer until it owns the
+// cache line. So a busy rank declares itself alert, which excuses its writers, and before it next
+// sleeps it has the kernel run the fence on their processors, with membarrier.
 #pragma once
 
 #include <array>
+#include <atomic>
 
 #include "common/fd.hpp"
 
 namespace minimpi {
 
+// What other ranks see of a doorbell, in shared memory.
+struct Door {
+  enum class State : uint32_t { drowsy, alert, asleep };
+
+  std::atomic<State> state;
+  std::array<char, 8> socket_name;
+};
+
 class Doorbell {
  public:
-  using Name = std::array<char, 8>;
+  explicit Doorbell(Door& own);
 
-  Doorbell();
+  // Call it after publishing anything that the other rank may be waiting for.
+  void wake(Door& other) {
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    if (has_membarrier_ && other.state.load(std::memory_order_relaxed) == Door::State::alert) {
+      return;
+    }
+    ring_if_asleep(other);
+  }
 
-  [[nodiscard]] const Name& name() const { return name_; }
+  // Call it whenever data has come.
+  void note_traffic() {
+    if (++traffic_since_sleep_ == kAlertAfter && has_membarrier_) own_.state = Door::State::alert;
+  }
+  void arm();
+  void disarm();
   [[nodiscard]] int descriptor() const { return bell_.get(); }
 
-  void ring(const Name& sleeper);
-  void silence();
-
  private:
+  // membarrier interrupts every running rank, so it has to be rare.
+  static constexpr uint64_t kAlertAfter = 1024;
+
+  void ring_if_asleep(Door& other);
+
+  Door& own_;
   Fd bell_;
   Fd button_;
-  Name name_{};
+  bool has_membarrier_;
+  uint64_t traffic_since_sleep_ = 0;
 };
 
 }  // namespace minimpi

@@ -10,10 +10,20 @@
 
 namespace minimpi {
 
+inline void prefetch_to_write(const std::byte* line) {
+#if defined(__x86_64__)
+  // The builtin would prefetch for reading. A processor that lacks this one ignores it.
+  asm volatile("prefetchw %0" : : "m"(*line));
+#else
+  __builtin_prefetch(line, 1);
+#endif
+}
+
 // What both ends know. Zeroed memory is an empty ring.
 class RingEnd {
  public:
   static constexpr size_t kLine = 64;
+  static constexpr size_t kWord = sizeof(uint64_t);
 
   explicit RingEnd(MutableBytes memory)
       : consumed_(reinterpret_cast<std::atomic<uint64_t>*>(memory.data())),
@@ -23,15 +33,12 @@ class RingEnd {
  protected:
   // Two lines, since processors prefetch them in pairs.
   static constexpr size_t kPreamble = 2 * kLine;
-  // A record opens with a flag: the lap, above the payload's length.
-  static constexpr size_t kFlagSize = sizeof(uint64_t);
+  // A record opens with a word, its flag: the lap, above the payload's length.
   static constexpr int kLapShift = 16;
 
-  static size_t footprint(size_t payload) {
-    return (kFlagSize + payload + kLine - 1) & ~(kLine - 1);
-  }
+  static size_t footprint(size_t payload) { return (kWord + payload + kLine - 1) & ~(kLine - 1); }
 
-  [[nodiscard]] std::byte* payload() const { return lines_ + offset_ + kFlagSize; }
+  [[nodiscard]] std::byte* payload() const { return lines_ + offset_ + kWord; }
   [[nodiscard]] std::atomic<uint64_t>& flag() const {
     return *reinterpret_cast<std::atomic<uint64_t>*>(lines_ + offset_);
   }
@@ -56,21 +63,40 @@ class RingWriter : public RingEnd {
  public:
   using RingEnd::RingEnd;
 
-  size_t write(const Gather& bytes) {
+  size_t write(Bytes head, Bytes body) {
+    if (head.size() != 2 * kWord || body.size() > kLine - 3 * kWord || !has_room()) {
+      return write_long({head, body});
+    }
+    // The usual head goes a word at a time. A wider load could not be forwarded from the stores
+    // that made it, and would wait for every earlier one, the last record's included.
+    std::memcpy(payload(), head.data(), kWord);
+    std::atomic_signal_fence(std::memory_order_release);
+    std::memcpy(payload() + kWord, head.data() + kWord, kWord);
+    std::ranges::copy(body, payload() + head.size());
+    publish(head.size() + body.size());
+    // Start to take a line that we will soon write; not the next, which the reader polls.
+    if (kLead < std::min(limit_ - position_, capacity_ - offset_)) {
+      prefetch_to_write(lines_ + offset_ + kLead);
+    }
+    return head.size() + body.size();
+  }
+
+ private:
+  static constexpr size_t kLead = 4 * kLine;
+  // Short enough that the reader copies one record out while the next is copied in.
+  static constexpr size_t kLongestRecord = 8192;
+  static_assert(kLongestRecord < 1 << kLapShift);
+
+  [[gnu::noinline]] size_t write_long(const Gather& bytes) {
     size_t done = 0;
     while (done < bytes.size() && has_room()) {
       const size_t room = std::min({limit_ - position_, capacity_ - offset_, kLongestRecord});
-      const size_t count = std::min(bytes.size() - done, room - kFlagSize);
+      const size_t count = std::min(bytes.size() - done, room - kWord);
       append(bytes, done, count);
       done += count;
     }
     return done;
   }
-
- private:
-  // Short enough that the reader copies one record out while the next is copied in.
-  static constexpr size_t kLongestRecord = 8192;
-  static_assert(kLongestRecord < 1 << kLapShift);
 
   bool has_room() {
     if (position_ == limit_) limit_ = consumed_->load(std::memory_order_acquire) + capacity_;
@@ -79,10 +105,13 @@ class RingWriter : public RingEnd {
 
   void append(const Gather& bytes, size_t from, size_t count) {
     // The reader is polling the first line, so that one is written last, and all at once.
-    const size_t first = std::min(count, kLine - kFlagSize);
+    const size_t first = std::min(count, kLine - kWord);
     if (count > first) bytes.copy(from + first, count - first, payload() + first);
     bytes.copy(from, first, payload());
+    publish(count);
+  }
 
+  void publish(size_t count) {
     std::atomic<uint64_t>& own_flag = flag();
     const uint64_t published = lap_ << kLapShift | count;
     step_over(count);

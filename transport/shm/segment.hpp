@@ -1,50 +1,74 @@
-// The layout of a node's shared memory: a mailbox for each rank and a ring for each ordered pair.
-// It is sparse, so a pair that never talks costs no memory.
+// The layout of a node's shared memory: a meeting room, a mailbox and a shelf for each rank, and a
+// lane for each ordered pair. It is sparse, so a pair that never talks costs no memory.
 #pragma once
 
 #include "common/mapping.hpp"
 #include "transport/shm/doorbell.hpp"
+#include "transport/shm/joint_copy.hpp"
+#include "transport/shm/meeting.hpp"
 #include "transport/shm/ring.hpp"
-#include "transport/shm/single_copy.hpp"
 
 namespace minimpi {
 
 struct alignas(128) Mailbox {
-  std::atomic<bool> asleep;
+  Door door;
   std::atomic<uint32_t> senders;  // how many ranks have claimed a place in its list of senders
-  Doorbell::Name doorbell;
   ProcessMark process;
 };
 
+// Two, so that a receiver can begin the next while the sender finishes the last.
+using JointCopies = std::array<JointCopy, 2>;
+
 class Segment {
  public:
+  static constexpr size_t kShelfSize = 256 << 10;
+
   Segment(const Fd& file, size_t ranks)
       : ranks_(ranks),
-        ring_size_(std::clamp<size_t>(std::bit_floor(kRingBudget / ranks), 16 << 10, 256 << 10)),
-        lists_at_(ranks * sizeof(Mailbox)),
-        rings_at_((lists_at_ + ranks * ranks * sizeof(uint32_t) + kPage - 1) / kPage * kPage),
-        memory_(file, rings_at_ + ranks * ranks * ring_size_) {}
+        lane_size_(std::clamp<size_t>(std::bit_floor(kLaneBudget / ranks), 16 << 10, 256 << 10)),
+        seats_at_(sizeof(Meeting::Room) + ranks * sizeof(Mailbox)),
+        lists_at_(seats_at_ + ranks * sizeof(Meeting::Seat)),
+        shelves_at_((lists_at_ + ranks * ranks * sizeof(uint32_t) + kPage - 1) / kPage * kPage),
+        lanes_at_(shelves_at_ + ranks * kShelfSize),
+        memory_(file, lanes_at_ + ranks * ranks * lane_size_) {}
 
+  [[nodiscard]] Meeting meeting_for(size_t rank) const {
+    return {*reinterpret_cast<Meeting::Room*>(memory_.data()),
+            {reinterpret_cast<Meeting::Seat*>(memory_.data() + seats_at_), ranks_},
+            rank};
+  }
   [[nodiscard]] Mailbox& mailbox(size_t rank) const {
-    return reinterpret_cast<Mailbox*>(memory_.data())[rank];
+    return reinterpret_cast<Mailbox*>(memory_.data() + sizeof(Meeting::Room))[rank];
   }
   // A rank polls only those who have ever sent to it. Entries are the sender's index plus one.
   [[nodiscard]] std::atomic<uint32_t>* senders_to(size_t rank) const {
     return reinterpret_cast<std::atomic<uint32_t>*>(memory_.data() + lists_at_) + rank * ranks_;
   }
-  [[nodiscard]] MutableBytes ring(size_t from, size_t to) const {
-    return {memory_.data() + rings_at_ + (to * ranks_ + from) * ring_size_, ring_size_};
+  [[nodiscard]] MutableBytes shelf(size_t rank) const {
+    return {memory_.data() + shelves_at_ + rank * kShelfSize, kShelfSize};
   }
-  [[nodiscard]] size_t ring_size() const { return ring_size_; }
+  [[nodiscard]] JointCopies& copies(size_t from, size_t to) const {
+    return *reinterpret_cast<JointCopies*>(lane(from, to).data());
+  }
+  [[nodiscard]] MutableBytes ring(size_t from, size_t to) const {
+    return lane(from, to).subspan(sizeof(JointCopies));
+  }
+  [[nodiscard]] size_t lane_size() const { return lane_size_; }
 
  private:
   static constexpr size_t kPage = 4096;
-  static constexpr size_t kRingBudget = 1 << 20;  // for all the rings into one rank
+  static constexpr size_t kLaneBudget = 1 << 20;  // for all the lanes into one rank
+
+  [[nodiscard]] MutableBytes lane(size_t from, size_t to) const {
+    return {memory_.data() + lanes_at_ + (to * ranks_ + from) * lane_size_, lane_size_};
+  }
 
   size_t ranks_;
-  size_t ring_size_;
+  size_t lane_size_;
+  size_t seats_at_;
   size_t lists_at_;
-  size_t rings_at_;
+  size_t shelves_at_;
+  size_t lanes_at_;
   Mapping memory_;
 };
 

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "transport/shm/segment.hpp"
+#include "transport/shm/shm_link.hpp"
 
 namespace minimpi {
 
@@ -12,37 +12,56 @@ class ShmTransport final : public Transport {
   // `neighbours` lists the node's ranks in rising order, and `file` is the same for all of them.
   ShmTransport(const Fd& file, std::vector<int> neighbours, int rank, bool single_copy,
                TransportOwner& owner);
-  ~ShmTransport() override;
 
   Link& link(int peer) override;
-  bool progress() override;
+  [[gnu::always_inline]] bool progress() override {
+    if (mailbox_.senders.load(std::memory_order_relaxed) != inbound_.size()) meet_new_senders();
+    bool moved = !home_.copying.empty() && advance_copies();
+    moved |= meeting_.progress();
+    // One record from each: reading ahead of the program would only make messages unexpected.
+    for (Inbound& inbound : inbound_) {
+      const Bytes record = inbound.ring.peek();
+      if (record.empty()) continue;
+      inbound.reader->receive(record);
+      if (inbound.ring.consume(record)) doorbell_.wake(inbound.sender->door);
+      moved = true;
+    }
+    if (moved) doorbell_.note_traffic();
+    return moved;
+  }
   Seconds tend() override { return kForever; }
-  void arm() override;
-  void disarm() override;
+  void arm() override { doorbell_.arm(); }
+  void disarm() override { doorbell_.disarm(); }
   [[nodiscard]] int descriptor() const override { return doorbell_.descriptor(); }
   [[nodiscard]] size_t eager_limit() const override;
 
+  // Memory that one rank writes and all its neighbours can read. They tell each other when.
+  [[nodiscard]] MutableBytes shelf_of(int rank) const { return segment_.shelf(index_of(rank)); }
+
+  [[nodiscard]] size_t ranks() const { return neighbours_.size(); }
+  [[nodiscard]] size_t index_of(int rank) const;
+  Meeting& meeting() { return meeting_; }
+  [[nodiscard]] const Meeting& meeting() const { return meeting_; }
+  void adjourn_meeting();
+
  private:
-  class Outbound;
   struct Inbound {
     RingReader ring;
     Reader* reader;
     Mailbox* sender;
   };
 
-  [[nodiscard]] size_t index_of(int rank) const;
   void meet_new_senders();
-  void wake(Mailbox& mailbox);
+  bool advance_copies();
 
   std::vector<int> neighbours_;
-  size_t index_;
-  bool single_copy_;
-  TransportOwner& owner_;
   Segment segment_;
   Mailbox& mailbox_;
   Doorbell doorbell_;
+  Meeting meeting_;
+  ShmLink::Home home_;
   std::vector<Inbound> inbound_;
-  std::map<int, std::unique_ptr<Outbound>> outbound_;
+  std::map<int, ShmLink> links_;
 };
 
 }  // namespace minimpi

@@ -1,4 +1,4 @@
-// Reads another process's memory directly (cross-memory attach), where the kernel allows it.
+// Reaches another process's memory directly (cross-memory attach), where the kernel allows it.
 #pragma once
 
 #include <sys/types.h>
@@ -7,7 +7,7 @@
 
 namespace minimpi {
 
-// Lets peers check whom they are reading: in another PID namespace, our pid is someone else's.
+// Lets peers check whom they have reached: in another PID namespace, our pid is someone else's.
 struct ProcessMark {
   pid_t pid;
   uint64_t address;
@@ -16,8 +16,16 @@ struct ProcessMark {
   static ProcessMark of_this_process();
 };
 
+// From an address in one process to an address in another.
+struct Move {
+  uint64_t source;
+  uint64_t destination;
+  uint64_t size;
+};
+
 // Each returns 0, or the errno that says why not.
 int verify_process(const ProcessMark& mark);
-int read_process(pid_t pid, uint64_t address, MutableBytes into);
+int pull_from(pid_t source, Move move);
+int push_to(pid_t destination, Move move);
 
 }  // namespace minimpi

@@ -7,12 +7,14 @@
 #include <cstring>
 
 #include "common/codec.hpp"
+#include "common/limits.hpp"
 
 namespace minimpi {
 namespace {
 
 constexpr Seconds kHeadStart = 0.05;
-constexpr size_t kMostStrangers = 256;
+// A listener with too many silent callers hangs up on the oldest, who may be a rank that was busy.
+constexpr int kMostRedials = 16;
 constexpr int kStream = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC;
 
 void set_option(const Fd& socket, int level, int option, int value) {
@@ -75,7 +77,9 @@ TcpConnector::TcpConnector(const Settings& settings, const Identity& identity,
       owner_(owner),
       on_connected_(std::move(on_connected)),
       listener_(listen_within(settings.first_tcp_port, settings.last_tcp_port)),
-      port_(port_of(listener_)) {
+      port_(port_of(listener_)),
+      // They use up the program's descriptors.
+      most_strangers_(std::clamp<uint64_t>(limit_of(RLIMIT_NOFILE).soft / 8, 1, 128)) {
   poller_.add(listener_.get(), EPOLLIN);
 }
 
@@ -108,7 +112,8 @@ void TcpConnector::call(int peer, Search& search) {
   }
   const int fd = caller.get();
   poller_.add(fd, EPOLLOUT);
-  handshakes_[fd] = {.socket = std::move(caller), .peer = peer, .called = called};
+  handshakes_[fd] = {
+      .socket = std::move(caller), .peer = peer, .called = called, .address = address.text()};
 }
 
 void TcpConnector::report(int peer, const Search& search) {
@@ -151,7 +156,7 @@ void TcpConnector::accept_callers() {
     for (auto& [fd, handshake] : handshakes_) {
       if (handshake.peer < 0) strangers.push_back(&handshake);
     }
-    if (strangers.size() >= kMostStrangers) {
+    if (strangers.size() >= most_strangers_) {
       drop(*std::ranges::min(strangers, {}, &Handshake::since));
     }
 
@@ -201,10 +206,14 @@ void TcpConnector::advance(Handshake& handshake) {
 
 void TcpConnector::give_up(Handshake& handshake, std::string_view operation, int error) {
   if (const auto found = searches_.find(handshake.peer); found != searches_.end()) {
-    if (!handshake.called.empty()) {
-      found->second.failures.push_back({std::string(operation), error, handshake.called});
+    Search& search = found->second;
+    const bool hung_up = (error == ECONNRESET || error == EPIPE) && handshake.heard.empty();
+    if (!handshake.called.empty() && hung_up && search.redials++ < kMostRedials) {
+      search.untried.push_back(handshake.address);
+    } else if (!handshake.called.empty()) {
+      search.failures.push_back({std::string(operation), error, handshake.called});
     }
-    found->second.next_step = now();
+    search.next_step = now();
   }
   drop(handshake);
 }

@@ -40,6 +40,7 @@ class TcpConnector {
     std::deque<std::string> untried;
     uint16_t port = 0;
     bool peer_calling = false;
+    int redials = 0;
     Seconds next_step = 0;
     std::vector<Failure> failures;
   };
@@ -47,6 +48,7 @@ class TcpConnector {
     Fd socket;
     int peer = -1;       // a caller is nobody until it has greeted
     std::string called;  // empty if it called us
+    std::string address;
     bool greeted = false;
     Seconds since = now();
     std::string heard;
@@ -69,6 +71,7 @@ class TcpConnector {
   Poller poller_;
   Fd listener_;
   uint16_t port_;
+  size_t most_strangers_;
   std::map<int, Search> searches_;       // by peer
   std::map<int, Handshake> handshakes_;  // by descriptor
   std::set<int> connected_;

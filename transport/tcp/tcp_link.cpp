@@ -13,7 +13,9 @@ namespace {
 
 // Below this, one copy costs less than the kernel's handling of a gather list.
 constexpr size_t kSmallWrite = 1024;
-constexpr size_t kWorthLanding = 4096;
+// A longer one queues data behind the congestion window, where it goes cold; measured, that halves
+// the bandwidth.
+constexpr size_t kLongestWrite = 128 << 10;
 // Timeouts double from 0.2 s, so this is about 12 s without one acknowledgement.
 constexpr int kMostRetransmissions = 6;
 
@@ -28,6 +30,7 @@ void TcpLink::attach(Fd socket) {
 
 size_t TcpLink::write(Bytes head, Bytes body) {
   if (!socket_ || wants_room_) return 0;
+  body = body.first(std::min(body.size(), kLongestWrite));
   const Gather bytes{head, body};
   ssize_t count = 0;
   if (bytes.size() <= kSmallWrite) {
@@ -58,18 +61,20 @@ void TcpLink::room_appeared() {
 
 bool TcpLink::read(MutableBytes scratch) {
   if (!socket_) return false;
+  // What follows a body comes with it, and saves the next message a system call.
   const MutableBytes landing = reader_.landing();
-  const bool in_place = landing.size() >= kWorthLanding;
-  const MutableBytes into = in_place ? landing : scratch;
-  const ssize_t count = recv(socket_.get(), into.data(), into.size(), 0);
+  std::array<iovec, 2> parts{{{landing.data(), landing.size()}, {scratch.data(), scratch.size()}}};
+  msghdr message{.msg_iov = parts.data(), .msg_iovlen = parts.size()};
+  const ssize_t count = landing.empty() ? recv(socket_.get(), scratch.data(), scratch.size(), 0)
+                                        : recvmsg(socket_.get(), &message, 0);
   if (count < 0 && errno == EAGAIN) return false;
   if (count <= 0) {
     end_with("recv", count == 0 ? ECONNRESET : errno);
-  } else if (in_place) {
-    reader_.landed(count);
-  } else {
-    reader_.receive(scratch.first(count));
+    return true;
   }
+  const size_t in_place = std::min<size_t>(count, landing.size());
+  if (in_place > 0) reader_.landed(in_place);
+  if (std::cmp_greater(count, in_place)) reader_.receive(scratch.first(count - in_place));
   return true;
 }
 

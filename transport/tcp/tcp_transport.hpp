@@ -34,7 +34,8 @@ class TcpTransport final : public Network {
   TcpLink* latest_ = nullptr;  // the last to have had data
   unsigned polls_ = 0;
   Seconds next_watch_ = 0;
-  std::array<std::byte, 16 << 10> scratch_;
+  // Up to this size, copying a message costs less than a second read would.
+  std::array<std::byte, 33 << 10> scratch_;
 };
 
 }  // namespace minimpi

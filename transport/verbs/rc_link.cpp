@@ -13,6 +13,10 @@ constexpr uint32_t kSequenceMask = kIsReceive - 1;
 constexpr uint32_t kSignalEvery = 16;
 static_assert(kSendDepth % kSignalEvery == 0 && kSendDepth >= 2 * kSignalEvery);
 
+// The answer to a read is sent with no flow control, so on a lossy fabric a long one overruns a
+// queue, and then waits out a timeout.
+constexpr size_t kLongestRead = 64 << 10;
+
 constexpr uint32_t kWantedInline = 64;
 constexpr uint32_t kLongestInline = 256;
 
@@ -177,16 +181,19 @@ bool RcLink::fetch(const Window& window, MutableBytes into, uint32_t ticket) {
 // Posts what had to wait for room in the send queue.
 void RcLink::catch_up() {
   if (state_ != LinkState::up) return;
-  for (; !waiting_reads_.empty() && queue_has_room(); waiting_reads_.pop_front()) {
-    const Read& read = waiting_reads_.front();
-    ibv_sge entry{reinterpret_cast<uint64_t>(read.destination->addr),
-                  static_cast<uint32_t>(read.destination->length), read.destination->lkey};
+  while (!waiting_reads_.empty() && queue_has_room()) {
+    Read& read = waiting_reads_.front();
+    const size_t offset = read.asked_for;
+    read.asked_for = std::min(offset + kLongestRead, read.destination->length);
+    ibv_sge entry{reinterpret_cast<uint64_t>(read.destination->addr) + offset,
+                  static_cast<uint32_t>(read.asked_for - offset), read.destination->lkey};
     post({.sg_list = &entry,
           .num_sge = 1,
           .opcode = IBV_WR_RDMA_READ,
           .send_flags = IBV_SEND_SIGNALED,
-          .wr = {.rdma = {read.source.address, static_cast<uint32_t>(read.source.key)}}});
+          .wr = {.rdma = {read.source.address + offset, static_cast<uint32_t>(read.source.key)}}});
     posted_reads_.push_back(read);
+    if (read.asked_for == read.destination->length) waiting_reads_.pop_front();
   }
   if (2 * credits_owed_ >= device_.receive_shape().count - kReserved) send_frame({}, 0, 0);
 }
@@ -224,6 +231,7 @@ void RcLink::finish_read() {
   const Read read = posted_reads_.front();
   posted_reads_.pop_front();
   const size_t count = read.destination->length;
+  if (read.asked_for < count) return;
   device_.unpin(read.destination->rkey);
   reader_.fetched(read.ticket, count);
 }

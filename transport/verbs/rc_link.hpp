@@ -51,6 +51,7 @@ class RcLink final : public Link {
     uint32_t ticket;
     Window source;
     const ibv_mr* destination;
+    size_t asked_for = 0;  // so far
   };
   // The send buffer that a work request holds until it, or a later one, completes.
   using Holding = std::optional<uint32_t>;

@@ -13,7 +13,7 @@ void no_such_job(Case& c) {
     return;
   }
   c.claim({.summary = fmt::format("no process of {} was found",
-                                  shell_command(c.job.programs[0].arguments)),
+                                  shell_command(c.job.programs.at(0).arguments)),
            .seen = {{"searched " + name_nodes(c.job, c.open_nodes())}},
            .fix = "give the program's name as ps shows it, and the hosts that it runs on, as the "
                   "user who started it"});

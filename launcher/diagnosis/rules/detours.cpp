@@ -79,7 +79,7 @@ void mtu_differs(Case& c) {
   if (!c.job.agreement) return;
   std::map<int, std::vector<int>> nodes_by_mtu;
   for (int node = 0; node < std::ssize(c.job.agreement->routes); ++node) {
-    const Route& route = c.job.agreement->routes[node];
+    const Route& route = c.job.agreement->routes.at(node);
     if (route.addresses.empty()) continue;
     const auto* own = find_interface(c.job.nodes[node], &InterfaceAddress::address,
                                      SocketAddress(route.addresses[0]).text());

@@ -91,7 +91,7 @@ void not_checked(Case& c) {
   }
   for (int node = 0; node < std::ssize(c.job.nodes); ++node) {
     const bool routed = c.job.agreement && node < std::ssize(c.job.agreement->routes) &&
-                        c.job.agreement->routes[node].network != NetworkKind::none;
+                        c.job.agreement->routes.at(node).network != NetworkKind::none;
     if (!c.job.nodes[node].inventory) {
       claim.seen.push_back({"its devices and paths", node});
     } else if (!routed && c.job.nodes.size() > 1) {
