@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(minimpi VERSION 0.1.0 LANGUAGES C CXX)
 
 option(BUILD_TESTING "Build the tests and examples too" ON)
+option(MINIMPI_SANITIZE "With Clang: AddressSanitizer, UBSan and the fuzzers" OFF)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
 endif()
@@ -18,7 +19,19 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_UNITY_BUILD ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
-add_link_options(LINKER:--build-id)
+# Pairing up scalar copies makes loads that the processor cannot forward from the stores before them.
+add_compile_options(-fno-tree-slp-vectorize -fno-plt)
+add_link_options(LINKER:--build-id LINKER:--gc-sections)
+if(MINIMPI_SANITIZE)
+  # The program brings the sanitizers' runtime; a C program's has no checks of C++ types.
+  add_compile_options(-O1 -g1 -D_GLIBCXX_ASSERTIONS -fsanitize=address,undefined,fuzzer-no-link
+                      -fno-sanitize=vptr,function -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+else()
+  # Loading libstdc++ and binding its symbols would be a quarter of a short job's time.
+  add_link_options($<$<LINK_LANGUAGE:CXX>:-static-libstdc++>)
+  set(self_contained LINKER:--no-undefined LINKER:--exclude-libs,ALL)
+endif()
 
 # The build tree has the shape of an installed prefix, so both are used in the same way.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
@@ -35,6 +48,8 @@ add_subdirectory(common)
 add_subdirectory(transport)
 add_subdirectory(runtime)
 add_subdirectory(launcher)
+add_subdirectory(packaging)
 if(BUILD_TESTING)
   add_subdirectory(tests)
+  add_subdirectory(bench)
 endif()

@@ -1,90 +1,136 @@
-/* The same source is built against every MPI. It prints "ROW MICROSECONDS" lines.
+/* measure SECONDS KIND:SIZE...
  *
- *   measure latency|streaming SECONDS SIZE...    with two ranks
- *   measure barrier SECONDS */
+ * The same source is built against every MPI. It prints a "KIND:SIZE VALUE" line for each. */
 #include <mpi.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-enum { kWindow = 32, kBatches = 5 };
+#include "timing.h"
+
+#define WORLD MPI_COMM_WORLD
 
 static int rank;
-static int peer;
+static int ranks;
 static char* out;
 static char* in;
 
-/* Each of these does one step, and returns how many operations that was. */
+static double share(double value) {
+  MPI_Bcast(&value, 1, MPI_DOUBLE, 0, WORLD);
+  return value;
+}
 
 static int latency(int size) {
-  if (rank == 0) MPI_Send(out, size, MPI_BYTE, peer, 0, MPI_COMM_WORLD);
-  MPI_Recv(in, size, MPI_BYTE, peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-  if (rank != 0) MPI_Send(out, size, MPI_BYTE, peer, 0, MPI_COMM_WORLD);
+  if (rank == 0) MPI_Send(out, size, MPI_BYTE, 1, 0, WORLD);
+  MPI_Recv(in, size, MPI_BYTE, 1 - rank, 0, WORLD, MPI_STATUS_IGNORE);
+  if (rank != 0) MPI_Send(out, size, MPI_BYTE, 0, 0, WORLD);
   return 2;
+}
+
+static void signal_from(int sender) {
+  if (rank == sender) MPI_Send(NULL, 0, MPI_BYTE, 1 - rank, 0, WORLD);
+  if (rank != sender) MPI_Recv(NULL, 0, MPI_BYTE, sender, 0, WORLD, MPI_STATUS_IGNORE);
 }
 
 static int streaming(int size) {
   MPI_Request requests[kWindow];
   MPI_Status statuses[kWindow];
   for (int i = 0; i < kWindow; ++i) {
-    if (rank == 0) MPI_Isend(out, size, MPI_BYTE, peer, 0, MPI_COMM_WORLD, &requests[i]);
-    if (rank != 0) MPI_Irecv(in, size, MPI_BYTE, peer, 0, MPI_COMM_WORLD, &requests[i]);
+    if (rank == 0) MPI_Isend(out, size, MPI_BYTE, 1, 1, WORLD, &requests[i]);
+    if (rank != 0) MPI_Irecv(in, size, MPI_BYTE, 0, 1, WORLD, &requests[i]);
   }
   MPI_Waitall(kWindow, requests, statuses);
-  if (rank == 0) MPI_Recv(NULL, 0, MPI_BYTE, peer, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-  if (rank != 0) MPI_Send(NULL, 0, MPI_BYTE, peer, 1, MPI_COMM_WORLD);
+  signal_from(1);
   return kWindow;
+}
+
+/* In these two, the match is always the last in its queue. */
+static int posted(int depth) {
+  MPI_Request* requests = (MPI_Request*)out;
+  for (int i = 0; rank == 1 && i < depth; ++i) {
+    MPI_Irecv(in + i, 1, MPI_BYTE, 0, 1 + i, WORLD, &requests[i]);
+  }
+  signal_from(1);
+  for (int i = depth; i-- > 0;) {
+    if (rank == 0) MPI_Send(in + i, 1, MPI_BYTE, 1, 1 + i, WORLD);
+    if (rank == 1) MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
+  }
+  return depth;
+}
+
+static int unexpected(int depth) {
+  MPI_Request* requests = (MPI_Request*)out;
+  for (int i = 0; rank == 0 && i < depth; ++i) {
+    MPI_Isend(in + i, 1, MPI_BYTE, 1, 1 + i, WORLD, &requests[i]);
+  }
+  for (int i = depth; i-- > 0;) {
+    if (rank == 0) MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
+    if (rank == 1) MPI_Recv(in + i, 1, MPI_BYTE, 0, 1 + i, WORLD, MPI_STATUS_IGNORE);
+  }
+  signal_from(1);
+  return depth;
 }
 
 static int barrier(int size) {
   (void)size;
-  MPI_Barrier(MPI_COMM_WORLD);
+  MPI_Barrier(WORLD);
   return 1;
 }
 
-static int ascending(const void* a, const void* b) {
-  return (*(const double*)a > *(const double*)b) - (*(const double*)a < *(const double*)b);
+static int allreduce(int size) {
+  MPI_Allreduce(out, in, size / (int)sizeof(double), MPI_DOUBLE, MPI_SUM, WORLD);
+  return 1;
 }
 
-/* The median of several batches. Finding a batch size that lasts long enough is the warm-up. */
-static double seconds_per_operation(int (*step)(int), int size, double budget) {
-  double batches[kBatches];
-  long steps = 1;
-  step(size);
-  for (int kept = 0; kept < kBatches;) {
-    long operations = 0;
-    const double start = MPI_Wtime();
-    for (long i = 0; i < steps; ++i) operations += step(size);
-    double elapsed = MPI_Wtime() - start;
-    MPI_Bcast(&elapsed, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD);
-    if (kept == 0 && elapsed < budget / kBatches / 2) {
-      steps *= 2;
-    } else {
-      batches[kept++] = elapsed / (double)operations;
-    }
+/* The root moves on, so that each broadcast waits for the one before. */
+static int broadcast(int size) {
+  for (int root = 0; root < ranks; ++root) MPI_Bcast(in, size, MPI_BYTE, root, WORLD);
+  return ranks;
+}
+
+static double mean_resident_kibibytes(void) {
+  MPI_Barrier(WORLD);
+  FILE* status = fopen("/proc/self/status", "re");
+  char line[256];
+  double own = 0;
+  while (fgets(line, sizeof line, status)) {
+    if (strncmp(line, "VmRSS:", 6) == 0) own = strtod(line + 6, NULL);
   }
-  qsort(batches, kBatches, sizeof *batches, ascending);
-  return batches[kBatches / 2];
+  fclose(status);
+  double total = 0;
+  MPI_Allreduce(&own, &total, 1, MPI_DOUBLE, MPI_SUM, WORLD);
+  return total / ranks;
+}
+
+#define NAMED(function) \
+  { #function ":", function }
+static const struct {
+  const char* name;
+  Step* step;
+} kinds[] = {NAMED(latency), NAMED(streaming), NAMED(posted),   NAMED(unexpected),
+             NAMED(barrier), NAMED(allreduce), NAMED(broadcast)};
+
+static double measure(const char* trial, double budget) {
+  if (strcmp(trial, "resident:0") == 0) return mean_resident_kibibytes();
+  size_t kind = 0;
+  while (strncmp(trial, kinds[kind].name, strlen(kinds[kind].name)) != 0) ++kind;
+  Step* step = kinds[kind].step;
+  const int size = (int)strtol(strchr(trial, ':') + 1, NULL, 10);
+  const size_t room = step == posted || step == unexpected ? size * sizeof(MPI_Request) : size + 1U;
+  out = memset(malloc(room), 1, room);
+  in = memset(malloc(room), 2, room);
+  const double time = microseconds_per_operation(step, size, budget, share);
+  free(in);
+  free(out);
+  return time;
 }
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  peer = 1 - rank;
-  const double budget = strtod(argv[2], NULL);
-  if (strcmp(argv[1], "barrier") == 0) {
-    const double time = seconds_per_operation(barrier, 0, budget);
-    if (rank == 0) printf("barrier %f\n", time * 1e6);
-  }
-  for (int i = 3; i < argc; ++i) {
-    const int size = (int)strtol(argv[i], NULL, 10);
-    out = memset(malloc(size), 1, size);
-    in = memset(malloc(size), 2, size);
-    const double time =
-        seconds_per_operation(strcmp(argv[1], "latency") == 0 ? latency : streaming, size, budget);
-    if (rank == 0) printf("%d %f\n", size, time * 1e6);
-    free(in);
-    free(out);
+  MPI_Comm_rank(WORLD, &rank);
+  MPI_Comm_size(WORLD, &ranks);
+  for (int i = 2; i < argc; ++i) {
+    const double value = measure(argv[i], strtod(argv[1], NULL));
+    if (rank == 0) printf("%s %f\n", argv[i], value);
   }
   /* Some MPIs hang in MPI_Finalize, so the results go out first. */
   if (rank == 0) puts("done");

@@ -1,25 +1,29 @@
 # shellcheck shell=bash
-# Installs minimpi and the peers, and builds each of the given C files against each of them, as
+# Installs MPIs under $stage, and builds each of the given C files against each, as
 # $stage/NAME.RUNTIME.
 
 # shellcheck source=scripts/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../scripts/common.sh"
 
-prepare() {
-  command -v micromamba >/dev/null || { echo "bench: the peers come from conda-forge, so this needs micromamba" >&2 && exit 2; }
-  install_packages "${build_packages[@]}" "${guest_packages[@]}" perftest python3 jq
-  local peer source name
+prepare_minimpi() {
+  install_packages "${build_packages[@]}" "${namespace_packages[@]}" catch2 python3 jq
   stage=$(mktemp -d /tmp/minimpi-bench.XXXXXX)
   trap 'rm -rf "$stage"' EXIT
   chmod 755 "$stage"
-  build_into "$stage/minimpi"
+  build_into "$stage/minimpi" -DBUILD_TESTING=ON
+  local source
+  for source; do "$stage/minimpi/bin/minicc" -O2 -g "$source" -o "$stage/$(basename "$source" .c).minimpi"; done
+}
+
+# The peers too.
+prepare() {
+  command -v micromamba >/dev/null || { echo "bench: the peers come from conda-forge, so this needs micromamba" >&2 && exit 2; }
+  install_packages "${guest_packages[@]}" perftest
+  prepare_minimpi "$@"
+  local peer source
   for peer in mpich mvapich openmpi; do
     install_peer "$peer"
     ln -s "$TESTBED_CACHE/peers/$peer" "$stage/$peer"
-  done
-  for source; do
-    name=$stage/$(basename "$source" .c)
-    "$stage/minimpi/bin/minicc" -O2 -g "$source" -o "$name.minimpi"
-    for peer in mpich mvapich openmpi; do compile_with_peer "$peer" -O2 -g "$source" -o "$name.$peer"; done
+    for source; do compile_with_peer "$peer" -O2 -g "$source" -o "$stage/$(basename "$source" .c).$peer"; done
   done
 }

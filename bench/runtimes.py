@@ -25,23 +25,16 @@ def launcher(stage: Path, runtime: str, hosts: dict[str, int], verbs: bool = Fal
         command += ["--prefix", str(prefix), "--bind-to", "core" if bind else "none"]
         if ranks > len(os.sched_getaffinity(0)):
             command += ["--mca", "mpi_yield_when_idle", "1"]
-        if verbs:
-            command += [
-                "--mca",
-                "pml",
-                "ucx",
-                "--mca",
-                "pml_ucx_tls",
-                "any",
-                "--mca",
-                "pml_ucx_devices",
-                "any",
-            ]
         return command
     command = [f"{prefix}/bin/mpiexec", "-np", str(ranks), "-hosts", slots]
     if len(hosts) > 1 and not verbs:
         # Otherwise UCX sees one kernel, and tries shared memory between the namespaces.
         command += ["-genv", "UCX_TLS", "tcp,self"]
+    if ranks > len(os.sched_getaffinity(0)):
+        # MVAPICH has its own names for MPICH's settings.
+        family = "MVP" if runtime == "mvapich" else "MPIR_CVAR"
+        command += ["-genv", f"{family}_ENABLE_HEAVY_YIELD", "1"]
+        command += ["-genv", f"{family}_POLLS_BEFORE_YIELD", "1"]
     return command + (["-bind-to", "core"] if bind else [])
 
 

@@ -1,137 +1,176 @@
-"""One section of bench/run, from inside a testbed: speed.py STAGE SECTION ROUNDS."""
+"""One section of bench/run, from inside a testbed: speed.py STAGE SECTION ROUNDS.
 
+Prints JSON: for each round, each row's value under each runtime and floor.
+"""
+
+import json
 import re
 import subprocess
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from statistics import median
 
 from runtimes import NAMES, launcher, run
 
-SIZES = [8, 64, 512, 4096, 32768, 262144, 1048576, 4194304]
+STAGE = Path(sys.argv[1])
+WITH_QUOTA = [str(Path(__file__).resolve().parent.parent / "tests/testbed/with-quota"), "100"]
+ONE_NODE = {"node1": 2}
 TWO_NODES = {"node1": 1, "node2": 1}
+# Every power of two, and between those the size just past it: thresholds lie there.
+SWEEP = sorted({*(1 << n for n in range(3, 23)), *((1 << n) + 8 for n in range(5, 19))})
 
-Times = dict[str, float]  # microseconds, by row
-
-
-def row(kind: str, size: int) -> str:
-    units = ((1 << 20, "MiB"), (1 << 10, "KiB"), (1, "B"))
-    return next(f"{kind}, {size // scale} {unit}" for scale, unit in units if size >= scale)
+Values = dict[str, float]  # by row, which is "KIND:SIZE" and perhaps a remark after a space
+Trial = tuple[str, Callable[[], Values]]  # a column, and how to measure it
 
 
-def measure(command: list[str], kind: str) -> Times:
+def rows(kind: str, sizes: list[int]) -> list[str]:
+    return [f"{kind}:{size}" for size in sizes]
+
+
+def find(pattern: str, command: list[str]) -> list[tuple[str, str]]:
     outcome = run(command, 240, last_line="done")
-    results = re.findall(r"^(\d+|barrier) ([\d.]+)$", outcome.output, re.MULTILINE)
-    if not results:
+    found = re.findall(pattern, outcome.output, re.MULTILINE)
+    if not found:
         print(f"no result from {' '.join(command)}:\n{outcome.output[-500:]}", file=sys.stderr)
-    return {kind if size == "barrier" else row(kind, int(size)): float(us) for size, us in results}
-
-
-def whole_job(command: list[str], name: str) -> Times:
-    outcome = run(command, 30)
-    return {name: outcome.seconds * 1e6} if outcome.status == 0 else {}
-
-
-def perftest(kind: str, size: int) -> Times:
-    """The same transfer in bare verbs, waiting on events as minimpi does."""
-    tool = "ib_send_lat" if kind == "latency" else "ib_send_bw"
-    count = 200 if size < 100_000 else 8
-    command = [tool, "-d", "rxe0", "-x", "1", "-F", "-e", "-s", str(size), "-n", str(count)]
-    with subprocess.Popen(
-        ["ssh", "-n", "node2", "timeout", "30", *command], stdout=subprocess.DEVNULL
-    ):
-        while not run(["ssh", "node2", "ss", "-Hltn", "sport", "18515"], 30).output:
-            time.sleep(0.2)
-        output = run([*command, "node2"], 30).output
-    fields = re.findall(rf"^ *{size} +\d+ +(.*)$", output, re.MULTILINE)
-    if not fields:
-        print(f"no result from {tool}:\n{output[-500:]}", file=sys.stderr)
-        return {}
-    numbers = [float(field) for field in fields[0].split()]
-    # The typical latency; or the message rate, in millions a second.
-    return {row(kind, size): numbers[2] if kind == "latency" else 1 / numbers[2]}
-
-
-def trials(stage: Path, section: str) -> list[tuple[str, Callable[[], Times]]]:
-    """What one round consists of, in order: each trial under every runtime in turn."""
-    verbs = section == "verbs"
-    runtimes = ["minimpi", "mvapich"] if verbs else list(NAMES)
-    pair = {"node1": 2} if section == "shm" else TWO_NODES
-    sizes = [8, 4096, 1048576] if verbs else SIZES
-    budget = "1" if verbs else "0.1"
-    found: list[tuple[str, Callable[[], Times]]] = []
-
-    def add(
-        trial: Callable[[list[str], str], Times],
-        name: str,
-        hosts: dict[str, int],
-        program: str,
-        *arguments: str,
-    ) -> None:
-        for runtime in runtimes:
-            command = [
-                *launcher(stage, runtime, hosts, verbs),
-                f"{stage}/{program}.{runtime}",
-                *arguments,
-            ]
-            found.append((runtime, partial(trial, command, name)))
-
-    if section == "shm":
-        found.append(("floor", partial(measure, [f"{stage}/floor"], "latency")))
-    for kind in ("latency", "streaming"):
-        add(measure, kind, pair, "measure", kind, budget, *map(str, sizes))
-        if verbs:
-            found += [("floor", partial(perftest, kind, size)) for size in sizes]
-    add(measure, "barrier, 2 ranks", pair, "measure", "barrier", budget)
-    if section == "shm":
-        add(measure, "barrier, 8 ranks", {"node1": 8}, "measure", "barrier", budget)
-    add(whole_job, "whole job, 4 ranks", {host: 4 // len(pair) for host in pair}, "hello")
     return found
 
 
-def figure(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+def measure(command: list[str], remark: str = "") -> Values:
+    found = find(r"^(\w+:\d+) ([\d.]+)$", command)
+    return {f"{row} {remark}".strip(): float(value) for row, value in found}
 
 
-def print_table(section: str, rounds: list[dict[str, Times]]) -> None:
-    columns = [
-        name for name in [*NAMES, "floor"] if any(name in times for times in rounds[0].values())
-    ]
-    titles = {**NAMES, "floor": "perftest" if section == "verbs" else "cache line"}
-    print(
-        f"\n| {section}, µs | {' | '.join(titles[name] for name in columns)} | ratio to best peer |"
-    )
-    print("| --- |" + " ---: |" * (len(columns) + 1))
-    for name in dict.fromkeys(name for results in rounds for name in results):
-        samples = [results.get(name, {}) for results in rounds]
-        values = {
-            column: [times[column] for times in samples if column in times] for column in columns
-        }
-        peers = [column for column in columns[1:] if column != "floor" and values[column]]
-        best = min(peers, key=lambda peer: median(values[peer]), default="")
-        ratios = [
-            times["minimpi"] / times[best]
-            for times in samples
-            if "minimpi" in times and best in times
-        ]
-        cells = [figure(median(values[column])) if values[column] else "" for column in columns]
-        print(f"| {name} | {' | '.join(cells)} | {f'{median(ratios):.2f}' if ratios else ''} |")
+def whole_job(command: list[str], row: str) -> Values:
+    """Short jobs are repeated, since one stray time slice would double them."""
+    outcomes = [run(command, 60)]
+    while sum(outcome.seconds for outcome in outcomes) < 0.5:
+        outcomes.append(run(command, 60))
+    if any(outcome.status != 0 for outcome in outcomes):
+        return {}
+    return {row: median(outcome.seconds for outcome in outcomes) * 1e6}
+
+
+def each_mpi(
+    hosts: dict[str, int], wanted: list[str], budget: float = 0.05, remark: str = ""
+) -> Iterator[Trial]:
+    for runtime in NAMES:
+        wrapper = WITH_QUOTA if "quota" in remark else []
+        command = [*wrapper, *launcher(STAGE, runtime, hosts), f"{STAGE}/measure.{runtime}"]
+        yield runtime, partial(measure, [*command, str(budget), *wanted], remark)
+
+
+def each_hello(hosts: dict[str, int], remark: str) -> Iterator[Trial]:
+    for runtime in NAMES:
+        command = [*launcher(STAGE, runtime, hosts), f"{STAGE}/hello.{runtime}"]
+        yield runtime, partial(whole_job, command, f"job:0 {remark}")
+
+
+def shm() -> Iterator[Trial]:
+    yield "floor", partial(measure, [f"{STAGE}/cache_line"])
+    yield from each_mpi(ONE_NODE, rows("latency", SWEEP), 0.03)
+    yield from each_mpi(ONE_NODE, rows("streaming", SWEEP), 0.03)
+
+
+def collectives() -> Iterator[Trial]:
+    sizes = [1 << n for n in range(3, 21)]
+    yield from each_mpi(ONE_NODE, ["barrier:0", *rows("allreduce", sizes)], 0.03)
+    yield from each_mpi(ONE_NODE, rows("broadcast", sizes), 0.03)
+    yield from each_mpi(ONE_NODE, rows("posted", [10, 10000]) + rows("unexpected", [10, 10000]))
+
+
+def crowded() -> Iterator[Trial]:
+    for ranks, quota in ((8, ""), (32, ""), (2, ", quota"), (8, ", quota")):
+        remark = f"{ranks} ranks{quota}"
+        yield from each_mpi({"node1": ranks}, ["barrier:0", "allreduce:8"], 0.4, remark)
+
+
+def jobs() -> Iterator[Trial]:
+    yield from each_hello({"node1": 4}, "4 ranks")
+    yield from each_hello({"node1": 32}, "32 ranks")
+    yield from each_hello(TWO_NODES, "2 nodes")
+    yield "floor", partial(whole_job, ["ssh", "node2", "true"], "job:0 2 nodes")
+    yield from each_mpi({"node1": 32}, ["resident:0"], remark="32 ranks")
+
+
+def with_server(server: list[str], client: Callable[[], Values]) -> Values:
+    command = ["ssh", "-n", "node2", "timeout", "60", *server]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL):
+        return client()
+
+
+def tcp() -> Iterator[Trial]:
+    program = f"{STAGE}/bare_socket"
+    for kind in ("latency", "streaming"):
+        wanted = rows(kind, [size for size in SWEEP if size.bit_count() == 1 or size > 1 << 18])
+        client = partial(measure, [program, "192.0.2.2", "0.05", *wanted])
+        yield "floor", partial(with_server, [program, "listen", "0.05", *wanted], client)
+        yield from each_mpi(TWO_NODES, wanted)
+
+
+def perftest(size: int, *options: str) -> Values:
+    count = "1000" if size < 100_000 else "20"
+    command = ["ib_send_lat", "-d", "rxe0", "-x", "1", "-F", "-s", str(size), "-n", count, *options]
+
+    def client() -> Values:
+        while not run(["ssh", "node2", "ss", "-Hltn", "sport", "18515"], 30).output:
+            time.sleep(0.2)
+        # The count, the least, the most and the median come before the mean.
+        found = find(rf"^ *({size})(?:\s+[\d.]+){{4}}\s+([\d.]+)", [*command, "node2"])
+        return {f"latency:{size}": float(mean) for _, mean in found}
+
+    return with_server(command, client)
+
+
+def verbs() -> Iterator[Trial]:
+    for runtime in ("minimpi", "mvapich"):
+        command = [*launcher(STAGE, runtime, TWO_NODES, verbs=True), f"{STAGE}/measure.{runtime}"]
+        yield runtime, partial(measure, [*command, "1", *rows("latency", [8, 1 << 20])])
+    # minimpi polls through a wait as short as the first, and sleeps through one like the second.
+    yield "floor", partial(perftest, 8)
+    yield "floor", partial(perftest, 1 << 20, "-e")
+
+
+def osu_times(command: list[str], kind: str) -> Values:
+    found = find(r"^(\d*) +([\d.]+)$", command)
+    # osu_bw gives MB/s.
+    return {
+        f"{kind}:{size or 0}": int(size) / float(value) if kind == "streaming" else float(value)
+        for size, value in found
+    }
+
+
+def osu() -> Iterator[Trial]:
+    """MVAPICH's own binaries. They print only two decimals."""
+    programs = {
+        "latency": "pt2pt/osu_latency -m 8:1048576",
+        "streaming": "pt2pt/osu_bw -m 8:1048576",
+        "barrier": "collective/osu_barrier -i 100000",
+        "allreduce": "collective/osu_allreduce -m 8:1048576",
+        "broadcast": "collective/osu_bcast -m 8:1048576",
+    }
+    for kind, program in programs.items():
+        words = f"{STAGE}/mvapich/libexec/osu-micro-benchmarks/mpi/{program}".split()
+        for runtime in ("minimpi", "mvapich"):
+            options = ["--mpi", "minimpi"] if runtime == "minimpi" else []
+            command = [*launcher(STAGE, runtime, ONE_NODE), *options, *words]
+            yield runtime, partial(osu_times, command, kind)
 
 
 def main() -> None:
-    stage, section, count = Path(sys.argv[1]), sys.argv[2], int(sys.argv[3])
-    rounds: list[dict[str, Times]] = []
-    for _ in range(count):
-        results: dict[str, Times] = defaultdict(dict)
-        for runtime, trial in trials(stage, section):
-            for name, microseconds in trial().items():
-                results[name][runtime] = microseconds
+    sections = (shm, collectives, crowded, jobs, tcp, verbs, osu)
+    section = next(each for each in sections if each.__name__ == sys.argv[2])
+    rounds = []
+    for _ in range(int(sys.argv[3])):
+        results: dict[str, dict[str, float]] = defaultdict(dict)
+        for column, trial in section():
+            for row, value in trial().items():
+                results[row][column] = value
         rounds.append(results)
-    print_table(section, rounds)
+    print(json.dumps(rounds))
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ PATH=$PATH:/usr/sbin
 }
 
 as_root() {
-  if ((EUID == 0)); then "$@"; else sudo env "PATH=$PATH" "TESTBED_CACHE=$TESTBED_CACHE" "$@"; fi
+  if ((EUID == 0)); then "$@"; else sudo --preserve-env=TESTBED_CACHE,ASAN_OPTIONS,UBSAN_OPTIONS env "PATH=$PATH" "$@"; fi
 }
 
 install_packages() {
@@ -26,6 +26,7 @@ install_packages() {
     [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
+  mapfile -t missing < <(printf '%s\n' "${missing[@]}" | sort -u)
   echo "Installing ${missing[*]}"
   as_root apt-get -qq update
   as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends "${missing[@]}" >/dev/null
@@ -37,6 +38,14 @@ build_into() {
   cmake -S "$root" -B "$build" "${@:2}" >/dev/null
   cmake --build "$build" --parallel "$(nproc)" >"$build/log" 2>&1 || { cat "$build/log" >&2 && return 1; }
   cmake --install "$build" --prefix "$1" >/dev/null
+}
+
+# From here on, builds are Clang's with AddressSanitizer and UBSan, in a directory of their own.
+use_sanitizers() {
+  build=$build/sanitized
+  export MINIMPI_CC='clang -fsanitize=address,undefined' MINIMPI_CXX='clang++ -fsanitize=address,undefined'
+  cmake -S "$root" -B "$build" -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DMINIMPI_SANITIZE=ON \
+    -DCMAKE_COMPILE_WARNING_AS_ERROR=ON >/dev/null
 }
 
 # Installs conda-forge's mpich, mvapich, openmpi or mpi4py into $TESTBED_CACHE/peers/NAME.

@@ -1,5 +1,19 @@
 find_package(Catch2 2 REQUIRED)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+
+add_executable(threads unit/threads.cpp)
+target_link_libraries(threads PRIVATE minimpi_common)
+if(MINIMPI_SANITIZE)
+  add_executable(fuzz fuzz/parsers.cpp)
+  target_link_libraries(fuzz PRIVATE minimpi_launcher -fsanitize=fuzzer)
+else()
+  target_compile_options(threads PRIVATE -fsanitize=thread)
+  target_link_options(threads PRIVATE -fsanitize=thread)
+  # Never built here, but the linter needs to know how it would be.
+  add_library(fuzz OBJECT EXCLUDE_FROM_ALL fuzz/parsers.cpp)
+  target_link_libraries(fuzz PRIVATE minimpi_launcher)
+endif()
+
 # Catch2's macros are slow to optimise.
 add_compile_options(-O0 -g1)
 

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# on: namespaces 2 slow
+# on: namespaces 2 slow unsanitized
 
 strip_node2() {
   on node2 "mount -t tmpfs none '${stage:?}' && mkdir -m 777 /run/node/tmp && echo export TMPDIR=/run/node/tmp | tee .bashrc >/run/node/tester/.bashrc"

@@ -22,8 +22,10 @@ test_semantics() {
 }
 
 test_resources() {
-  job -hosts node1,node2 resources
-  expect_lines "4 passed"
+  for case in flood waiting_is_free wake_ups deep_queues; do
+    job -hosts node1,node2 resources "$case"
+    expect_lines "1 passed"
+  done
 }
 
 test_an_ordinary_user() {

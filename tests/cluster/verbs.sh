@@ -86,6 +86,13 @@ test_an_ordinary_user_with_8_mib_of_locked_memory() {
   done
 }
 
+# Allocations, locks, system calls, work requests, inline ones and registrations.
+test_what_a_message_would_cost_an_adapter() {
+  job -hosts node1,node2 costs
+  expect_equal "$(cut -f 1,3-8 out | tr '\t\n' ' ;')" \
+    "send 8 B 0 0 0 1 1 0;receive 8 B 0 0 0 0 0 0;send 1 MiB - - - 1 0 1;receive 1 MiB - - - 17 0 1;"
+}
+
 test_a_waiting_rank_uses_no_processor() {
   job -hosts node1,node2 resources waiting_is_free
   expect_success

@@ -12,7 +12,7 @@ test_in_the_program() {
   expect_err "the faulting address was 0x40"
   expect_err "act at misbehave.c:$(line_of '*bad_address = 1' misbehave.c)"
   expect_err "main at misbehave.c:"
-  expect_err "was built by GNU C"
+  expect_err "was built by"
   expect_within 3
 }
 

@@ -61,6 +61,15 @@ test_another_collective_or_another_root() {
   expect_err "in MPI_Bcast with root 1"
 }
 
+# Crowded ranks meet in shared memory, with no messages to count.
+test_collectives_within_a_crowded_node() {
+  for mistake in skip_sum other_collective; do
+    job --timeout 30 -np $(($(nproc) + 4)) mistakes "$mistake"
+    expect_finding collective-mismatch localhost 2
+    expect_within 3
+  done
+}
+
 test_a_rank_alone_and_with_no_ptrace() {
   run deny_ptrace minirun --report report.json mistakes never_sent
   expect_finding deadlock localhost 0

@@ -25,3 +25,8 @@ test_single_copy_denied() {
   expect_success
   expect_remark single-copy-denied node2
 }
+
+test_a_cpu_quota_is_not_spent_on_waiting() {
+  run "${tests:?}/testbed/with-quota" 100 minirun -np 2 resources short_waits_are_slept
+  expect_lines "1 passed"
+}

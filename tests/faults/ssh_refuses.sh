@@ -36,7 +36,7 @@ test_one_run_names_every_bad_node() {
   on node2 'rm ~/.ssh/authorized_keys'
   on node3 "mount -t tmpfs none '${programs:?}'"
   job -hosts node1,node2,node3,node4 "$programs/hello"
-  expect_report '[.findings[] | [.code, .hosts[]]]' \
+  expect_report '[.findings[] | select(.severity == "error") | [.code, .hosts[]]]' \
     '[["host-unresolved","node4"],["login-denied","node2"],["program-missing","node3"]]'
 }
 

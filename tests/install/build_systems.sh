@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# on: machine
+# on: machine unsanitized
 
 hello=${tests:?}/../examples/hello.c
 

@@ -7,7 +7,7 @@ test_a_saved_report_is_judged_alike_anywhere() {
   run unshare --net minirun explain report.json --report again.json
   expect_status 70
   # Only the time that others had waited is read at another moment.
-  diff <(grep -v stuck first) <(grep -v stuck out | sed '$d')
+  diff <(grep -v stuck first) <(grep -v stuck out | sed '$d; /^note/,$d')
   cmp report.json again.json
 }
 

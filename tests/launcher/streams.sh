@@ -5,7 +5,8 @@
 test_lines_never_mix() {
   run minirun -hosts node1:2,node2:2 bash -c '
     for i in {1..300}; do printf "%s" $PMI_RANK; printf "%05000d" 0; ((i % 100)) || sleep 0.2; echo $PMI_RANK; done'
-  expect_equal "$(grep -cE '^([0-3])0{5000}\1$' out) $(wc -l <out)" "1200 1200"
+  expect_equal "$(awk '/^[0-3]0*[0-3]$/ { print length, substr($0, 1, 1) substr($0, length) }' out | sort | uniq -c | xargs)" \
+    "300 5002 00 300 5002 11 300 5002 22 300 5002 33"
 }
 
 test_streams_stay_apart_and_last_lines_survive() {

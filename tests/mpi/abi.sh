@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# on: machine
+# on: machine unsanitized
 
 header=${prefix:?}/include/mpi.h
 read -ra mpich_flags < <(pkg-config --cflags-only-I mpich)

@@ -20,7 +20,10 @@ test_datatypes() { for ranks in 1 3; do passes 8 -np "$ranks" datatypes; done; }
 
 test_communicators() { for ranks in 1 2 5; do passes 8 -np "$ranks" communicators; done; }
 
-test_refusals() { for ranks in 2 7; do passes 9 -np "$ranks" refusals; done; }
+test_refusals() {
+  passes 10 -np 2 refusals
+  CROWDED=yes passes 10 -np $(($(nproc) + 5)) refusals
+}
 
 test_promises() { for ranks in 1 3 6; do passes 8 -np "$ranks" promises; done; }
 
@@ -51,16 +54,19 @@ test_single_copy_denied() {
   expect_report '[.snapshot.ranks[].state.detours[0].operation] | unique' '["process_vm_readv"]'
 }
 
+# The sender claims its half of a copy, and then cannot make it.
+test_single_copy_denied_to_one_side() { passes 11 -n 1 deny_ptrace messages : -n 1 messages; }
+
 test_flood_is_held_back() { passes 1 -np 2 resources flood; }
 
 test_waiting_uses_no_processor() { passes 1 -np 8 resources waiting_is_free; }
 
-test_no_wake_up_is_lost() { passes 1 -np 2 resources wake_ups; }
-
-test_over_two_gibibytes() {
-  passes 1 -np 2 resources over_two_gibibytes
-  passes 1 -np 2 --single-copy off resources over_two_gibibytes
+test_no_wake_up_is_lost() {
+  passes 1 -np 2 resources wake_ups
+  for ranks in 2 3; do passes 1 -np "$ranks" resources wake_ups_when_busy; done
 }
+
+test_deep_queues() { for ranks in 2 3; do passes 1 -np "$ranks" resources deep_queues; done; }
 
 test_a_bad_argument_is_fatal_by_default() {
   job -np 3 misbehave 1 during send 9

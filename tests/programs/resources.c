@@ -23,10 +23,16 @@ static void over_two_gibibytes(void) {
   free(data);
 }
 
-static long peak_kibibytes(void) {
-  struct rusage usage;
-  getrusage(RUSAGE_SELF, &usage);
-  return usage.ru_maxrss;
+static struct rusage usage(void) {
+  struct rusage own;
+  getrusage(RUSAGE_SELF, &own);
+  return own;
+}
+
+static long peak_kibibytes(void) { return usage().ru_maxrss; }
+
+static void compute_for(double seconds) {
+  for (const double start = MPI_Wtime(); MPI_Wtime() - start < seconds;) continue;
 }
 
 /* The receiver is inside MPI, and so takes in all that it is allowed to, but matches none of it. */
@@ -71,9 +77,7 @@ static void wake_ups(void) {
   for (int i = 0; i < 600 && (rank == 0 || rank == LAST); ++i) {
     const int peer = LAST - rank;
     if ((rank == 0) == i % 2) {
-      for (const double start = MPI_Wtime(); MPI_Wtime() - start < 0.00098 + i % 100 * 1e-6;) {
-        continue;
-      }
+      compute_for(0.00098 + i % 100 * 1e-6);
       MPI_Send(&i, 1, MPI_INT, peer, 0, WORLD);
     } else {
       int value = -1;
@@ -83,4 +87,50 @@ static void wake_ups(void) {
   }
 }
 
-RUN_CASES(CASE(flood), CASE(waiting_is_free), CASE(wake_ups), CASE(over_two_gibibytes))
+/* After enough traffic, writers stop fencing; and a meeting has its own way of waking. */
+static void wake_ups_when_busy(void) {
+  for (int i = 0; i < 200; ++i) {
+    for (int j = 0; j < 1100; ++j) MPI_Barrier(WORLD);
+    if (rank == i % ranks) compute_for(0.00095 + i * 2e-6);
+  }
+}
+
+/* The waits are too short for a rank to sleep through, unless it has a quota to save. */
+static void short_waits_are_slept(void) {
+  enum { kWaits = 200 };
+  const long before = usage().ru_nvcsw;
+  for (int i = 0; i < kWaits; ++i) {
+    if (rank == 0) usleep(500);
+    MPI_Barrier(WORLD);
+  }
+  CHECK(usage().ru_nvcsw - before > kWaits / 2);
+}
+
+/* Receives of every shape, and messages, each waiting in their thousands. */
+static void deep_queues(void) {
+  enum { kDepth = 10000 };
+  static int values[kDepth];
+  static MPI_Request requests[kDepth];
+  static MPI_Status statuses[kDepth];
+  for (int receives_first = 0; receives_first < 2; ++receives_first) {
+    if (rank == 0 && receives_first) MPI_Barrier(WORLD);
+    for (int i = 0; rank == 0 && i < kDepth; ++i) {
+      values[i] = i;
+      MPI_Isend(&values[i], 1, MPI_INT, LAST, i / 2, WORLD, &requests[i]);
+    }
+    if (rank != 0 && !receives_first) MPI_Barrier(WORLD);
+    /* The first of each tag's two messages from the last tag back, and then all that is left. */
+    for (int i = 0; rank == LAST && i < kDepth; ++i) {
+      const int tag = i < kDepth / 2 ? kDepth / 2 - 1 - i : MPI_ANY_TAG;
+      MPI_Irecv(&values[i], 1, MPI_INT, i % 3 ? 0 : MPI_ANY_SOURCE, tag, WORLD, &requests[i]);
+    }
+    if ((rank == 0) != receives_first) MPI_Barrier(WORLD);
+    if (rank == 0 || rank == LAST) MPI_Waitall(kDepth, requests, statuses);
+    for (int i = 0; rank == LAST && i < kDepth; ++i) {
+      CHECK(values[i] == (i < kDepth / 2 ? kDepth - 2 - 2 * i : 2 * i + 1 - kDepth));
+    }
+  }
+}
+
+RUN_CASES(CASE(flood), CASE(waiting_is_free), CASE(wake_ups), CASE(wake_ups_when_busy),
+          CASE(short_waits_are_slept), CASE(deep_queues), CASE(over_two_gibibytes))

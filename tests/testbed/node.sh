@@ -45,5 +45,6 @@ address add 192.0.2.$node/24 dev eth0
 link set eth0 up
 NETWORK
   /usr/sbin/sshd -f /dev/null -h /run/node/root/.ssh/id_ed25519 \
-    -o StrictModes=no -o PidFile=/run/node/sshd.pid -o MaxStartups=200
+    -o StrictModes=no -o PidFile=/run/node/sshd.pid -o MaxStartups=200 \
+    -o "SetEnv=ASAN_OPTIONS=${ASAN_OPTIONS:-} UBSAN_OPTIONS=${UBSAN_OPTIONS:-}"
 }

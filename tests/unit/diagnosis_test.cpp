@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
+#include "common/cpu_quota.hpp"
 #include "common/fd.hpp"
 #include "common/text.hpp"
 #include "launcher/diagnosis/diagnose.hpp"
@@ -58,6 +59,22 @@ class SysfsTree {
   }
   fs::path root;
 };
+
+TEST_CASE("a CPU quota is the least of any ancestor's, under either version of cgroups") {
+  const SysfsTree v2;
+  v2.write("proc/self/cgroup", "0::/slurm/job/step");
+  v2.write("sys/fs/cgroup/slurm/job/step/cpu.max", "max 100000");
+  CHECK(cpu_quota(v2.root) > 1e9);
+  v2.write("sys/fs/cgroup/slurm/job/cpu.max", "800000 100000");
+  v2.write("sys/fs/cgroup/slurm/cpu.max", "250000 100000");
+  CHECK(cpu_quota(v2.root) == 2.5);
+
+  const SysfsTree container;
+  container.write("proc/self/cgroup", "3:cpuset:/\n2:cpu,cpuacct:/docker/abc");
+  container.write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "50000");
+  container.write("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000");
+  CHECK(cpu_quota(container.root) == 0.5);
+}
 
 TEST_CASE("an InfiniBand port with no subnet manager, or no cable") {
   const bool cabled = GENERATE(true, false);

@@ -4,6 +4,7 @@
 
 #include <catch2/catch.hpp>
 #include <deque>
+#include <functional>
 
 #include "common/text.hpp"
 #include "transport/network.hpp"
@@ -211,6 +212,27 @@ TEST_CASE("a window can be fetched, on every transport but TCP") {
   CHECK(copy.back() == std::byte{0});
 }
 
+TEST_CASE("over verbs, a peer can read nothing but a window that is open") {
+  const auto is_verbs = [](const std::string& n) { return contains(n, ":"); };
+  std::vector<std::string> names = transports();
+  std::erase_if(names, std::not_fn(is_verbs));
+  for (const std::string& name : names) {
+    for (const bool withdrawn : {false, true}) {
+      Pair pair(name);
+      pair.send(pair.a, noise(1));
+      const auto source = noise(3000);
+      Window window = pair.a.link().expose(Bytes(source).first(1000));
+      if (withdrawn) pair.a.link().withdraw(window);
+      if (!withdrawn) window.address += 1000;
+      std::vector<std::byte> copy(1000);
+      REQUIRE(pair.b.link().fetch(window, copy, 1));
+      pair.run_until([&] { return pair.b.state > LinkState::up || !pair.b.fetches.empty(); });
+      CHECK(pair.b.fetches.empty());
+      CHECK(copy == std::vector<std::byte>(1000));
+    }
+  }
+}
+
 TEST_CASE("a network says when its peer has gone") {
   const std::string name =
       GENERATE(filter([](const std::string& n) { return n != "shm"; }, from_range(transports())));
@@ -239,10 +261,10 @@ TEST_CASE("old payload in a ring never passes for a record") {
   RingReader reader(memory);
   // Every word of the payload is what a flag will look like on the second lap.
   std::vector<uint64_t> forged(111, uint64_t{2} << 16 | 8);
-  REQUIRE(writer.write({std::as_bytes(std::span(forged)), {}}) == forged.size() * 8);
+  REQUIRE(writer.write(std::as_bytes(std::span(forged)), {}) == forged.size() * 8);
   reader.consume(reader.peek());
   for (int record = 0; record < 10; ++record) {
-    REQUIRE(writer.write({noise(5), {}}) == 5);
+    REQUIRE(writer.write(noise(5), {}) == 5);
     REQUIRE(reader.peek().size() == 5);
     reader.consume(reader.peek());
     REQUIRE(reader.peek().empty());

@@ -25,11 +25,12 @@ void shuffle(int* values, int count) {
 }
 
 long draw_bytes(void) {
-  /* A cache line, an inline send, a collective's scratch on the stack, a small TCP write, a read
-   * in place, a ring's record, a verbs frame, eager limits, and long reductions and allgathers. */
-  static const long kShort[] = {0, 40, 236, 512, 1008, 4096, 8168, 8192, 8236, 16384, 32768, 65536};
-  /* TCP's eager limit and a long broadcast; a data packet. */
-  static const long kLong[] = {262144, 262144, 1048576};
+  /* A cache line, an inline send, a collective's scratch on the stack, a small TCP write, a page,
+   * a ring's record, a verbs frame, eager limits, a TCP read, and long collectives. */
+  static const long kShort[] = {0,    40,   236,   512,   1008,  4096, 8168,
+                                8192, 8236, 16384, 32768, 33776, 65536};
+  /* Eager limits and a TCP write; a shelf, a piece of a joint copy; a data packet. */
+  static const long kLong[] = {131072, 262144, 262144, 524288, 1048576};
   if (one_in(4)) return below(1 << below(18));
   const long edge = one_in(12) ? kLong[below(sizeof kLong / sizeof *kLong)]
                                : kShort[below(sizeof kShort / sizeof *kShort)];

@@ -1,0 +1,33 @@
+# What is installed beside the programs, and the packages.
+
+add_custom_command(OUTPUT minirun.1
+  COMMAND minirun --help > help.txt
+  COMMAND awk -f "${CMAKE_CURRENT_SOURCE_DIR}/manual.awk" help.txt
+          "${CMAKE_CURRENT_SOURCE_DIR}/minirun.1.in" > minirun.1
+  DEPENDS minirun manual.awk minirun.1.in VERBATIM)
+add_custom_target(manual ALL DEPENDS minirun.1)
+install(FILES "${CMAKE_CURRENT_BINARY_DIR}/minirun.1" minicc.1 DESTINATION share/man/man1)
+install(FILES minicc.1 DESTINATION share/man/man1 RENAME minicxx.1)
+install(DIRECTORY ../docs/ DESTINATION share/doc/minimpi)
+install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME minirun)
+install(DIRECTORY modulefiles DESTINATION share)
+
+# In a folder of their own, so that they shadow another MPI's only when asked to.
+set(usual_names mpicc mpicxx mpiexec mpirun)
+set(our_names minicc minicxx minirun minirun)
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/mpi-bin")
+foreach(usual ours IN ZIP_LISTS usual_names our_names)
+  file(CREATE_LINK "../bin/${ours}" "${PROJECT_BINARY_DIR}/mpi-bin/${usual}" SYMBOLIC)
+endforeach()
+install(DIRECTORY "${PROJECT_BINARY_DIR}/mpi-bin" DESTINATION .)
+
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_PACKAGE_CONTACT "The minimpi authors")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Small MPI that never hangs in silence")
+set(CPACK_PACKAGE_DESCRIPTION "When a job cannot start, it names the host, the cause and the fix.")
+set(CPACK_PACKAGE_FILE_NAME "minimpi-${PROJECT_VERSION}-${CMAKE_SYSTEM_PROCESSOR}")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "openssh-client, ibverbs-providers, gcc, g++")
+set(CPACK_PROJECT_CONFIG_FILE "${CMAKE_CURRENT_SOURCE_DIR}/per-generator.cmake")
+include(CPack)

@@ -1,0 +1,5 @@
+# A prefix of its own, since /usr/include/mpi.h would be found before any other MPI's.
+if(CPACK_GENERATOR STREQUAL "DEB")
+  set(CPACK_PACKAGING_INSTALL_PREFIX /usr/lib/minimpi)
+  set(CPACK_PRE_BUILD_SCRIPTS "${CMAKE_CURRENT_LIST_DIR}/debian-links.cmake")
+endif()

@@ -1,0 +1,119 @@
+// What ranks share without locks, with threads in their place, so that ThreadSanitizer can see it.
+#include <cstdio>
+#include <thread>
+
+#include "common/board.hpp"
+#include "transport/shm/joint_copy.hpp"
+#include "transport/shm/meeting.hpp"
+#include "transport/shm/ring.hpp"
+
+namespace minimpi {
+namespace {
+
+void check(bool holds, const char* what) {
+  if (holds) return;
+  std::fprintf(stderr, "%s\n", what);
+  std::abort();
+}
+
+void stream_through_a_ring() {
+  alignas(128) static std::array<std::byte, 2048> memory;
+  std::vector<std::byte> stream(4 << 20);
+  for (size_t i = 0; i < stream.size(); ++i) stream[i] = static_cast<std::byte>(i % 251);
+  const std::jthread writer([&] {
+    RingWriter ring(memory);
+    Bytes rest = stream;
+    for (size_t turn = 0; !rest.empty(); ++turn) {
+      const Bytes piece =
+          rest.first(std::min(rest.size(), 16 + turn % (turn % 5 == 0 ? 3001 : 47)));
+      const size_t head = std::min<size_t>(piece.size(), 16);
+      const size_t written = ring.write(piece.first(head), piece.subspan(head));
+      rest = rest.subspan(written);
+      if (written == 0) std::this_thread::yield();
+    }
+  });
+  RingReader ring(memory);
+  for (Bytes rest = stream; !rest.empty(); std::this_thread::yield()) {
+    const Bytes record = ring.peek();
+    if (record.empty()) continue;
+    check(std::ranges::equal(record, rest.first(record.size())), "a ring changed its bytes");
+    rest = rest.subspan(record.size());
+    ring.consume(record);
+  }
+}
+
+void read_the_board_while_it_is_written() {
+  constexpr int64_t kCalls = 200'000;
+  static BoardSlot slot;
+  const std::jthread rank([] {
+    for (int64_t call = 1; call <= kCalls; ++call) slot.call.store({.peer = call, .root = -call});
+  });
+  for (int64_t seen = 0; seen < kCalls;) {
+    const auto call = slot.call.load();
+    if (!call) continue;
+    check(call->peer >= seen && call->root == -call->peer, "a record of the board was torn");
+    seen = call->peer;
+  }
+}
+
+void share_copies() {
+  constexpr size_t kPage = 4096;
+  static JointCopy copy;
+  std::vector<int> times_copied(1000);
+  const auto carry_out = [&](const Move& move) {
+    for (size_t at = 0; at < move.size; at += kPage) ++times_copied[(move.source + at) / kPage];
+    std::this_thread::yield();
+  };
+  const std::jthread sender([&](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); std::this_thread::yield()) {
+      if (const auto piece = copy.claim_back()) {
+        carry_out(*piece);
+        copy.return_piece(true);
+      }
+    }
+  });
+  for (size_t pages = 1; pages < times_copied.size(); ++pages) {
+    for (std::optional piece = copy.begin({0, 0, pages * kPage}); piece;
+         piece = copy.claim_front()) {
+      carry_out(*piece);
+    }
+    while (!copy.over()) std::this_thread::yield();
+    for (size_t page = 0; page < times_copied.size(); ++page) {
+      check(std::exchange(times_copied[page], 0) == (page < pages ? 1 : 0),
+            "a piece was not copied once");
+    }
+  }
+}
+
+void hold_meetings() {
+  static Meeting::Room room;
+  static std::array<Meeting::Seat, 4> seats;
+  std::vector<std::jthread> ranks;
+  for (size_t rank = 0; rank < seats.size(); ++rank) {
+    ranks.emplace_back([rank] {
+      Meeting meeting(room, seats, rank);
+      for (int round = 0; round < 5000; ++round) {
+        if (meeting.arrive({.subject = round})) {
+          for (size_t seat = 0; seat < seats.size(); ++seat) {
+            check(meeting.purpose_of(seat).subject == round, "a meeting ended early");
+          }
+          meeting.outcome()[0] = static_cast<std::byte>(round);
+          meeting.adjourn();
+        }
+        while (meeting.waiting() && !meeting.progress()) std::this_thread::yield();
+        check(meeting.outcome()[0] == static_cast<std::byte>(round),
+              "an outcome was not its meeting's");
+      }
+    });
+  }
+}
+
+}  // namespace
+}  // namespace minimpi
+
+int main() {
+  minimpi::stream_through_a_ring();
+  minimpi::read_the_board_while_it_is_written();
+  minimpi::share_copies();
+  minimpi::hold_meetings();
+}
