@@ -58,6 +58,11 @@ void add_outside_view(const RankRecord& rank, std::vector<Seen>& seen) {
   }
 }
 
+bool sleeps_in_minimpi(const Stack& stack) {
+  return stack.frames.size() > 1 && contains(stack.frames[0].function, "poll") &&
+         contains(stack.frames[1].module, "/libminimpi.so");
+}
+
 }  // namespace
 
 std::string describe_frame(const Frame& frame) {
@@ -170,9 +175,11 @@ std::vector<Seen> merged_stacks(const Snapshot& job) {
     const auto& view = rank.state.outside;
     std::string text = fmt::format("{}: {}", whereabouts(rank.state), activity(rank));
     if (const auto& stack = rank.stack; stack && !rank.state.ended()) {
-      // Where in its polling loop a rank happened to be says nothing.
-      const bool spins = is_busy(rank) && !rank.state.stopped() && stack->frames_in_call > 0;
-      text += "\n" + describe_stack(*stack, spins ? stack->frames_in_call - 1 : 0);
+      // Where in its polling loop a rank happened to be says nothing, and nor does how minimpi
+      // waits.
+      const bool only_waits = (is_busy(rank) && !rank.state.stopped()) || sleeps_in_minimpi(*stack);
+      text +=
+          "\n" + describe_stack(*stack, only_waits ? std::max(stack->frames_in_call - 1, 0) : 0);
     } else if (view && view->look && view->look->no_stack) {
       text += "\n" + describe_stack({.failure = view->look->no_stack});
     }

@@ -49,7 +49,9 @@ std::string describe_call(const RankState& rank) {
     if (call.bytes) text += ", " + format_bytes(*call.bytes);
   }
   if (call.communicator != 0) {
-    text += fmt::format(", on communicator {:04x}", call.communicator & 0xffff);
+    // Its first rank, and that one's number for it: the rows of a grid differ only in the first.
+    text += fmt::format(", on communicator {}.{}", call.communicator >> 32,
+                        call.communicator & 0xffffff);
   }
   return text;
 }
