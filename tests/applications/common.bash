@@ -49,6 +49,8 @@ expect_no_scalapack_failures() {
 # scalapack HOSTS PROGRAM...
 scalapack() {
   cp "$scalapack"/*.dat "$scalapack"/PBLAS/*.dat .
+  # Its iterative refinement branches on an uninitialised variable, and can deadlock on any MPI.
+  sed -i '/Test Cond/s/^T/F/' LU.dat LLT.dat
   for program in "${@:2}"; do
     swapped -hosts "$1" "$scalapack/$program"
     expect_success

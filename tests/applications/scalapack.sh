@@ -5,10 +5,9 @@
 source "${tests:?}/applications/common.bash"
 
 test_drivers() {
-  # xsllt deadlocks on MPICH too, at its first grid of several ranks. The four *evr drivers branch
-  # on uninitialised variables of their own, and so fail now and then.
-  mapfile -t names < <(find "$scalapack" -name 'x[sdcz]*' ! -name xsllt ! -name '*evr' -printf '%P\n')
-  expect_equal "${#names[@]}" 69
+  # The four *evr drivers branch on uninitialised variables of their own, and so fail now and then.
+  mapfile -t names < <(find "$scalapack" -name 'x[sdcz]*' ! -name '*evr' -printf '%P\n')
+  expect_equal "${#names[@]}" 70
   scalapack localhost:4 "${names[@]}"
 }
 
