@@ -9,7 +9,8 @@ namespace minimpi::verbs {
 Buffers::Buffers(ibv_pd* domain, uint32_t count, uint32_t size)
     : size_(size),
       memory_(count * size_),
-      region_(ibv_reg_mr(domain, memory_.data(), memory_.size(), IBV_ACCESS_LOCAL_WRITE)) {
+      region_(
+          ibv_reg_mr(domain, memory_.data(), memory_.size(), unsigned{IBV_ACCESS_LOCAL_WRITE})) {
   if (!region_) fail("ibv_reg_mr", errno, fmt::format("{} KiB", memory_.size() >> 10));
 }
 
