@@ -58,7 +58,8 @@ test_a_rank_that_never_arrives() {
 }
 
 test_without_stacks_a_late_rank_is_reported_and_awaited() {
-  run deny_ptrace minirun --report report.json --init-timeout 1 -np 2 misbehave-debian 1 before sleep 8
+  # Over TCP this MPICH hangs in MPI_Finalize now and then, under Hydra too.
+  UCX_TLS=all run deny_ptrace minirun --report report.json --init-timeout 1 -np 2 misbehave-debian 1 before sleep 8
   expect_success
   expect_err "warning[rank-late]: rank 1 on localhost"
 }
