@@ -43,6 +43,8 @@ std::vector<Finding> Announcer::take_new(const std::vector<Finding>& findings, b
     if (finding.severity == Severity::error ? !with_errors : !verbose_ && !always_shown(finding)) {
       continue;
     }
+    // It is loud and seldom matters, so it never comes before a root cause.
+    if (!with_errors && finding.code == "provider-warnings") continue;
     if (!said_.contains(key_of(finding))) fresh.push_back(finding);
   }
   for (const Finding& finding : fresh) said_.insert(key_of(finding));
