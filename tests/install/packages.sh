@@ -46,8 +46,8 @@ test_the_debian_package() {
 test_a_build_from_a_clone() {
   git clone --quiet "file://$root" source
   installed=$PWD/installed
-  cmake -S source -B build -DBUILD_TESTING=OFF >/dev/null
-  cmake --build build >/dev/null
+  cmake -S source -B build -DBUILD_TESTING=OFF -DCMAKE_BUILD_TYPE=None >/dev/null
+  cmake --build build --parallel "$(nproc)" >/dev/null
   cmake --install build --prefix "$installed" >/dev/null
   rm -r build source
   main_job

@@ -6,6 +6,7 @@
 #include <rdma/rdma_cma.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 int main(int argc, char** argv) {
   if (argc != 4) return 2;
@@ -32,7 +33,7 @@ int main(int argc, char** argv) {
       rdma_connect(event->id,
                    &(struct rdma_conn_param){.private_data = kData[kind],
                                              .private_data_len = kind == 0 ? 0 : sizeof *kData,
-                                             .qp_num = 100 + made});
+                                             .qp_num = getpid() % 10000 * 1000 + made});
     } else if (event->event == RDMA_CM_EVENT_REJECTED &&
                event->status == 28) { /* by the listener itself */
       ++rejected;
