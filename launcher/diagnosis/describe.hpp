@@ -44,5 +44,7 @@ std::vector<Seen> where_everyone_is(const Snapshot& job);
 
 // A command to paste, which runs `command` on the node.
 std::string on_node(const NodeRecord& node, std::string_view command);
+// What to do about a call that failed, if it failed for the settings' sake.
+std::optional<std::string> setting_to_change(const Settings& settings, const Failure& failure);
 
 }  // namespace minimpi

@@ -30,3 +30,21 @@ test_a_cpu_quota_is_not_spent_on_waiting() {
   run "${tests:?}/testbed/with-quota" 100 minirun -np 2 resources short_waits_are_slept
   expect_lines "1 passed"
 }
+
+test_ports_that_only_root_may_have() {
+  run as_tester minirun --report report.json --tcp-ports 80-89 -hosts node1,node2 hello
+  expect_finding rank-failed node1,node2
+  expect_err "listen (TCP port 80): Permission denied"
+  expect_err "only root may use those below 1024"
+  run as_tester minirun doctor --report report.json --tcp-ports 80-89 -hosts node1,node2
+  cat out >>err
+  expect_finding network-unusable node1,node2
+  expect_err "only root may use those below 1024"
+}
+
+test_fewer_ports_than_ranks() {
+  job --tcp-ports 5000-5001 -hosts node1:2,node2:3 hello
+  expect_finding rank-failed node2
+  expect_err "every TCP port in 5000-5001"
+  expect_err "widen --tcp-ports"
+}

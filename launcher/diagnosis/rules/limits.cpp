@@ -123,7 +123,8 @@ void network_unusable(Case& c) {
     if (failure.error == EADDRINUSE) return;  // our own probes have used up --tcp-ports
     c.claim_node(node, {.summary = "the network cannot be opened on <hosts>",
                         .seen = {{failure.text()}},
-                        .fix = "see what the kernel says: ssh <host> dmesg"});
+                        .fix = setting_to_change(c.job.settings, failure)
+                                   .value_or("see what the kernel says: ssh <host> dmesg")});
   });
 }
 

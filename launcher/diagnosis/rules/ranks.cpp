@@ -32,10 +32,15 @@ void claim_abort(Case& c, AbortCause cause, const std::string& summary, const st
     const RankState& state = c.state(rank);
     if (how_it_gave_up(c.job.ranks[rank]) != cause) continue;
     std::vector<Seen> seen;
-    if (state.abort && !state.outside) seen.push_back({state.abort->failure.text()});
+    std::optional<std::string> better_fix;
+    if (state.abort && !state.outside) {
+      seen.push_back({state.abort->failure.text()});
+      better_fix = setting_to_change(c.job.settings, state.abort->failure);
+    }
     if (state.phase != Phase::ready) seen.push_back({"it was " + whereabouts(state)});
-    c.claim_rank(
-        rank, {.summary = summary, .seen = with_background(c.job.ranks[rank], seen), .fix = fix});
+    c.claim_rank(rank, {.summary = summary,
+                        .seen = with_background(c.job.ranks[rank], seen),
+                        .fix = better_fix.value_or(fix)});
   }
 }
 
