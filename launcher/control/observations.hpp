@@ -43,6 +43,8 @@ struct ProcessState {
   Seconds cpu_seconds = 0;
   uint64_t bytes_read = 0;
   MINIMPI_FIELDS(pid, name, state, wait_channel, cpu_seconds, bytes_read)
+
+  [[nodiscard]] bool runnable() const { return state == "R"; }
 };
 
 struct LibraryIdentity {

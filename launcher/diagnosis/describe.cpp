@@ -26,7 +26,7 @@ std::string describe_stack(const Stack& stack, size_t innermost = 0) {
 }
 
 bool is_busy(const RankRecord& rank) {
-  return rank.state.process.state == "R" || rank.idle_for < 2 * kHeartbeat;
+  return !rank.dozing && (rank.state.process.runnable() || rank.idle_for < 2 * kHeartbeat);
 }
 
 std::string whereabouts_from_outside(const RankState& rank) {

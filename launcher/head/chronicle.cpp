@@ -48,7 +48,9 @@ void collect_complaints(std::string_view text, std::vector<std::string>& complai
 }  // namespace
 
 Chronicle::Chronicle(Snapshot& snapshot, const std::vector<int>& node_of_rank)
-    : snapshot_(snapshot), attended_at_(node_of_rank.size(), -kForever) {
+    : snapshot_(snapshot),
+      attended_at_(node_of_rank.size(), -kForever),
+      stirred_at_(node_of_rank.size()) {
   for (int rank = 0; rank < std::ssize(node_of_rank); ++rank) {
     snapshot.ranks.push_back({node_of_rank[rank], {.rank = rank}});
   }
@@ -72,15 +74,25 @@ void Chronicle::on_status(int node, Status& status) {
     }
     if (before.process.state == "T" && !state.stopped() && !state.ended()) record.stack.reset();
     if (state.attention != before.attention) attended_at_[state.rank] = snapshot_.elapsed;
-    if (state.process.cpu_seconds != before.process.cpu_seconds ||
-        state.process.bytes_read != before.process.bytes_read) {
-      record.idle_for = 0;
-    }
+    note_work(record, state.process);
     std::erase_if(state.links, [&](const LinkReport& link) {
       return link.peer < 0 || link.peer >= std::ssize(snapshot_.ranks);
     });
     record.state = std::move(state);
   }
+}
+
+void Chronicle::note_work(RankRecord& record, ProcessState& now) {
+  const ProcessState& before = record.state.process;
+  const bool worked = now.cpu_seconds != before.cpu_seconds || now.bytes_read != before.bytes_read;
+  if (worked) record.idle_for = 0;
+  if (!worked && !now.runnable()) return;
+
+  // A sleeper that polls collects a clock tick in the end, and taking its stack wakes it.
+  const Seconds last = std::exchange(stirred_at_[record.state.rank], snapshot_.elapsed);
+  record.dozing =
+      now.pid == before.pid && !before.runnable() && snapshot_.elapsed - last > kHeartbeat;
+  if (record.dozing && now.runnable()) now.wait_channel = before.wait_channel;
 }
 
 void Chronicle::on_output(int node, StreamData& output, const Secret& secret) {
@@ -109,6 +121,9 @@ void Chronicle::advance_to(Seconds time) {
   snapshot_.stalled_for += step;
   for (RankRecord& rank : snapshot_.ranks) {
     rank.idle_for += step;
+    // One that is starved of processors looks the same every time, and so is not heard of again.
+    if (rank.state.process.runnable() && time - stirred_at_[rank.state.rank] > kHeartbeat)
+      rank.dozing = false;
     rank.stopped_for = rank.state.stopped() ? rank.stopped_for + step : 0;
     rank.ended_for = rank.state.ended() ? rank.ended_for + step : 0;
   }

@@ -23,11 +23,13 @@ class Chronicle {
 
  private:
   RankRecord& record_of(int node, int rank);
+  void note_work(RankRecord& record, ProcessState& now);
   [[nodiscard]] bool attentive(int rank) const;
   void time_links(Seconds step);
 
   Snapshot& snapshot_;
   std::vector<Seconds> attended_at_;  // when each rank was last seen looking after its links
+  std::vector<Seconds> stirred_at_;   // and last seen to work, or to want a processor
 };
 
 }  // namespace minimpi

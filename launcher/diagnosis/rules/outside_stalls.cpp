@@ -185,7 +185,7 @@ void rank_outside_mpi(Case& c) {
   for (const int rank :
        living_where(c, [&](const RankRecord& record) { return has_not_arrived(c, record); })) {
     c.claim_rank(rank, {Severity::warning,
-                        "others wait in MPI calls, while <ranks> on <hosts> stay outside MPI",
+                        "others wait in MPI calls, with <ranks> on <hosts> outside MPI",
                         {},
                         {},
                         present_state(c.job.ranks[rank]),

@@ -1,0 +1,55 @@
+#include "launcher/head/chronicle.hpp"
+
+#include <catch2/catch.hpp>
+
+#include "launcher/diagnosis/describe.hpp"
+
+namespace minimpi {
+namespace {
+
+// One rank, which has been asleep for a while.
+struct Sleeper {
+  Sleeper() {
+    seen("S", 0);
+    after(5);
+  }
+
+  std::string after(Seconds time) {
+    chronicle.advance_to(job.elapsed + time);
+    return activity(job.ranks[0]);
+  }
+  std::string seen(const std::string& state, Seconds cpu) {
+    after(kHeartbeat / 2);
+    Status status{{{.process = {100, "app", state, state == "S" ? "do_sys_poll" : "", cpu}}}};
+    chronicle.on_status(0, status);
+    return after(0);
+  }
+
+  Snapshot job{.nodes = {NodeRecord{}}};
+  Chronicle chronicle{job, {0}};
+};
+
+constexpr const char* kAsleep = "app is asleep (do_sys_poll)";
+constexpr const char* kBusy = "computing or reading";
+
+TEST_CASE_METHOD(Sleeper, "one clock tick does not make a rank busy, but two in a row do") {
+  CHECK(seen("S", 0.01) == kAsleep);
+  CHECK(after(3) == kAsleep);
+  CHECK(seen("S", 0.02) == kAsleep);
+  CHECK(seen("S", 0.3) == kBusy);
+  CHECK(after(3) == kAsleep);
+}
+
+TEST_CASE_METHOD(Sleeper, "a rank that is caught awake once is still asleep") {
+  CHECK(seen("R", 0) == kAsleep);
+  CHECK(seen("S", 0) == kAsleep);
+}
+
+TEST_CASE_METHOD(Sleeper, "a rank that stays runnable is busy, however seldom it gets to run") {
+  seen("R", 0);
+  CHECK(after(3) == kBusy);
+  CHECK(seen("R", 0.01) == kBusy);
+}
+
+}  // namespace
+}  // namespace minimpi
