@@ -247,8 +247,9 @@ std::string on_node(const NodeRecord& node, std::string_view command) {
 std::optional<std::string> setting_to_change(const Settings& settings, const Failure& failure) {
   if (failure.operation != "listen" || settings.first_tcp_port == 0) return std::nullopt;
   if (failure.error == EADDRINUSE) return "widen --tcp-ports: each rank of a node needs a free one";
-  if (failure.error == EACCES)
+  if (failure.error == EACCES) {
     return "choose other --tcp-ports: only root may use those below 1024";
+  }
   return std::nullopt;
 }
 

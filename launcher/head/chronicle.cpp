@@ -122,8 +122,9 @@ void Chronicle::advance_to(Seconds time) {
   for (RankRecord& rank : snapshot_.ranks) {
     rank.idle_for += step;
     // One that is starved of processors looks the same every time, and so is not heard of again.
-    if (rank.state.process.runnable() && time - stirred_at_[rank.state.rank] > kHeartbeat)
+    if (rank.state.process.runnable() && time - stirred_at_[rank.state.rank] > kHeartbeat) {
       rank.dozing = false;
+    }
     rank.stopped_for = rank.state.stopped() ? rank.stopped_for + step : 0;
     rank.ended_for = rank.state.ended() ? rank.ended_for + step : 0;
   }
