@@ -69,8 +69,7 @@ struct RankRecord {
   Seconds ended_for = 0;
   std::vector<std::string> complaints;  // the first errors that another MPI printed
   bool unseen = false;                  // attach did not find it, and `node` means nothing
-  bool dozing =
-      false;  // its last sign of work was a lone one, such as a sleeper gives now and then
+  bool dozing = false;                  // its last sign of work was a lone one, as a sleeper's is
   MINIMPI_FIELDS(node, state, last_output, stack, idle_for, stopped_for, ended_for, complaints,
                  unseen, dozing)
 };
