@@ -37,7 +37,7 @@ void stall_in_init(RankRecord& rank) {
 
 void deadlock_in_a_ring(RankRecord& rank) {
   rank.state.call = {"MPI_Send", (rank.state.rank + 1) % kRanks, 5, 1 << 20, true};
-  rank.state.standstill.emplace();
+  rank.state.blocked.emplace();
 }
 
 void die_in_many_ways(RankRecord& rank) {

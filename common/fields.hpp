@@ -1,19 +1,20 @@
 // Just enough reflection for one declaration to feed both the wire codec and the JSON report.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <string_view>
 #include <tuple>
 #include <type_traits>
 
-// Lists a struct's members. Their names become JSON fields, which are never renamed or removed.
+// Lists a struct's members. If reports save it, report/saved_names.hpp names them too.
 #define MINIMPI_FIELDS(...)                                     \
   static constexpr std::string_view field_names = #__VA_ARGS__; \
   auto fields() { return std::tie(__VA_ARGS__); }               \
   auto fields() const { return std::tie(__VA_ARGS__); }
 
-// Declares an enum whose values are saved and shown by name.
+// Declares an enum whose values can be shown and parsed by name.
 #define MINIMPI_ENUM(Type, ...)                    \
   enum class Type : unsigned char { __VA_ARGS__ }; \
   constexpr std::string_view enum_names(Type) { return #__VA_ARGS__; }
@@ -45,15 +46,20 @@ constexpr std::string_view nth_name(std::string_view names, size_t index) {
   return names.substr(0, names.find(','));
 }
 
+constexpr size_t count_names(std::string_view names) {
+  return names.empty() ? 0 : std::ranges::count(names, ',') + 1;
+}
+
 template <NamedEnum Enum>
 constexpr std::string_view name_of(Enum value) {
   return nth_name(enum_names(value), static_cast<size_t>(value));
 }
 
 template <NamedEnum Enum>
-constexpr std::optional<Enum> enum_named(std::string_view name) {
-  for (unsigned char i = 0; !name_of(Enum{i}).empty(); ++i) {
-    if (name_of(Enum{i}) == name) return Enum{i};
+constexpr std::optional<Enum> enum_named(std::string_view name,
+                                         std::string_view names = enum_names(Enum{})) {
+  for (unsigned char i = 0; !nth_name(names, i).empty(); ++i) {
+    if (nth_name(names, i) == name) return Enum{i};
   }
   return std::nullopt;
 }

@@ -60,20 +60,20 @@ FdPair make_socket_pair() {
 bool send_descriptors(int socket, std::span<const Fd> descriptors) {
   Parcel::Numbers numbers{};
   for (size_t i = 0; i < descriptors.size(); ++i) numbers.at(i) = descriptors[i].get();
-  Parcel parcel;
-  cmsghdr* header = CMSG_FIRSTHDR(&parcel.message);
+  Parcel archive;
+  cmsghdr* header = CMSG_FIRSTHDR(&archive.message);
   header->cmsg_len = CMSG_LEN(descriptors.size() * sizeof(int));
   header->cmsg_level = SOL_SOCKET;
   header->cmsg_type = SCM_RIGHTS;
   std::memcpy(CMSG_DATA(header), numbers.data(), sizeof numbers);
-  return sendmsg(socket, &parcel.message, MSG_NOSIGNAL) == 1;
+  return sendmsg(socket, &archive.message, MSG_NOSIGNAL) == 1;
 }
 
 std::vector<Fd> receive_descriptors(int socket) {
-  Parcel parcel;
-  if (recvmsg(socket, &parcel.message, MSG_CMSG_CLOEXEC) != 1) return {};
-  if ((parcel.message.msg_flags & MSG_CTRUNC) != 0) fail("recvmsg", EMFILE, "descriptors");
-  const cmsghdr* header = CMSG_FIRSTHDR(&parcel.message);
+  Parcel archive;
+  if (recvmsg(socket, &archive.message, MSG_CMSG_CLOEXEC) != 1) return {};
+  if ((archive.message.msg_flags & MSG_CTRUNC) != 0) fail("recvmsg", EMFILE, "descriptors");
+  const cmsghdr* header = CMSG_FIRSTHDR(&archive.message);
   if (header == nullptr) return {};
   Parcel::Numbers numbers{};
   std::memcpy(numbers.data(), CMSG_DATA(header), sizeof numbers);

@@ -48,23 +48,23 @@ struct Roster {
   MINIMPI_FIELDS(settings, node_of_rank)
 };
 
-// The job's rounds, in order. Every rank contributes to one before any is released from it.
+// The job's fences, in order. Every rank contributes to one before any is released from it.
 // A job on one node has only the first and the last.
-MINIMPI_ENUM(Round, survey, addresses, verified, finalize)
+MINIMPI_ENUM(Fence, survey, addresses, verified, finalize)
 
-struct Contribution {
-  Round round = Round::survey;
+struct FenceEntry {
+  Fence fence = Fence::survey;
   std::string bytes;
-  MINIMPI_FIELDS(round, bytes)
+  MINIMPI_FIELDS(fence, bytes)
 };
 
-struct Release {
+struct FenceRelease {
   std::string bytes;
   MINIMPI_FIELDS(bytes)
 };
 
 // A few bytes for another rank's transport, carried by the agents and the head.
-struct Relay {
+struct OobMessage {
   int from = 0;
   int to = 0;
   std::string bytes;
@@ -83,7 +83,7 @@ struct Abort {
 };
 
 // Something failed, and the rank went round it.
-struct Detour {
+struct Fallback {
   Failure failure;
   MINIMPI_FIELDS(failure)
 };
@@ -98,7 +98,7 @@ struct WaitingMessage {
 };
 
 // The rank has been blocked for a while, with nothing to do until a packet comes.
-struct Standstill {
+struct BlockedReport {
   // The packets that it has sent less those that it has received, each weighted by a hash of its
   // link. Over the whole job this is 0 only if it is on every link.
   uint64_t balance = 0;
@@ -108,7 +108,8 @@ struct Standstill {
   MINIMPI_FIELDS(balance, module, offset, unreceived)
 };
 
-using FromRank = std::variant<Contribution, Relay, LinkReport, Abort, Detour, Software, Standstill>;
-using ToRank = std::variant<Release, Relay>;
+using FromRank =
+    std::variant<FenceEntry, OobMessage, LinkReport, Abort, Fallback, Software, BlockedReport>;
+using ToRank = std::variant<FenceRelease, OobMessage>;
 
 }  // namespace minimpi

@@ -85,10 +85,10 @@ class TransportOwner {
 
   virtual Reader& reader(int peer) = 0;
   virtual Contact contact(int peer) = 0;
-  // Has the peer's Transport::hear called, by a way other than the network under test.
-  virtual void relay(int peer, std::string note) = 0;
+  // Has the peer's Network::receive_oob called, by a way other than the network under test.
+  virtual void send_oob(int peer, std::string note) = 0;
   virtual void report(const LinkReport& report) = 0;
-  virtual void went_round(const Failure& failure) = 0;
+  virtual void fell_back(const Failure& failure) = 0;
 };
 
 // To sleep: tend(), arm(), progress() once more, poll descriptor(), disarm().
@@ -115,7 +115,7 @@ class Transport {
 class Network : public Transport {
  public:
   [[nodiscard]] virtual uint16_t listening_port() const = 0;
-  virtual void hear(int peer, std::string_view note) = 0;
+  virtual void receive_oob(int peer, std::string_view note) = 0;
 };
 
 }  // namespace minimpi

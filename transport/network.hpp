@@ -12,8 +12,8 @@ namespace minimpi {
 // A node's release from the survey round.
 struct Plan {
   Route route;
-  bool crowded = false;  // its machine has more ranks than processors
-  MINIMPI_FIELDS(route, crowded)
+  bool oversubscribed = false;  // its machine has more ranks than processors
+  MINIMPI_FIELDS(route, oversubscribed)
 };
 
 // Everyone's release from the addresses round.

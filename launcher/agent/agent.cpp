@@ -8,7 +8,7 @@
 #include "common/text.hpp"
 #include "launcher/agent/found_ranks.hpp"
 #include "launcher/agent/local_ranks.hpp"
-#include "launcher/experiments/laboratory.hpp"
+#include "launcher/probes/probe_runner.hpp"
 
 namespace minimpi {
 namespace {
@@ -41,7 +41,7 @@ class Agent {
 
   void turn() {
     const Seconds soon = ranks_ ? ranks_->watch() : found_ ? found_->watch() : kForever;
-    errands_.watch();
+    workers_.watch();
     loop_.when_readable(head_, [this] { read_head(); });
     loop_.turn(std::min(soon, next_sweep_ - loop_.time()));
     if (loop_.time() < next_sweep_) return;
@@ -64,13 +64,13 @@ class Agent {
   }
 
   void handle(Launch& launch) {
-    ranks_ = std::make_unique<LocalRanks>(std::move(launch), head_, loop_, errands_);
+    ranks_ = std::make_unique<LocalRanks>(std::move(launch), head_, loop_, workers_);
   }
   void handle(const TakeStack& request) {
     found_ ? found_->take_stack(request.rank) : ranks().take_stack(request);
   }
   void handle(const Search& search) {
-    errands_.compute(
+    workers_.compute(
         kTimeToSearch, [search] { return Found{find_ranks(search.program)}; },
         [this](const std::optional<Found>& found) {
           if (!found) fail("search", ETIMEDOUT, "reading /proc");
@@ -78,11 +78,11 @@ class Agent {
         });
   }
   void handle(const Found& found) {
-    found_ = std::make_unique<FoundRanks>(found.processes, head_, loop_, errands_);
+    found_ = std::make_unique<FoundRanks>(found.processes, head_, loop_, workers_);
   }
   void handle(const PmiBarrier& barrier) { ranks().release(barrier); }
-  void handle(const Release& release) { ranks().release(release); }
-  void handle(const Relay& relay) { ranks().relay(relay); }
+  void handle(const FenceRelease& release) { ranks().release(release); }
+  void handle(const OobMessage& oob) { ranks().send_oob(oob); }
   void handle(const StreamData& input) { ranks().streams().on_input(input); }
   void handle(const StreamCredit& credit) { ranks().streams().on_credit(credit); }
   void handle(const SignalRanks& request) {
@@ -97,8 +97,8 @@ class Agent {
   }
 
   template <class Experiment>
-  requires requires(Laboratory laboratory, Experiment order) { laboratory.handle(order); }
-  void handle(const Experiment& order) { laboratory_.handle(order); }
+  requires requires(ProbeRunner probe_runner, Experiment order) { probe_runner.handle(order); }
+  void handle(const Experiment& order) { probe_runner_.handle(order); }
 
   LocalRanks& ranks() {
     if (!ranks_) throw ProtocolError("a message for ranks came before the launch");
@@ -110,8 +110,8 @@ class Agent {
   bool acknowledged_ = false;
   EventLoop loop_{{SIGTERM, SIGHUP, SIGINT},
                   [](int signal) { fail("agent", 0, "was sent " + signal_name(signal)); }};
-  Errands errands_{loop_};
-  Laboratory laboratory_{head_, errands_};
+  Workers workers_{loop_};
+  ProbeRunner probe_runner_{head_, workers_};
   std::unique_ptr<LocalRanks> ranks_;
   std::unique_ptr<FoundRanks> found_;
   Seconds next_sweep_ = kStartUpSweep;

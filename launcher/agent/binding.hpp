@@ -19,7 +19,7 @@ struct BindingNeed {
   [[nodiscard]] bool worth_asking(int processors) const;
 };
 
-// One set per rank, or none to leave them unbound. hwloc can hang, so call it in an errand.
+// One set per rank, or none to leave them unbound. hwloc can hang, so call it in a worker process.
 std::vector<Processors> choose_processors(const BindingNeed& need);
 
 void bind_to(const Processors& processors);

@@ -96,12 +96,12 @@ std::vector<FoundProcess> find_ranks(const std::string& program) {
 }
 
 FoundRanks::FoundRanks(const std::vector<FoundProcess>& processes, Channel& head, EventLoop& loop,
-                       Errands& errands)
+                       Workers& workers)
     : processes_(processes),
       head_(head),
-      stacks_(head, errands),
-      lookout_(loop, stacks_, Lookout::Manner::thorough),
-      libraries_(errands, [] {}) {
+      stacks_(head, workers),
+      sampler_(loop, stacks_, StackSampler::Manner::thorough),
+      libraries_(workers, [] {}) {
   for (const FoundProcess& process : processes) {
     ranks_.push_back({.rank = process.rank.value_or(0),
                       .phase = Phase::ready,
@@ -110,7 +110,7 @@ FoundRanks::FoundRanks(const std::vector<FoundProcess>& processes, Channel& head
   }
   for (RankState& rank : ranks_) {
     libraries_.identify(rank, rank.process.pid);
-    lookout_.add(rank);
+    sampler_.add(rank);
   }
 }
 

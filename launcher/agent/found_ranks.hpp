@@ -2,20 +2,20 @@
 #pragma once
 
 #include "launcher/agent/library_reader.hpp"
-#include "launcher/agent/lookout.hpp"
+#include "launcher/agent/stack_sampler.hpp"
 
 namespace minimpi {
 
-// Reading another process's environment can hang, so this is for an errand.
+// Reading another process's environment can hang, so this is for a worker process.
 std::vector<FoundProcess> find_ranks(const std::string& program);
 
 class FoundRanks {
  public:
   FoundRanks(const std::vector<FoundProcess>& processes, Channel& head, EventLoop& loop,
-             Errands& errands);
+             Workers& workers);
 
   // Call before each turn. Returns how soon it is wanted again.
-  Seconds watch() { return lookout_.watch(); }
+  Seconds watch() { return sampler_.watch(); }
   void sweep();
   void take_stack(int rank);
 
@@ -24,7 +24,7 @@ class FoundRanks {
   Channel& head_;
   std::vector<RankState> ranks_;
   RankStacks stacks_;
-  Lookout lookout_;
+  StackSampler sampler_;
   LibraryReader libraries_;
 };
 

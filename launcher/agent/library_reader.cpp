@@ -40,7 +40,7 @@ void LibraryReader::identify(RankState& rank, pid_t pid) {
   reading.ranks.push_back(&rank);
   if (reading.result) share(reading);
   if (!is_new) return;
-  errands_.compute(
+  workers_.compute(
       kTimeToRead,
       [=] {
         return Identity{identify_mpi_library(library), ElfFile(program).build_id(),

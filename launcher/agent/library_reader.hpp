@@ -4,14 +4,14 @@
 #include <map>
 
 #include "launcher/control/observations.hpp"
-#include "launcher/spawn/errand.hpp"
+#include "launcher/spawn/worker.hpp"
 
 namespace minimpi {
 
 class LibraryReader {
  public:
-  LibraryReader(Errands& errands, std::function<void()> on_news)
-      : errands_(errands), on_news_(std::move(on_news)) {}
+  LibraryReader(Workers& workers, std::function<void()> on_news)
+      : workers_(workers), on_news_(std::move(on_news)) {}
 
   // Notes the process's files and limits now, while it is sure to be there, and fills in the rest
   // of `rank`, which must outlive us, when they have been read.
@@ -31,7 +31,7 @@ class LibraryReader {
 
   void share(const Reading& reading);
 
-  Errands& errands_;
+  Workers& workers_;
   std::function<void()> on_news_;
   std::map<std::vector<std::string>, Reading> readings_;  // by the files, in order
 };

@@ -17,19 +17,19 @@ std::vector<int> ranks_here(const Launch& launch) {
 
 }  // namespace
 
-LocalRanks::LocalRanks(Launch launch, Channel& head, EventLoop& loop, Errands& errands)
+LocalRanks::LocalRanks(Launch launch, Channel& head, EventLoop& loop, Workers& workers)
     : launch_(std::move(launch)),
       head_(head),
       loop_(loop),
       numbers_(ranks_here(launch_)),
       board_(shared_files_[0], numbers_.size()),
-      reception_(launch_.secret,
-                 [this](const Hello& hello, Channel caller) { welcome(hello, std::move(caller)); }),
+      listener_(launch_.secret,
+                [this](const Hello& hello, Channel caller) { welcome(hello, std::move(caller)); }),
       streams_(head),
-      stacks_(head, errands),
+      stacks_(head, workers),
       pmi_(launch_, head, stacks_),
-      libraries_(errands, [this] { sweep(); }),
-      lookout_(loop, stacks_, Lookout::Manner::sparing),
+      libraries_(workers, [this] { sweep(); }),
+      sampler_(loop, stacks_, StackSampler::Manner::sparing),
       published_(numbers_.size()) {
   // Two pipes and two sockets each, and more while it starts. Better to refuse now than to fail
   // with half of them started.
@@ -41,15 +41,15 @@ LocalRanks::LocalRanks(Launch launch, Channel& head, EventLoop& loop, Errands& e
   }
   for (size_t index = 0; index < numbers_.size(); ++index) {
     RankProcess::Listener listener{
-        .on_relay = [this](const Relay& relay) { head_.send<FromAgent>(relay); },
-        .on_contribution = [this, index](Contribution part) { gather(index, std::move(part)); },
+        .on_oob_message = [this](const OobMessage& oob) { head_.send<FromAgent>(oob); },
+        .on_contribution = [this, index](FenceEntry part) { gather(index, std::move(part)); },
         .on_end = [this, index] { streams_.drain(numbers_[index]); }};
     if (!launch_.plain) {
       listener.on_other_mpi = [this](RankState& rank, pid_t pid) {
         libraries_.identify(rank, pid);
       };
     }
-    lookout_.add(ranks_.emplace_back(numbers_[index], board_.slot(index), listener).state());
+    sampler_.add(ranks_.emplace_back(numbers_[index], board_.slot(index), listener).state());
   }
 
   const BindingNeed need{launch_.roster.settings.bind_to, static_cast<int>(numbers_.size()),
@@ -58,11 +58,11 @@ LocalRanks::LocalRanks(Launch launch, Channel& head, EventLoop& loop, Errands& e
     start({});
     return;
   }
-  errands.compute(
+  workers.compute(
       kTimeForTopology, [need] { return choose_processors(need); },
       [this](const std::optional<std::vector<Processors>>& chosen) {
         if (!chosen) {
-          head_.send<FromAgent>(Detour{{"hwloc", 0, "gave no topology, so ranks are not bound"}});
+          head_.send<FromAgent>(Fallback{{"hwloc", 0, "gave no topology, so ranks are not bound"}});
         }
         start(chosen.value_or(std::vector<Processors>{}));
       });
@@ -76,7 +76,7 @@ void LocalRanks::start(const std::vector<Processors>& processors) {
     const RankSeat seat{numbers_[index],
                         index,
                         count,
-                        reception_.socket_name(),
+                        listener_.socket_name(),
                         processors.empty() ? Processors{} : processors[index],
                         descriptors_,
                         &board_.slot(index),
@@ -97,9 +97,9 @@ Seconds LocalRanks::watch() {
   publish(false);
   streams_.watch(loop_);
   for (RankProcess& rank : ranks_) rank.watch(loop_);
-  reception_.watch(loop_);
+  listener_.watch(loop_);
   pmi_.watch(loop_);
-  return lookout_.watch();
+  return sampler_.watch();
 }
 
 bool LocalRanks::starting_up() const {
@@ -124,21 +124,21 @@ void LocalRanks::welcome(const Hello& hello, Channel caller) {
   rank->attach(std::move(caller));
 }
 
-void LocalRanks::gather(size_t index, Contribution contribution) {
-  round_.round = contribution.round;
-  round_.contributions.resize(ranks_.size());
-  round_.contributions[index] = std::move(contribution.bytes);
+void LocalRanks::gather(size_t index, FenceEntry contribution) {
+  fence_.fence = contribution.fence;
+  fence_.contributions.resize(ranks_.size());
+  fence_.contributions[index] = std::move(contribution.bytes);
   if (++contributors_ < ranks_.size()) return;
   contributors_ = 0;
-  head_.send<FromAgent>(std::exchange(round_, {}));
+  head_.send<FromAgent>(std::exchange(fence_, {}));
 }
 
-void LocalRanks::release(const Release& release) {
+void LocalRanks::release(const FenceRelease& release) {
   for (RankProcess& rank : ranks_) rank.send(release);
 }
 
-void LocalRanks::relay(const Relay& relay) {
-  if (RankProcess* rank = find(relay.to)) rank->send(relay);
+void LocalRanks::send_oob(const OobMessage& oob) {
+  if (RankProcess* rank = find(oob.to)) rank->send(oob);
 }
 
 void LocalRanks::take_stack(const TakeStack& request) {

@@ -5,20 +5,20 @@
 
 #include "common/local_socket.hpp"
 #include "launcher/agent/library_reader.hpp"
-#include "launcher/agent/lookout.hpp"
 #include "launcher/agent/pmi_service.hpp"
 #include "launcher/agent/rank_command.hpp"
+#include "launcher/agent/rank_listener.hpp"
 #include "launcher/agent/rank_process.hpp"
 #include "launcher/agent/rank_stacks.hpp"
 #include "launcher/agent/rank_streams.hpp"
-#include "launcher/agent/reception.hpp"
-#include "launcher/spawn/errand.hpp"
+#include "launcher/agent/stack_sampler.hpp"
+#include "launcher/spawn/worker.hpp"
 
 namespace minimpi {
 
 class LocalRanks {
  public:
-  LocalRanks(Launch launch, Channel& head, EventLoop& loop, Errands& errands);
+  LocalRanks(Launch launch, Channel& head, EventLoop& loop, Workers& workers);
 
   // Call before each turn. Returns how soon it is wanted again.
   Seconds watch();
@@ -26,9 +26,9 @@ class LocalRanks {
   void sweep() { publish(true); }
   [[nodiscard]] bool starting_up() const;
 
-  void release(const Release& release);
+  void release(const FenceRelease& release);
   void release(const PmiBarrier& barrier) { pmi_.release(barrier); }
-  void relay(const Relay& relay);
+  void send_oob(const OobMessage& oob);
   void signal(int number);
   void take_stack(const TakeStack& request);
   RankStreams& streams() { return streams_; }
@@ -36,7 +36,7 @@ class LocalRanks {
  private:
   void start(const std::vector<Processors>& processors);
   void welcome(const Hello& hello, Channel caller);
-  void gather(size_t index, Contribution contribution);
+  void gather(size_t index, FenceEntry contribution);
   void publish(bool everyone);
   RankProcess* find(int rank);
 
@@ -47,15 +47,15 @@ class LocalRanks {
   std::vector<int> numbers_;
   FdPair shared_files_{make_memory_file("minimpi-board"), make_memory_file("minimpi-rings")};
   Board board_;
-  Reception reception_;
+  RankListener listener_;
   RankStreams streams_;
   RankStacks stacks_;
   PmiService pmi_;
   LibraryReader libraries_;
-  Lookout lookout_;
+  StackSampler sampler_;
   std::deque<RankProcess> ranks_;
   std::vector<std::string> published_;  // each rank's state as the head has it, encoded
-  Gathered round_;
+  NodeFenceEntry fence_;
   size_t contributors_ = 0;
 };
 

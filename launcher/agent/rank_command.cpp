@@ -111,7 +111,7 @@ Command rank_command(const Launch& launch, const RankSeat& seat, const std::arra
                 set_environment(launch, program, seat);
                 enter_directory(launch, program.directory);
                 look_at_program(launch, name, *seat.slot);
-                // Under Yama, this lets the agent's errands take its stack.
+                // Under Yama, this lets the agent's workers take its stack.
                 prctl(PR_SET_PTRACER, getppid());
                 set_limit(RLIMIT_NOFILE, seat.descriptors);
                 bind_to(seat.processors);

@@ -9,7 +9,7 @@
 namespace minimpi {
 namespace {
 
-constexpr size_t kMostDetours = 4;
+constexpr size_t kMostFallbacks = 4;
 
 std::optional<int> unless_none(int64_t value) {
   return value == CallRecord::kNone ? std::nullopt : std::optional(static_cast<int>(value));
@@ -124,19 +124,20 @@ void RankProcess::read_from(Connection& connection) {
     }
     std::visit(
         Overloaded{
-            [&](Contribution& contribution) { listener_.on_contribution(std::move(contribution)); },
-            [&](Relay& relay) { listener_.on_relay(relay); },
+            [&](FenceEntry& contribution) { listener_.on_contribution(std::move(contribution)); },
+            [&](OobMessage& oob) { listener_.on_oob_message(oob); },
             [&](LinkReport& report) { note(std::move(report)); },
             [&](Abort& request) { abort(std::move(request)); },
             [&](Software& software) {
               state_.software = connection.software = std::move(software);
             },
-            [&](Standstill& standstill) {
-              state_.standstill = std::move(standstill);
+            [&](BlockedReport& blocked) {
+              state_.blocked = std::move(blocked);
               urgent_ = true;
             },
-            [&](Detour& detour) {
-              if (state_.detours.size() < kMostDetours) state_.detours.push_back(detour.failure);
+            [&](Fallback& fallback) {
+              if (state_.fallbacks.size() < kMostFallbacks)
+                state_.fallbacks.push_back(fallback.failure);
             },
         },
         *message);
@@ -178,7 +179,7 @@ void RankProcess::read_board() {
   // The program can scribble on the board, so nothing on it is trusted to be in range.
   state_.phase = std::min(slot_.phase.load(), Phase::finished);
   state_.waiting = slot_.waiting;
-  if (!state_.waiting) state_.standstill.reset();
+  if (!state_.waiting) state_.blocked.reset();
   state_.attention = slot_.attention;
   state_.timeline.clear();
   for (size_t phase = 0; phase <= static_cast<size_t>(state_.phase); ++phase) {

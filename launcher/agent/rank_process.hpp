@@ -14,8 +14,8 @@ class RankProcess {
  public:
   // What the rank says that is not about itself.
   struct Listener {
-    std::function<void(const Relay&)> on_relay;
-    std::function<void(Contribution)> on_contribution;
+    std::function<void(const OobMessage&)> on_oob_message;
+    std::function<void(FenceEntry)> on_contribution;
     std::function<void()> on_end;
     // A process of another MPI has turned out to be the rank.
     std::function<void(RankState&, pid_t)> on_other_mpi;

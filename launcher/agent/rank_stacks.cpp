@@ -11,7 +11,7 @@ void RankStacks::trace(int rank, pid_t pid, Tracing scope, const Action& then) {
     }
     for (const Action& action : ended.mapped().after_end) action();
   };
-  Channel& channel = errands_.start(
+  Channel& channel = workers_.start(
       {kForever, [pid, scope](Channel& agent) { minimpi::trace(pid, scope, agent); },
        [this, rank](const std::string& message) { hear(rank, decode<TracedStack>(message)); },
        on_end});
@@ -56,8 +56,8 @@ void RankStacks::send_to_head(const RankState& rank, bool caller_only) {
     head_.send<FromAgent>(StackTaken{number, stack});
   };
   std::vector<Frame> recorded;
-  if (caller_only && rank.standstill) {
-    recorded = {{rank.standstill->module, rank.standstill->offset}};
+  if (caller_only && rank.blocked) {
+    recorded = {{rank.blocked->module, rank.blocked->offset}};
   }
   if (rank.crash) recorded = rank.crash->frames;
   if (recorded.empty()) return take(rank, Detail::lines, send);
@@ -65,7 +65,7 @@ void RankStacks::send_to_head(const RankState& rank, bool caller_only) {
 }
 
 void RankStacks::compute(const std::function<Stack()>& work, const OnStack& on_stack) {
-  errands_.compute(kTimeForStack, work, [on_stack](const std::optional<Stack>& stack) {
+  workers_.compute(kTimeForStack, work, [on_stack](const std::optional<Stack>& stack) {
     on_stack(stack.value_or(Stack{.failure = Failure{"unwinding", ETIMEDOUT}}));
   });
 }

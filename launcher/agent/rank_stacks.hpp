@@ -5,7 +5,7 @@
 #include <map>
 
 #include "launcher/control/messages.hpp"
-#include "launcher/spawn/errand.hpp"
+#include "launcher/spawn/worker.hpp"
 #include "launcher/stacks/tracer.hpp"
 
 namespace minimpi {
@@ -15,7 +15,7 @@ class RankStacks {
   using Action = std::function<void()>;
   using OnStack = std::function<void(const Stack&)>;
 
-  RankStacks(Channel& head, Errands& errands) : head_(head), errands_(errands) {}
+  RankStacks(Channel& head, Workers& workers) : head_(head), workers_(workers) {}
 
   // Each calls `then` when the rank may go on, whether or not it could be traced.
   void trace(int rank, pid_t pid, Tracing scope, const Action& then);
@@ -26,7 +26,7 @@ class RankStacks {
   void send_to_head(const RankState& rank, bool caller_only = false);
 
  private:
-  struct TracerErrand {
+  struct TracerWorker {
     Channel* channel;
     Tracing scope;
     std::deque<OnStack> awaiting;
@@ -37,8 +37,8 @@ class RankStacks {
   void hear(int rank, const TracedStack& traced);
 
   Channel& head_;
-  Errands& errands_;
-  std::map<int, TracerErrand> tracers_;  // by rank
+  Workers& workers_;
+  std::map<int, TracerWorker> tracers_;  // by rank
 };
 
 }  // namespace minimpi

@@ -8,7 +8,7 @@
 #include "common/fd.hpp"
 #include "common/text.hpp"
 #include "launcher/compare/installation.hpp"
-#include "launcher/head/parcel.hpp"
+#include "launcher/head/stage_archive.hpp"
 #include "launcher/hosts/allocation.hpp"
 #include "launcher/hosts/hostfile.hpp"
 #include "launcher/hosts/placement.hpp"
@@ -97,7 +97,7 @@ JobSpec plan_job(const Options& options) {
   job.node_of_rank = placement.node_of_rank();
   choose_logins(job.nodes, job.settings.launcher);
   if (job.settings.stage && !options.dry_run) {
-    job.parcel = std::make_shared<std::string>(pack_parcel(job));
+    job.archive = std::make_shared<std::string>(pack_stage_archive(job));
   }
   return job;
 }

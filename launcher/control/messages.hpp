@@ -1,8 +1,8 @@
 // What the head and an agent say to each other, over ssh's standard input and output.
 #pragma once
 
-#include "launcher/control/experiments.hpp"
 #include "launcher/control/observations.hpp"
+#include "launcher/control/probes.hpp"
 
 namespace minimpi {
 
@@ -105,7 +105,7 @@ inline constexpr Seconds kTimeForStack = 4;
 
 struct TakeStack {
   int rank = 0;
-  bool caller_only = false;  // of its standstill, which takes no ptrace
+  bool caller_only = false;  // of its blocked report, which takes no ptrace
   MINIMPI_FIELDS(rank, caller_only)
 };
 
@@ -132,20 +132,20 @@ struct Status {
   MINIMPI_FIELDS(ranks)
 };
 
-// What each of the node's ranks gave to a round.
-struct Gathered {
-  Round round = Round::survey;
+// What each of the node's ranks gave to a fence.
+struct NodeFenceEntry {
+  Fence fence = Fence::survey;
   std::vector<std::string> contributions;
-  MINIMPI_FIELDS(round, contributions)
+  MINIMPI_FIELDS(fence, contributions)
 };
 
-using ToAgent = std::variant<Launch, Release, Relay, StreamData, StreamCredit, SignalRanks, Inspect,
-                             Stop, TakeStack, ProbeOrder, ProbeNote, SurveyOrder, LookUpOrder,
-                             PmiBarrier, Search, Found>;
+using ToAgent = std::variant<Launch, FenceRelease, OobMessage, StreamData, StreamCredit,
+                             SignalRanks, Inspect, Stop, TakeStack, ProbeOrder, ProbeNote,
+                             SurveyOrder, LookUpOrder, PmiBarrier, Search, Found>;
 // A Failure is the agent's own, and final.
 using FromAgent =
-    std::variant<NodeFacts, Status, Gathered, Relay, StreamData, StreamCredit, Inspected, Detour,
-                 Failure, Farewell, Acknowledged, StackTaken, ProbeNote, ProbeResult, SurveyResult,
-                 LookUpResult, PmiBarrier, Found>;
+    std::variant<NodeFacts, Status, NodeFenceEntry, OobMessage, StreamData, StreamCredit, Inspected,
+                 Fallback, Failure, Farewell, Acknowledged, StackTaken, ProbeNote, ProbeResult,
+                 SurveyResult, LookUpResult, PmiBarrier, Found>;
 
 }  // namespace minimpi

@@ -103,7 +103,7 @@ struct RankState {
   bool waiting = false;           // inside it
   uint32_t attention = 0;
   std::vector<LinkReport> links;  // those that are not up
-  std::vector<Failure> detours;
+  std::vector<Failure> fallbacks;
 
   std::optional<Failure> exec_failure;
   std::optional<Abort> abort;
@@ -112,10 +112,10 @@ struct RankState {
   std::optional<Exit> exit;
   // If it writes no board. Its phase is then `ready` from its first word to the PMI server.
   std::optional<OutsideView> outside;
-  std::optional<Standstill> standstill;
+  std::optional<BlockedReport> blocked;
   MINIMPI_FIELDS(rank, phase, timeline, is_mpi, library, software, foreign_mpi, process, call,
-                 waiting, attention, links, detours, exec_failure, abort, crash, departed, exit,
-                 outside, standstill)
+                 waiting, attention, links, fallbacks, exec_failure, abort, crash, departed, exit,
+                 outside, blocked)
 
   [[nodiscard]] bool ended() const {
     return exit || departed || abort || exec_failure || foreign_mpi;

@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include "launcher/diagnosis/accord.hpp"
 #include "launcher/diagnosis/describe.hpp"
 #include "launcher/diagnosis/outside.hpp"
+#include "launcher/diagnosis/partial_agreement.hpp"
 #include "launcher/diagnosis/waits.hpp"
 
 namespace minimpi {
@@ -75,7 +75,7 @@ Case::Case(const Snapshot& snapshot)
       deadlocked_(deadlock_is_proven(job)) {
   const bool agreed = job.agreement && job.agreement->obstacle == Obstacle::none;
   if (job.mode == Mode::doctor || (job.agreement ? !agreed : job.failed && !job.has_outsiders())) {
-    obstacles_ = reach_accord(job).obstacles;
+    obstacles_ = agree_where_possible(job).obstacles;
   }
 
   const bool mpi_has_begun = std::ranges::any_of(

@@ -40,9 +40,9 @@ std::string describe_outcome(const Probe& probe) {
     parts.emplace_back(answerer.received > 0 ? "64 B gets there, but nothing comes back"
                                              : "not even 64 B arrives");
   }
-  if (caller.knock) {
-    parts.emplace_back(caller.knock->error == 0 ? "ssh's port answers"
-                                                : "ssh's port does not answer either");
+  if (caller.sshd_probe) {
+    parts.emplace_back(caller.sshd_probe->error == 0 ? "ssh's port answers"
+                                                     : "ssh's port does not answer either");
   }
   return join(parts, "; ");
 }

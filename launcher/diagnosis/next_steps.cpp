@@ -54,7 +54,7 @@ std::vector<int> sample_for_stacks(const Snapshot& job, const std::vector<int>& 
   for (const int rank : std::set(ranks.begin(), ranks.end())) {
     const RankState& state = job.ranks[rank].state;
     const std::string place =
-        state.standstill ? std::to_string(state.standstill->offset) : whereabouts(state);
+        state.blocked ? std::to_string(state.blocked->offset) : whereabouts(state);
     turns.emplace_back(seen_at[place + state.process.state]++, rank);
   }
   std::ranges::sort(turns);

@@ -1,7 +1,7 @@
 #include "launcher/diagnosis/outside.hpp"
 
 #include "common/text.hpp"
-#include "launcher/diagnosis/accord.hpp"
+#include "launcher/diagnosis/partial_agreement.hpp"
 #include "launcher/diagnosis/paths.hpp"
 
 namespace minimpi {
@@ -70,7 +70,7 @@ std::set<AwaitedPath> awaited_over_tcp(const Snapshot& job) {
 // If all are held, and the ranks of two nodes have their devices open, that path is taken as
 // awaited.
 std::set<AwaitedPath> awaited_over_rdma(const Snapshot& job) {
-  const std::vector<Route> routes = reach_accord(job).routes;
+  const std::vector<Route> routes = agree_where_possible(job).routes;
   std::set<int> users;
   for (const RankRecord& rank : job.ranks) {
     const Look* look = look_at(rank);

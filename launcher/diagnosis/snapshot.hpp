@@ -24,10 +24,10 @@ struct LoginState {
   std::string said;     // standard error
   std::optional<Failure> exec_failure;
   std::optional<Exit> exit;
-  std::optional<Knock> knock;  // tried if the pipe seemed stuck
+  std::optional<SshdProbe> sshd_probe;  // tried if the pipe seemed stuck
   bool by_slurm = false;
   MINIMPI_FIELDS(command, local, stage, address, port, interface, started_at, seconds, noise, said,
-                 exec_failure, exit, knock, by_slurm)
+                 exec_failure, exit, sshd_probe, by_slurm)
 };
 
 struct NodeRecord {
@@ -38,14 +38,14 @@ struct NodeRecord {
   NodeFacts facts;
   std::optional<Inventory> inventory;
   std::optional<Failure> failure;  // the agent's own
-  std::vector<Failure> detours;
+  std::vector<Failure> fallbacks;
   bool survey_hung = false;
   std::vector<LookUp> look_ups;
   std::vector<std::string> provider_warnings;
   Seconds silent_for = 0;
   Seconds unacknowledged_for = 0;       // since its first orders were sent
   std::vector<ProcessState> survivors;  // of the attempt to kill everything
-  MINIMPI_FIELDS(name, device, login, agent, facts, inventory, failure, detours, survey_hung,
+  MINIMPI_FIELDS(name, device, login, agent, facts, inventory, failure, fallbacks, survey_hung,
                  look_ups, provider_warnings, silent_for, unacknowledged_for, survivors)
 
   [[nodiscard]] bool joined() const { return login.stage == LoginStage::joined; }

@@ -7,11 +7,11 @@ bool deadlock_is_proven(const Snapshot& job) {
   bool work_is_left = false;
   for (const RankRecord& rank : job.ranks) {
     const RankState& state = rank.state;
-    if (!state.standstill || !state.call || state.ended()) return false;
-    balance += state.standstill->balance;
+    if (!state.blocked || !state.call || state.ended()) return false;
+    balance += state.blocked->balance;
     work_is_left |= state.phase == Phase::ready ||
                     std::ranges::any_of(
-                        state.standstill->unreceived,
+                        state.blocked->unreceived,
                         [](const WaitingMessage& message) { return !message.collective.empty(); });
   }
   return work_is_left && balance == 0;

@@ -5,7 +5,7 @@
 
 namespace minimpi {
 
-// Every rank has reported a standstill, and every packet that was sent has been received.
+// Every rank has reported a blocked report, and every packet that was sent has been received.
 //
 // The reports need not be of one moment. Only a packet can wake a rank, so the first to wake after
 // its report would have needed one that its sender had counted and it had not.

@@ -76,7 +76,7 @@ void Attach::number_ranks() {
     }
     visit_.cluster.send(node, found);
   }
-  chronicle_.emplace(snapshot_, node_of_rank);
+  tracker_.emplace(snapshot_, node_of_rank);
   snapshot_.elapsed = visit_.loop.time();
   for (RankRecord& rank : snapshot_.ranks) {
     rank.unseen = !snapshot_.renumbered && !numbers.contains(rank.state.rank);
@@ -85,7 +85,7 @@ void Attach::number_ranks() {
 
 void Attach::run_while(std::string_view doing, const std::function<size_t()>& left) {
   visit_.run_while(doing, [&] {
-    chronicle_->advance_to(visit_.loop.time());
+    tracker_->advance_to(visit_.loop.time());
     return left();
   });
 }
@@ -94,11 +94,11 @@ void Attach::on_message(int node, FromAgent& message) {
   std::visit(Overloaded{[&](NodeFacts& /*facts*/) { visit_.cluster.send(node, Search{program_}); },
                         [&](Found& found) { found_[node] = std::move(found); },
                         [&](Status& status) {
-                          if (chronicle_) chronicle_->on_status(node, status);
+                          if (tracker_) tracker_->on_status(node, status);
                         },
                         [&](StackTaken& taken) {
                           if (awaiting_stacks_.erase(taken.rank) > 0) {
-                            chronicle_->on_stack(node, taken);
+                            tracker_->on_stack(node, taken);
                           }
                         },
                         [](auto& /*other*/) {}},

@@ -1,7 +1,7 @@
 // Explains a job that is already running, whoever launched it, and leaves it as it was.
 #pragma once
 
-#include "launcher/head/chronicle.hpp"
+#include "launcher/head/state_tracker.hpp"
 #include "launcher/head/visit.hpp"
 
 namespace minimpi {
@@ -20,7 +20,7 @@ class Attach {
   Visit visit_;
   Snapshot& snapshot_ = visit_.snapshot;
   std::map<int, Found> found_;  // by node
-  std::optional<Chronicle> chronicle_;
+  std::optional<StateTracker> tracker_;
   std::set<int> awaiting_stacks_;
 };
 

@@ -5,7 +5,7 @@
 #include "launcher/diagnosis/paths.hpp"
 #include "launcher/diagnosis/policy.hpp"
 #include "launcher/head/login.hpp"
-#include "launcher/head/parcel.hpp"
+#include "launcher/head/stage_archive.hpp"
 #include "launcher/spawn/process.hpp"
 
 namespace minimpi {
@@ -14,15 +14,15 @@ namespace {
 constexpr int kLoginsAtOnce = 64;
 
 bool under_way(const NodeRecord& node, Seconds patience) {
-  const bool hopeless =
-      node.lost() || node.of_another_release() || (node.login.knock && node.login.knock->lost > 0);
+  const bool hopeless = node.lost() || node.of_another_release() ||
+                        (node.login.sshd_probe && node.login.sshd_probe->lost > 0);
   return !node.joined() && !hopeless && node.login.seconds <= patience;
 }
 
 }  // namespace
 
 Cluster::Cluster(const JobSpec& spec, Snapshot& snapshot, EventLoop& loop, OnMessage on_message)
-    : snapshot_(snapshot), loop_(loop), on_message_(std::move(on_message)), parcel_(spec.parcel) {
+    : snapshot_(snapshot), loop_(loop), on_message_(std::move(on_message)), archive_(spec.archive) {
   snapshot.launcher = {own_executable(), std::string(kVersion), kProtocol};
   snapshot.launcher_build = build_id_at(nullptr);
   snapshot.own_hostname = own_hostname();
@@ -30,7 +30,8 @@ Cluster::Cluster(const JobSpec& spec, Snapshot& snapshot, EventLoop& loop, OnMes
     snapshot.own_addresses.push_back(own.address);
   }
   const std::vector<std::string> installed{own_executable(), kAgentOption};
-  const std::vector<std::string> remote = parcel_ ? unpacking_command(parcel_->size()) : installed;
+  const std::vector<std::string> remote =
+      archive_ ? unpacking_command(archive_->size()) : installed;
   for (const Host& host : spec.nodes) {
     LoginState login{installed, !host.by_slurm && is_this_machine(host, snapshot)};
     login.by_slurm = host.by_slurm;
@@ -63,7 +64,7 @@ void Cluster::start_logins() {
     auto& session = sessions_.emplace_back();
     try {
       session = std::make_unique<Session>(
-          record, interactive, parcel_ ? std::string_view(*parcel_) : "", loop_,
+          record, interactive, archive_ ? std::string_view(*archive_) : "", loop_,
           [this, node](FromAgent& message) { on_message_(node, message); });
     } catch (const FailureError& error) {
       record.login.exec_failure = error.failure();

@@ -35,7 +35,7 @@ class Cluster {
   Snapshot& snapshot_;
   EventLoop& loop_;
   OnMessage on_message_;
-  std::shared_ptr<const std::string> parcel_;
+  std::shared_ptr<const std::string> archive_;
   std::vector<std::unique_ptr<Session>> sessions_;  // by node; null if it could not start
   bool stopping_ = false;
 };

@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "launcher/diagnosis/accord.hpp"
+#include "launcher/diagnosis/partial_agreement.hpp"
 
 namespace minimpi {
 
@@ -21,7 +21,7 @@ Snapshot Doctor::run() {
 }
 
 void Doctor::try_paths() {
-  const std::vector<Route> routes = reach_accord(snapshot_).routes;
+  const std::vector<Route> routes = agree_where_possible(snapshot_).routes;
   snapshot_.agreement = {routes};
   const std::set<NodePair> pairs = pairs_to_check(routes);
   // A range of ports may have too few for a node to answer everyone at once.

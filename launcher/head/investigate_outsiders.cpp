@@ -1,5 +1,5 @@
 // Experiments for a job of another MPI, which chose its own paths and does not say which.
-#include "launcher/diagnosis/accord.hpp"
+#include "launcher/diagnosis/partial_agreement.hpp"
 #include "launcher/diagnosis/paths.hpp"
 #include "launcher/head/investigation.hpp"
 
@@ -27,7 +27,7 @@ void Investigation::follow_outsiders() {
   if (unfinished_surveys() > 0) return;
 
   const std::set<AwaitedPath> awaited = awaited_paths(snapshot_);
-  const std::vector<Route> routes = reach_accord(snapshot_).routes;
+  const std::vector<Route> routes = agree_where_possible(snapshot_).routes;
   if (awaited.empty()) {
     // With nothing to go on, the paths are tried as doctor would. That can only inform.
     if (snapshot_.probes.empty()) try_paths(routes);

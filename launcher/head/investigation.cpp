@@ -1,7 +1,7 @@
 #include "launcher/head/investigation.hpp"
 
 #include "launcher/diagnosis/policy.hpp"
-#include "launcher/experiments/knock.hpp"
+#include "launcher/probes/sshd_probe.hpp"
 #include "transport/tcp/connector.hpp"
 
 namespace minimpi {
@@ -46,13 +46,13 @@ void Investigation::watch() {
     if (snapshot_.initialized || !pipe_seems_stuck(node) || !knocked_.insert(node).second) continue;
     LoginState& login = snapshot_.nodes[node].login;
     login.interface = interface_towards(login.address);
-    errands_.compute(
+    workers_.compute(
         kStragglerTime, [login] { return measure_path_to_sshd(login.address, login.port); },
-        [this, node](const std::optional<Knock>& knock) {
-          snapshot_.nodes[node].login.knock = knock;
+        [this, node](const std::optional<SshdProbe>& sshd_probe) {
+          snapshot_.nodes[node].login.sshd_probe = sshd_probe;
         });
   }
-  errands_.watch();
+  workers_.watch();
   // An end that is gone will never report.
   for (Probe& probe : snapshot_.probes) {
     if (!snapshot_.nodes[probe.caller].answering()) probe.at_caller.finished = true;
@@ -84,7 +84,7 @@ void Investigation::on_message(int node, const FromAgent& message) {
                           NodeRecord& record = snapshot_.nodes[node];
                           record.inventory = result.inventory;
                           record.survey_hung = !result.inventory;
-                          if (result.single_copy) record.detours.push_back(*result.single_copy);
+                          if (result.single_copy) record.fallbacks.push_back(*result.single_copy);
                         },
                         [](const auto& /*not_ours*/) {}},
              message);
@@ -262,7 +262,7 @@ void Investigation::look_up_names() {
   }
 }
 
-void Investigation::look_for_detours() {
+void Investigation::look_for_fallbacks() {
   if (snapshot_.nodes.size() == 1 || !snapshot_.agreement) return;
   look_up_names();
   const std::vector<Route>& routes = snapshot_.agreement->routes;

@@ -6,14 +6,14 @@
 #include "launcher/diagnosis/outside.hpp"
 #include "launcher/diagnosis/paths.hpp"
 #include "launcher/head/cluster.hpp"
-#include "launcher/spawn/errand.hpp"
+#include "launcher/spawn/worker.hpp"
 
 namespace minimpi {
 
 class Investigation {
  public:
   Investigation(Cluster& cluster, Snapshot& snapshot, EventLoop& loop)
-      : cluster_(cluster), snapshot_(snapshot), loop_(loop), errands_(loop) {}
+      : cluster_(cluster), snapshot_(snapshot), loop_(loop), workers_(loop) {}
 
   // Call before each turn. Tests the path to any node whose control pipe seems stuck.
   void watch();
@@ -32,7 +32,7 @@ class Investigation {
 
   void look_up_names();
   // For --verbose: what a healthy job may have gone round without noticing.
-  void look_for_detours();
+  void look_for_fallbacks();
   [[nodiscard]] size_t unfinished() const;
 
  private:
@@ -49,7 +49,7 @@ class Investigation {
   Cluster& cluster_;
   Snapshot& snapshot_;
   EventLoop& loop_;
-  Errands errands_;
+  Workers workers_;
   Secret secret_ = make_secret();
   int first_id_ = 0;  // of snapshot_.probes
   std::set<NodePair> examined_;

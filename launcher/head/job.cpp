@@ -58,8 +58,8 @@ Job::Job(const JobSpec& spec)
       console_(loop_, spec.label_output),
       cluster_(spec, snapshot_, loop_,
                [this](int node, FromAgent& message) { on_message(node, message); }),
-      chronicle_(snapshot_, spec.node_of_rank),
-      rounds_(cluster_, snapshot_),
+      tracker_(snapshot_, spec.node_of_rank),
+      fences_(cluster_, snapshot_),
       streams_(cluster_, console_, loop_),
       investigation_(cluster_, snapshot_, loop_),
       announcer_(spec.settings.verbose) {}
@@ -83,7 +83,7 @@ Snapshot Job::run() {
 
 void Job::supervise() {
   bool agreement_shown = !spec_.settings.verbose;
-  bool detours_sought = !spec_.settings.verbose;
+  bool fallbacks_sought = !spec_.settings.verbose;
   bool outsiders_shown = false;
   const auto over = [&] {
     return snapshot_.signal != 0 || (snapshot_.all_exited() && !libraries_unread(snapshot_));
@@ -97,8 +97,8 @@ void Job::supervise() {
     if (snapshot_.agreement && !std::exchange(agreement_shown, true)) {
       console_.say(format_agreement(snapshot_));
     }
-    if (snapshot_.initialized && !std::exchange(detours_sought, true)) {
-      investigation_.look_for_detours();
+    if (snapshot_.initialized && !std::exchange(fallbacks_sought, true)) {
+      investigation_.look_for_fallbacks();
     }
     investigation_.follow_suspicions();
     take_stacks(stopped_without_a_stack(snapshot_));
@@ -211,7 +211,7 @@ void Job::run_until(const std::function<bool()>& done, Seconds limit) {
     investigation_.watch();
     console_.watch();
     loop_.turn(std::min(deadline - loop_.time(), kJudgeEvery));
-    chronicle_.advance_to(loop_.time());
+    tracker_.advance_to(loop_.time());
     if (const int error = console_.take_write_error()) on_write_error(error);
   }
 }
@@ -232,28 +232,28 @@ void Job::on_message(int node, FromAgent& message) {
   heard_at_ = loop_.time();
   std::visit(Overloaded{
                  [&](NodeFacts& /*facts*/) { launch_on(node); },
-                 [&](Status& status) { chronicle_.on_status(node, status); },
-                 [&](Gathered& gathered) {
-                   chronicle_.on_progress();
-                   rounds_.on_gathered(node, gathered);
+                 [&](Status& status) { tracker_.on_status(node, status); },
+                 [&](NodeFenceEntry& gathered) {
+                   tracker_.on_progress();
+                   fences_.on_gathered(node, gathered);
                  },
-                 [&](PmiBarrier& barrier) { rounds_.on_pmi_barrier(barrier); },
-                 [&](Relay& relay) {
-                   if (relay.to >= 0 && relay.to < std::ssize(snapshot_.ranks)) {
-                     cluster_.send(snapshot_.ranks[relay.to].node, relay);
+                 [&](PmiBarrier& barrier) { fences_.on_pmi_barrier(barrier); },
+                 [&](OobMessage& oob) {
+                   if (oob.to >= 0 && oob.to < std::ssize(snapshot_.ranks)) {
+                     cluster_.send(snapshot_.ranks[oob.to].node, oob);
                    }
                  },
                  [&](StreamData& output) {
                    const size_t size = output.bytes.size();
                    if (spec_.capture) spec_.capture(output, loop_.time());
-                   chronicle_.on_output(node, output, secret_);
+                   tracker_.on_output(node, output, secret_);
                    if (spec_.capture) output.bytes.clear();
                    streams_.on_output(node, output, size);
                  },
                  [&](StreamCredit& credit) { streams_.allow_input(credit.bytes); },
                  [&](Inspected& /*done*/) { awaiting_inspection_.erase(node); },
                  [&](StackTaken& taken) {
-                   chronicle_.on_stack(node, taken);
+                   tracker_.on_stack(node, taken);
                    awaiting_stacks_.erase(taken.rank);
                  },
                  [&](auto& /*other*/) { investigation_.on_message(node, message); },
@@ -263,7 +263,7 @@ void Job::on_message(int node, FromAgent& message) {
 
 void Job::launch_on(int node) {
   if (snapshot_.signal != 0) return;
-  chronicle_.on_progress();
+  tracker_.on_progress();
   int& on_machine = ranks_on_machine_[snapshot_.nodes[node].facts.boot_id];
   const Launch launch{.secret = secret_,
                       .roster = {spec_.settings, spec_.node_of_rank},
@@ -276,7 +276,7 @@ void Job::launch_on(int node) {
                       .mpi = spec_.swap_in ? spec_.swap_in->path : "",
                       .witness = spec_.witness,
                       .plain = spec_.plain,
-                      .staged = spec_.parcel && !snapshot_.nodes[node].login.local};
+                      .staged = spec_.archive && !snapshot_.nodes[node].login.local};
   on_machine += static_cast<int>(std::ranges::count(spec_.node_of_rank, node));
   cluster_.send(node, launch);
   if (node != 0) return;

@@ -2,11 +2,11 @@
 // carried out; the rules decide what is wrong.
 #pragma once
 
-#include "launcher/head/chronicle.hpp"
+#include "launcher/head/fences.hpp"
 #include "launcher/head/investigation.hpp"
 #include "launcher/head/job_spec.hpp"
 #include "launcher/head/job_streams.hpp"
-#include "launcher/head/rounds.hpp"
+#include "launcher/head/state_tracker.hpp"
 #include "launcher/report/text.hpp"
 
 namespace minimpi {
@@ -45,8 +45,8 @@ class Job {
   EventLoop loop_;
   Console console_;
   Cluster cluster_;
-  Chronicle chronicle_;
-  Rounds rounds_;
+  StateTracker tracker_;
+  Fences fences_;
   JobStreams streams_;
   Investigation investigation_;
   Announcer announcer_;

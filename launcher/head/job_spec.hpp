@@ -23,7 +23,7 @@ struct JobSpec {
   bool reads_input = true;
   bool starts_programs = true;  // doctor and attach do not
   std::optional<MpiLibrary> swap_in;
-  std::shared_ptr<const std::string> parcel;  // for --stage
+  std::shared_ptr<const std::string> archive;  // for --stage
 
   // For compare; see Launch.
   bool witness = false;

@@ -4,7 +4,7 @@
 
 #include "common/text.hpp"
 #include "launcher/head/login.hpp"
-#include "launcher/head/parcel.hpp"
+#include "launcher/head/stage_archive.hpp"
 #include "launcher/spawn/process.hpp"
 
 namespace minimpi {
@@ -15,12 +15,12 @@ constexpr size_t kLongestLine = 8192;
 
 }  // namespace
 
-Session::Session(NodeRecord& record, bool interactive, std::string_view parcel, EventLoop& loop,
+Session::Session(NodeRecord& record, bool interactive, std::string_view archive, EventLoop& loop,
                  OnMessage on_message)
     : record_(record),
       loop_(loop),
       on_message_(std::move(on_message)),
-      unsent_parcel_(parcel),
+      unsent_archive_(archive),
       started_at_(loop.time()),
       heard_at_(started_at_) {
   // The head needs several descriptors per node, but local ranks should get the user's limit.
@@ -62,15 +62,15 @@ void Session::watch() {
       first_sent_at_ && !acknowledged_ ? loop_.time() - *first_sent_at_ : 0;
   loop_.when_readable(errors_.get(), [this] { read_errors(); });
   if (channel_open_) loop_.when_readable(*channel_, [this] { read_frames(); });
-  if (parcel_wanted_ && !unsent_parcel_.empty()) {
-    loop_.when_writable(channel_->output(), [this] { send_parcel(); });
+  if (archive_wanted_ && !unsent_archive_.empty()) {
+    loop_.when_writable(channel_->output(), [this] { send_archive(); });
   }
 }
 
-void Session::send_parcel() {
-  const ssize_t count = write(channel_->output(), unsent_parcel_.data(), unsent_parcel_.size());
+void Session::send_archive() {
+  const ssize_t count = write(channel_->output(), unsent_archive_.data(), unsent_archive_.size());
   if (count < 0 && errno == EAGAIN) return;
-  unsent_parcel_.remove_prefix(count < 0 ? unsent_parcel_.size() : count);
+  unsent_archive_.remove_prefix(count < 0 ? unsent_archive_.size() : count);
   // A login is slow only while nothing moves.
   started_at_ = loop_.time();
 }
@@ -116,8 +116,8 @@ bool Session::read_marker() {
   const size_t end = text.find('\n', 1);
   if (start == std::string::npos || end == std::string::npos) return false;
   const auto line = std::string_view(text).substr(0, end).substr(kAgentMarker.size());
-  if (line == kParcelWanted) {
-    parcel_wanted_ = true;
+  if (line == kArchiveWanted) {
+    archive_wanted_ = true;
     text.erase(0, end + 1);
     return false;
   }
@@ -140,7 +140,7 @@ void Session::dispatch(FromAgent& message) {
                           if (!stopping_) record_.failure = failure;
                         },
                         [&](Acknowledged& /*ack*/) { acknowledged_ = true; },
-                        [&](Detour& detour) { record_.detours.push_back(detour.failure); },
+                        [&](Fallback& fallback) { record_.fallbacks.push_back(fallback.failure); },
                         [&](Farewell& farewell) {
                           record_.survivors = farewell.survivors;
                           said_farewell_ = true;

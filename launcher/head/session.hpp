@@ -10,8 +10,9 @@ class Session {
  public:
   using OnMessage = std::function<void(FromAgent&)>;
 
-  // Runs record.login.command, and keeps `record` up to date. `parcel` is sent if it asks for that.
-  Session(NodeRecord& record, bool interactive, std::string_view parcel, EventLoop& loop,
+  // Runs record.login.command, and keeps `record` up to date. `archive` is sent if it asks for
+  // that.
+  Session(NodeRecord& record, bool interactive, std::string_view archive, EventLoop& loop,
           OnMessage on_message);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
@@ -32,7 +33,7 @@ class Session {
   void kill_login() const;
   void read_frames();
   bool read_marker();
-  void send_parcel();
+  void send_archive();
   void dispatch(FromAgent& message);
   void read_errors();
   void on_exit(Exit exit);
@@ -40,8 +41,8 @@ class Session {
   NodeRecord& record_;
   EventLoop& loop_;
   OnMessage on_message_;
-  std::string_view unsent_parcel_;
-  bool parcel_wanted_ = false;
+  std::string_view unsent_archive_;
+  bool archive_wanted_ = false;
   pid_t pid_ = 0;
   Fd exec_result_;
   std::optional<Channel> channel_;

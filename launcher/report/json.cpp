@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "common/text.hpp"
+#include "launcher/report/saved_names.hpp"
 
 namespace minimpi {
 namespace {
@@ -13,11 +14,28 @@ using Json = nlohmann::ordered_json;
 
 constexpr int kDeepest = 32;
 
+// Calls visit(saved name, member) for each member.
+template <Record T, class Visit>
+void for_each_saved_field(T& record, Visit visit) {
+  constexpr std::string_view kNames = kSavedNames<std::remove_const_t<T>>;
+  static_assert(count_names(kNames) == count_names(T::field_names), "see saved_names.hpp");
+  size_t index = 0;
+  std::apply([&](auto&... member) { (visit(nth_name(kNames, index++), member), ...); },
+             record.fields());
+}
+
+template <NamedEnum Enum>
+std::string_view saved_name(Enum value) {
+  static_assert(count_names(kSavedNames<Enum>) == count_names(enum_names(Enum{})),
+                "see saved_names.hpp");
+  return nth_name(kSavedNames<Enum>, static_cast<size_t>(value));
+}
+
 template <class T>
 Json save(const T& value) {
   if constexpr (Record<T>) {
     Json object = Json::object();
-    for_each_field(value, [&](std::string_view name, const auto& member) {
+    for_each_saved_field(value, [&](std::string_view name, const auto& member) {
       object[std::string(name)] = save(member);
     });
     return object;
@@ -28,7 +46,7 @@ Json save(const T& value) {
   } else if constexpr (is_a<T, std::optional>) {
     return value ? save(*value) : Json();
   } else if constexpr (NamedEnum<T>) {
-    return name_of(value);
+    return saved_name(value);
   } else {
     return value;
   }
@@ -38,7 +56,7 @@ template <class T>
 void load(const Json& json, T& value) {
   if constexpr (Record<T>) {
     const auto& object = json.get_ref<const Json::object_t&>();
-    for_each_field(value, [&](std::string_view name, auto& member) {
+    for_each_saved_field(value, [&](std::string_view name, auto& member) {
       if (const auto found = object.find(std::string(name)); found != object.end()) {
         load(found->second, member);
       }
@@ -48,7 +66,7 @@ void load(const Json& json, T& value) {
   } else if constexpr (is_a<T, std::optional>) {
     if (!json.is_null()) load(json, value.emplace());
   } else if constexpr (NamedEnum<T>) {
-    const auto named = enum_named<T>(json.get<std::string>());
+    const auto named = enum_named<T>(json.get<std::string>(), kSavedNames<T>);
     if (!named) {
       throw UsageError("it has a value that this release does not know: " + printable(json.dump()));
     }
@@ -112,7 +130,7 @@ std::vector<std::string> transports_of(const Snapshot& snapshot) {
 
 std::string report_as_json(const Snapshot& snapshot, const Verdict& verdict) {
   const Json report{{"format", kReportFormat},
-                    {"outcome", name_of(verdict.outcome)},
+                    {"outcome", save(verdict.outcome)},
                     {"exit_status", verdict.exit_status},
                     {"transports", save(transports_of(snapshot))},
                     {"findings", save(verdict.findings)},

@@ -1,5 +1,5 @@
 // Names for code addresses, from libdw. Reading debug information can be slow, or hang in a file
-// system, so all of this is for errands.
+// system, so all of this is for workers.
 #pragma once
 
 #include <elfutils/libdwfl.h>

@@ -1,4 +1,4 @@
-// Stacks of living processes, by ptrace. For errands only: a tracer waits for its target.
+// Stacks of living processes, by ptrace. For workers only: a tracer waits for its target.
 #pragma once
 
 #include <sys/types.h>

@@ -37,7 +37,7 @@ class Team {
 
   // It is all the ranks of a node, and they take turns on the processors.
   [[nodiscard]] bool can_meet() const {
-    return size_ > 2 && shares_memory() && engine_.progress().crowded() &&
+    return size_ > 2 && shares_memory() && engine_.progress().oversubscribed() &&
            std::cmp_equal(size_, engine_.node().ranks());
   }
   // A barrier, if it can meet. The last to come has conclude() fill in the outcome, for all to

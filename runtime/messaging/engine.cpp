@@ -17,7 +17,7 @@ Engine::Engine(Bootstrap& bootstrap)
       job_(bootstrap.membership()),
       peer_table_(job_.size() * sizeof(void*)),
       local_(bootstrap.rings(), job_.neighbours(), job_.rank, job_.settings.single_copy, *this),
-      progress_(bootstrap, local_, [this] { return standstill(); }) {}
+      progress_(bootstrap, local_, [this] { return blocked_report(); }) {}
 
 uint16_t Engine::open_network(const Route& route, const std::filesystem::path& libraries) {
   const int remote_peers = job_.size() - static_cast<int>(job_.neighbours().size());
@@ -73,8 +73,8 @@ Contact Engine::contact(int rank) {
           directory_.port_of_rank.at(rank)};
 }
 
-void Engine::relay(int rank, std::string note) {
-  bootstrap_.send(Relay{job_.rank, rank, std::move(note)});
+void Engine::send_oob(int rank, std::string note) {
+  bootstrap_.send(OobMessage{job_.rank, rank, std::move(note)});
 }
 
 }  // namespace minimpi

@@ -65,13 +65,13 @@ class Engine final : private TransportOwner {
   void deliver(Unexpected& message, Request& receive);
 
   // Nothing if there is work in hand.
-  [[nodiscard]] std::optional<Standstill> standstill() const;
+  [[nodiscard]] std::optional<BlockedReport> blocked_report() const;
 
   Reader& reader(int rank) override;
   Contact contact(int rank) override;
-  void relay(int rank, std::string note) override;
+  void send_oob(int rank, std::string note) override;
   void report(const LinkReport& report) override { bootstrap_.send(report); }
-  void went_round(const Failure& failure) override { bootstrap_.send(Detour{failure}); }
+  void fell_back(const Failure& failure) override { bootstrap_.send(Fallback{failure}); }
 
   Bootstrap& bootstrap_;
   const Membership& job_;

@@ -15,7 +15,7 @@ constexpr Seconds kYieldFor = 1e-3;
 // Yielding to nobody uses up a CPU quota as fast as spinning does.
 constexpr unsigned kRationedYields = 32;
 constexpr Seconds kTimeSlice = 0.7e-3;  // about the shortest that Linux gives
-// A crowded rank also waits for each of the others to have its turn.
+// A oversubscribed rank also waits for each of the others to have its turn.
 constexpr Seconds kTurn = 50e-6;
 
 }  // namespace
@@ -24,8 +24,8 @@ bool Patience::spin_or_yield(Lull& lull) {
   if (lull.yields == 0) lull.until = now();
   if (lull.since == 0) lull.since = lull.until;
   const Seconds waited = lull.until - lull.since;
-  if (!crowded && waited < kSpinFor) return true;
-  const Seconds turns = crowded ? kTurn * static_cast<double>(ranks_on_node_) : 0;
+  if (!oversubscribed && waited < kSpinFor) return true;
+  const Seconds turns = oversubscribed ? kTurn * static_cast<double>(ranks_on_node_) : 0;
   if (waited > kYieldFor + turns || (lull.yields >= kRationedYields && is_rationed())) return false;
   if (banned_yields_ > 0) {
     --banned_yields_;

@@ -21,7 +21,8 @@ class Patience {
 
   // Passes a moment between two polls; or returns false, if it is time to sleep.
   bool linger(Lull& lull, bool slow_polls) {
-    if (crowded || slow_polls || ++lull.polls % kPollsPerClockRead == 0) return spin_or_yield(lull);
+    if (oversubscribed || slow_polls || ++lull.polls % kPollsPerClockRead == 0)
+      return spin_or_yield(lull);
 #if defined(__x86_64__)
     __builtin_ia32_pause();
 #elif defined(__aarch64__)
@@ -31,7 +32,7 @@ class Patience {
   }
 
   // With more ranks than processors, spinning only delays the rank that is waited for.
-  bool crowded = false;
+  bool oversubscribed = false;
 
  private:
   static constexpr unsigned kPollsPerClockRead = 32;

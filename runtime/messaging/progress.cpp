@@ -6,7 +6,7 @@
 namespace minimpi {
 namespace {
 
-constexpr Seconds kStandstillAfter = 0.25;
+constexpr Seconds kReportBlockedAfter = 0.25;
 
 }  // namespace
 
@@ -29,15 +29,15 @@ bool Progress::flush_backlog() {
 }
 
 void Progress::poll_politely() {
-  if (!poll() && crowded()) sched_yield();
+  if (!poll() && oversubscribed()) sched_yield();
 }
 
 // Returns how soon it is wanted again.
 Seconds Progress::attend() {
   slot_.attention.fetch_add(1, std::memory_order_relaxed);
   while (auto message = bootstrap_.receive()) {
-    std::visit(Overloaded{[&](Release& release) { release_ = std::move(release.bytes); },
-                          [&](Relay& relay) { network_->hear(relay.from, relay.bytes); }},
+    std::visit(Overloaded{[&](FenceRelease& release) { release_ = std::move(release.bytes); },
+                          [&](OobMessage& oob) { network_->receive_oob(oob.from, oob.bytes); }},
                *message);
     // What follows a release may need what the release brings.
     if (release_) return 0;
@@ -46,19 +46,19 @@ Seconds Progress::attend() {
 }
 
 // Returns how soon it is wanted again. The rank must be blocked as of now.
-Seconds Progress::report_standstill(Lull& lull) {
+Seconds Progress::report_blocked(Lull& lull) {
   const Seconds time = now();
   if (lull.since == 0) lull.since = time;
-  if (time < lull.since + kStandstillAfter) return lull.since + kStandstillAfter - time;
-  const auto standstill = slot_.phase >= Phase::ready ? describe_standstill_() : std::nullopt;
-  if (!standstill) return kForever;
-  const std::pair news(lull.since, standstill->balance);
-  if (std::exchange(reported_, news) != news) bootstrap_.send(*standstill);
+  if (time < lull.since + kReportBlockedAfter) return lull.since + kReportBlockedAfter - time;
+  const auto blocked = slot_.phase >= Phase::ready ? describe_blocked_() : std::nullopt;
+  if (!blocked) return kForever;
+  const std::pair news(lull.since, blocked->balance);
+  if (std::exchange(reported_, news) != news) bootstrap_.send(*blocked);
   return kForever;
 }
 
 void Progress::sleep(Lull& lull) {
-  const Seconds until_report = report_standstill(lull);
+  const Seconds until_report = report_blocked(lull);
   const Seconds limit = std::min(until_report, attend());
   local_.arm();
   if (network_ != nullptr) network_->arm();
@@ -76,8 +76,8 @@ void Progress::sleep(Lull& lull) {
   lull.until = now();
 }
 
-std::string Progress::meet(Round round, std::string contribution) {
-  bootstrap_.send(Contribution{round, std::move(contribution)});
+std::string Progress::fence(Fence fence, std::string contribution) {
+  bootstrap_.send(FenceEntry{fence, std::move(contribution)});
   slot_.waiting = true;
   for (Lull lull; !release_;) sleep(lull);
   slot_.waiting = false;

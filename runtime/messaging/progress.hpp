@@ -12,18 +12,18 @@ namespace minimpi {
 
 class Progress {
  public:
-  using DescribeStandstill = std::function<std::optional<Standstill>()>;
+  using DescribeBlocked = std::function<std::optional<BlockedReport>()>;
 
-  Progress(Bootstrap& bootstrap, ShmTransport& local, DescribeStandstill describe)
+  Progress(Bootstrap& bootstrap, ShmTransport& local, DescribeBlocked describe)
       : bootstrap_(bootstrap),
         slot_(bootstrap.slot()),
         local_(local),
-        describe_standstill_(std::move(describe)),
+        describe_blocked_(std::move(describe)),
         patience_(bootstrap.membership().neighbours().size()) {}
 
   void use(Network& network) { network_ = &network; }
-  void set_crowded(bool crowded) { patience_.crowded = crowded; }
-  [[nodiscard]] bool crowded() const { return patience_.crowded; }
+  void set_oversubscribed(bool oversubscribed) { patience_.oversubscribed = oversubscribed; }
+  [[nodiscard]] bool oversubscribed() const { return patience_.oversubscribed; }
   std::vector<Outbox*>& backlog() { return backlog_; }
 
   // True if anything happened.
@@ -52,20 +52,20 @@ class Progress {
     slot_.waiting.store(false, std::memory_order_relaxed);
   }
 
-  // Gives our part to a round of the whole job, and serves the links until it is released.
-  std::string meet(Round round, std::string contribution = {});
+  // Gives our part to a fence of the whole job, and serves the links until it is released.
+  std::string fence(Fence fence, std::string contribution = {});
 
  private:
   bool poll_network();
   bool flush_backlog();
   Seconds attend();
   void sleep(Lull& lull);
-  Seconds report_standstill(Lull& lull);
+  Seconds report_blocked(Lull& lull);
 
   Bootstrap& bootstrap_;
   BoardSlot& slot_;
   ShmTransport& local_;
-  DescribeStandstill describe_standstill_;
+  DescribeBlocked describe_blocked_;
   Patience patience_;
   Network* network_ = nullptr;
   std::vector<Outbox*> backlog_;

@@ -45,10 +45,10 @@ Deputy::Deputy(const PmiPlace& place, const BoardSlot& slot, Fd rank)
 void Deputy::run() {
   try {
     join();
-    for (Round last = Round::survey; last != Round::finalize;) {
+    for (Fence last = Fence::survey; last != Fence::finalize;) {
       while (!contribution_) await(rank_.input());
-      const Contribution contribution = *std::exchange(contribution_, std::nullopt);
-      last = contribution.round;
+      const FenceEntry contribution = *std::exchange(contribution_, std::nullopt);
+      last = contribution.fence;
       deadlines_.on_progress();
       serve(contribution);
       deadlines_.on_progress();
@@ -111,20 +111,20 @@ Fd Deputy::share_rings(const Fd& listener) {
   return rings;
 }
 
-void Deputy::serve(const Contribution& contribution) {
+void Deputy::serve(const FenceEntry& contribution) {
   std::string answer;
-  switch (contribution.round) {
-    case Round::survey: answer = agree_on_network(contribution.bytes); break;
-    case Round::addresses: answer = exchange_addresses(decode<uint16_t>(contribution.bytes)); break;
-    case Round::verified: pmi_.barrier(); break;
-    case Round::finalize: pmi_.barrier(); pmi_.finalize();
+  switch (contribution.fence) {
+    case Fence::survey: answer = agree_on_network(contribution.bytes); break;
+    case Fence::addresses: answer = exchange_addresses(decode<uint16_t>(contribution.bytes)); break;
+    case Fence::verified: pmi_.barrier(); break;
+    case Fence::finalize: pmi_.barrier(); pmi_.finalize();
   }
-  rank_.send_now<ToRank>(Release{answer});
+  rank_.send_now<ToRank>(FenceRelease{answer});
 }
 
 std::string Deputy::agree_on_network(const std::string& inventory) {
   // The launcher may have bound each rank, so our own set of processors would say nothing.
-  Plan plan{.crowded = std::ssize(job_.neighbours()) > sysconf(_SC_NPROCESSORS_ONLN)};
+  Plan plan{.oversubscribed = std::ssize(job_.neighbours()) > sysconf(_SC_NPROCESSORS_ONLN)};
   if (hosts_.size() == 1) return encode(plan);
   plans_ = decode<Plans>(pmi_.gather(
       inventory, [&](const auto& all) { return encode(plan_network(assembly_, all)); }));
@@ -151,7 +151,7 @@ std::string Deputy::exchange_addresses(uint16_t port) {
                   return Contact{plans_.side_addresses.at(job_.node_of_rank.at(peer)),
                                  ports_.at(peer).side_channel};
                 },
-            .on_note = [this](const Relay& note) { rank_.send_now<ToRank>(note); },
+            .on_note = [this](const OobMessage& note) { rank_.send_now<ToRank>(note); },
             .on_report = [this](const LinkReport& report) { deadlines_.note(report, true); }});
     own.side_channel = side_channel_->port();
   }
@@ -184,8 +184,8 @@ void Deputy::hear_rank() {
   if (!rank_.fill()) fail("recv", EBADF, "the program has closed a descriptor of minimpi's");
   while (auto message = rank_.next<FromRank>()) {
     std::visit(
-        Overloaded{[&](Contribution& contribution) { contribution_ = std::move(contribution); },
-                   [&](Relay& note) {
+        Overloaded{[&](FenceEntry& contribution) { contribution_ = std::move(contribution); },
+                   [&](OobMessage& note) {
                      if (side_channel_) side_channel_->send(note);
                    },
                    [&](LinkReport& report) { deadlines_.note(report, false); },

@@ -29,7 +29,7 @@ class Deputy {
  private:
   void join();
   Fd share_rings(const Fd& listener);
-  void serve(const Contribution& contribution);
+  void serve(const FenceEntry& contribution);
   std::string agree_on_network(const std::string& inventory);
   std::string exchange_addresses(uint16_t port);
 
@@ -48,7 +48,7 @@ class Deputy {
   PmiClient pmi_;
   Deadlines deadlines_{job_, slot_, hosts_};
   std::optional<SideChannel> side_channel_;
-  std::optional<Contribution> contribution_;
+  std::optional<FenceEntry> contribution_;
 };
 
 }  // namespace minimpi

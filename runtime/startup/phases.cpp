@@ -37,20 +37,20 @@ struct StartUp {
   }
 
   void exchange_addresses() {
-    const auto plan = decode<Plan>(engine.progress().meet(Round::survey, inventory));
-    engine.progress().set_crowded(plan.crowded);
+    const auto plan = decode<Plan>(engine.progress().fence(Fence::survey, inventory));
+    engine.progress().set_oversubscribed(plan.oversubscribed);
     if (plan.route.network == NetworkKind::none) return;
     bootstrap.slot().enter(Phase::open_devices);
     const uint16_t port = engine.open_network(plan.route, libraries);
     bootstrap.slot().enter(Phase::exchange);
-    engine.learn(decode<Directory>(engine.progress().meet(Round::addresses, encode(port))));
+    engine.learn(decode<Directory>(engine.progress().fence(Fence::addresses, encode(port))));
   }
 
   void connect() { probe_ring(kSmallProbe); }
 
   void verify() {
     probe_ring(kLargeProbe);
-    if (leaders.size() > 1) engine.progress().meet(Round::verified);
+    if (leaders.size() > 1) engine.progress().fence(Fence::verified);
   }
 
   // The leaders form a ring, and each swaps a message with both of its neighbours.
@@ -103,7 +103,7 @@ void start_up(Bootstrap& bootstrap, Engine& engine) {
 // No link closes until every rank is here, so nothing in flight is lost.
 void shut_down(Bootstrap& bootstrap, Engine& engine) {
   bootstrap.slot().enter(Phase::finalize);
-  engine.progress().meet(Round::finalize, encode(engine.collective_messages_owed));
+  engine.progress().fence(Fence::finalize, encode(engine.collective_messages_owed));
   bootstrap.slot().enter(Phase::finished);
 }
 

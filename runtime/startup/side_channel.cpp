@@ -35,7 +35,7 @@ void SideChannel::Stream::receive(Bytes bytes) {
          unread.size() - sizeof(uint32_t) >= decode<uint32_t>(unread)) {
     const auto frame = decode<std::string>(unread);
     unread.erase(0, sizeof(uint32_t) + frame.size());
-    listener.on_note(decode<Relay>(frame));
+    listener.on_note(decode<OobMessage>(frame));
   }
 }
 

@@ -15,14 +15,14 @@ class SideChannel final : TransportOwner {
  public:
   struct Listener {
     std::function<Contact(int peer)> contact;
-    std::function<void(const Relay&)> on_note;
+    std::function<void(const OobMessage&)> on_note;
     std::function<void(const LinkReport&)> on_report;
   };
 
   SideChannel(const Settings& settings, const Identity& identity, Listener listener);
 
   [[nodiscard]] uint16_t port() const { return network_->listening_port(); }
-  void send(const Relay& note) { peer(note.to).unsent += encode(encode(note)); }
+  void send(const OobMessage& note) { peer(note.to).unsent += encode(encode(note)); }
   // Does all that can be done now. Returns how soon it is wanted again, short of descriptor()
   // becoming readable.
   Seconds serve();
@@ -45,10 +45,10 @@ class SideChannel final : TransportOwner {
 
   Reader& reader(int rank) override { return peer(rank); }
   Contact contact(int rank) override { return listener_.contact(rank); }
-  void relay(int /*rank*/, std::string /*note*/) override {
+  void send_oob(int /*rank*/, std::string /*note*/) override {
   }  // there is nothing beneath us to carry it
   void report(const LinkReport& report) override { listener_.on_report(report); }
-  void went_round(const Failure& /*failure*/) override {}
+  void fell_back(const Failure& /*failure*/) override {}
 
   Listener listener_;
   std::map<int, Stream> streams_;

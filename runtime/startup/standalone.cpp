@@ -32,7 +32,7 @@ class Standalone final : public Bootstrap {
   [[nodiscard]] int descriptor() const override { return -1; }
 
   void send(const FromRank& message) override {
-    if (std::holds_alternative<Contribution>(message)) answer_ = Release{encode(Plan{})};
+    if (std::holds_alternative<FenceEntry>(message)) answer_ = FenceRelease{encode(Plan{})};
   }
   std::optional<ToRank> receive() override { return std::exchange(answer_, std::nullopt); }
 

@@ -73,9 +73,9 @@ void fuzz_pmi(std::string_view text) {
 struct Nobody final : TransportOwner {
   Reader& reader(int /*peer*/) override { std::abort(); }
   Contact contact(int /*peer*/) override { std::abort(); }
-  void relay(int /*peer*/, std::string /*note*/) override { std::abort(); }
+  void send_oob(int /*peer*/, std::string /*note*/) override { std::abort(); }
   void report(const LinkReport& /*report*/) override {}
-  void went_round(const Failure& /*failure*/) override {}
+  void fell_back(const Failure& /*failure*/) override {}
 };
 
 // What ssh says during a login, and what a caller says to a rank's port.

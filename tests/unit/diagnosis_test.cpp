@@ -9,7 +9,7 @@
 #include "common/text.hpp"
 #include "launcher/diagnosis/diagnose.hpp"
 #include "launcher/diagnosis/paths.hpp"
-#include "launcher/experiments/port_counters.hpp"
+#include "launcher/probes/port_counters.hpp"
 #include "launcher/report/json.hpp"
 #include "launcher/report/manual.hpp"
 #include "launcher/report/scrubber.hpp"

@@ -38,9 +38,11 @@ std::vector<std::byte> noise(size_t size) {
 struct End final : TransportOwner, Reader {
   Reader& reader(int /*peer*/) override { return *this; }
   Contact contact(int /*peer*/) override { return {{address}, other->network->listening_port()}; }
-  void relay(int /*peer*/, std::string note) override { other->notes.push_back(std::move(note)); }
+  void send_oob(int /*peer*/, std::string note) override {
+    other->notes.push_back(std::move(note));
+  }
   void report(const LinkReport& report) override { state = report.state; }
-  void went_round(const Failure& failure) override { FAIL(failure.text()); }
+  void fell_back(const Failure& failure) override { FAIL(failure.text()); }
 
   void receive(Bytes bytes) override {
     received.insert(received.end(), bytes.begin(), bytes.end());
@@ -51,7 +53,7 @@ struct End final : TransportOwner, Reader {
 
   Link& link() const { return transport->link(other->rank); }
   bool turn() {
-    for (; !notes.empty(); notes.pop_front()) network->hear(other->rank, notes.front());
+    for (; !notes.empty(); notes.pop_front()) network->receive_oob(other->rank, notes.front());
     transport->tend();
     return transport->progress();
   }

@@ -75,7 +75,7 @@ bool ShmLink::pull(const Move& move) {
   // A bad buffer says nothing of the kernel's policy; the stream will fault on it in the open.
   if (error != 0 && error != EFAULT) {
     can_pull_ = false;
-    home_.owner.went_round({"process_vm_readv", error});
+    home_.owner.fell_back({"process_vm_readv", error});
   }
   return error == 0;
 }

@@ -91,7 +91,7 @@ void TcpConnector::connect(int peer, bool invited) {
 }
 
 void TcpConnector::step(int peer, Search& search) {
-  if (search.next_step != 0 && !std::exchange(search.peer_calling, true)) owner_.relay(peer, {});
+  if (search.next_step != 0 && !std::exchange(search.peer_calling, true)) owner_.send_oob(peer, {});
   const bool more = !search.untried.empty();
   search.next_step = more ? now() + kHeadStart : kForever;
   if (more) call(peer, search);
@@ -229,13 +229,13 @@ void TcpConnector::settle(Handshake& handshake) {
     if (other.peer != peer) continue;
     const bool unanswered = !other.called.empty() && now() - other.since > kHeadStart &&
                             !wait_for(other.socket.get(), POLLOUT, 0);
-    if (unanswered) owner_.went_round({"connect", EINPROGRESS, other.called});
+    if (unanswered) owner_.fell_back({"connect", EINPROGRESS, other.called});
     drop(other);
   }
   connected_.insert(peer);
   if (const auto search = searches_.extract(peer)) {
     for (const Failure& failure : search.mapped().failures) {
-      if (failure.operation == "connect") owner_.went_round(failure);
+      if (failure.operation == "connect") owner_.fell_back(failure);
     }
     owner_.report({peer, LinkState::up});
   }

@@ -53,7 +53,7 @@ class AddressConnector final : public Connector {
     const auto first_packet = static_cast<uint32_t>(random_number() & 0xffffff);
     const Card& own = cards_[link.peer()] = {link.queue_pair_number(), first_packet, device.lid(),
                                              choice.address, device.receive_shape()};
-    owner_.relay(link.peer(), encode(own));
+    owner_.send_oob(link.peer(), encode(own));
   }
 
   void hear(RcLink& link, const Device& device, std::string_view note) override {
@@ -71,7 +71,7 @@ class AddressConnector final : public Connector {
                     IBV_QP_STATE | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
                         IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC);
         link.learn_peer(theirs.receives);
-        owner_.relay(link.peer(), encode(own));
+        owner_.send_oob(link.peer(), encode(own));
       });
     }
     if (theirs.ready) link.open();

@@ -64,7 +64,7 @@ class CmConnector final : public Connector {
 
   void start(RcLink& link, const Device& /*device*/) override {
     link.create_queue_pair();
-    owner_.relay(link.peer(), {});
+    owner_.send_oob(link.peer(), {});
   }
 
   void hear(RcLink& link, const Device& /*device*/, std::string_view /*note*/) override {
@@ -148,8 +148,8 @@ class CmConnector final : public Connector {
         checked(rdma_establish(event.id), "rdma_establish", whom(link));
         [[fallthrough]];
       case RDMA_CM_EVENT_ESTABLISHED:
-        // On iWARP the caller must send first, so the other end opens when it hears the knock.
-        if (is_caller(link)) knock(link, event.data);
+        // On iWARP the caller must send first, so the other end opens when it hears the sshd_probe.
+        if (is_caller(link)) sshd_probe(link, event.data);
         return;
       case RDMA_CM_EVENT_DISCONNECTED: return link.end(LinkState::closed, {"rdma_cm", ECONNRESET});
       case RDMA_CM_EVENT_TIMEWAIT_EXIT: return;
@@ -194,17 +194,17 @@ class CmConnector final : public Connector {
     checked(send(ids_.at(&link).get(), &parameters), operation, peer);
   }
 
-  void knock(RcLink& link, const PrivateData& answer) {
+  void sshd_probe(RcLink& link, const PrivateData& answer) {
     if (!answer.greeting.is_for(identity_)) fail("rdma_connect", EPROTO, whom(link));
     link.learn_peer(answer.receives);
-    link.knock();
+    link.sshd_probe();
     if (context()->device->transport_type == IBV_TRANSPORT_IWARP) {
       unanswered_[&link] = {now() + 0.005, 0.01};
     }
   }
 
-  // Soft-iWARP accepts before it watches its socket, so a prompt knock can lie there unread until
-  // more data follows it.
+  // Soft-iWARP accepts before it watches its socket, so a prompt sshd_probe can lie there unread
+  // until more data follows it.
   Seconds nudge_unanswered() {
     std::erase_if(unanswered_,
                   [](const auto& entry) { return entry.first->state() != LinkState::connecting; });

@@ -24,7 +24,7 @@ class Connector {
   virtual Seconds tend(const Device& device, const Links& links) = 0;
 };
 
-// By LID or GID, swapped over the relay. InfiniBand needs no IPoIB for it; iWARP cannot do it.
+// By LID or GID, swapped over the oob. InfiniBand needs no IPoIB for it; iWARP cannot do it.
 std::unique_ptr<Connector> connect_by_address(const PortChoice& choice, TransportOwner& owner);
 
 // By rdma_cm, whose events will make `poller` readable.

@@ -20,8 +20,8 @@ constexpr size_t kLongestRead = 64 << 10;
 constexpr uint32_t kWantedInline = 64;
 constexpr uint32_t kLongestInline = 256;
 
-// Empty frames need no credit, so buffers are set aside for them: one for the knock, and two for
-// returning credits, which is done only once half of them are owed.
+// Empty frames need no credit, so buffers are set aside for them: one for the sshd_probe, and two
+// for returning credits, which is done only once half of them are owed.
 constexpr uint32_t kReserved = 3;
 
 // Seven would mean for ever: for retries on Soft-RoCE, and for receiver-not-ready everywhere.
@@ -92,7 +92,7 @@ void RcLink::learn_peer(ReceiveShape shape) {
   frame_limit_ = std::min(shape.size, kLongestFrame) - sizeof(FrameHeader);
 }
 
-void RcLink::knock() { knocked_ = send_frame({}, 0, 0); }
+void RcLink::sshd_probe() { knocked_ = send_frame({}, 0, 0); }
 
 void RcLink::nudge() {
   if (posted_ - retired_ > kSendDepth / 2) return;
@@ -248,7 +248,7 @@ void RcLink::deliver(uint32_t index, size_t length) {
   if (!payload.empty()) {
     ++credits_owed_;
   } else if (returned == 0 && !knocked_) {
-    knock();
+    sshd_probe();
   }
 }
 

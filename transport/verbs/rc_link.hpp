@@ -35,7 +35,7 @@ class RcLink final : public Link {
   void post_receives();
   void learn_peer(ReceiveShape shape);
   // Sends an empty frame. A link opens on hearing any frame, and answers an empty one in kind.
-  void knock();
+  void sshd_probe();
   // Puts traffic on the connection without using one of the peer's buffers.
   void nudge();
   void open();

@@ -23,7 +23,7 @@ RcLink& VerbsTransport::link_to(int peer) {
   return link;
 }
 
-void VerbsTransport::hear(int peer, std::string_view note) {
+void VerbsTransport::receive_oob(int peer, std::string_view note) {
   connector_->hear(link_to(peer), device_, note);
 }
 

@@ -32,7 +32,7 @@ class Places {
  private:
   using Key = std::pair<std::string, uint64_t>;
   static Key key_of(const RankState& rank) {
-    return {std::string(base_name(rank.standstill->module)), rank.standstill->offset};
+    return {std::string(base_name(rank.blocked->module)), rank.blocked->offset};
   }
 
   std::map<Key, std::string> names_;
@@ -74,7 +74,7 @@ std::optional<std::string> near_miss(const RankState& rank, const WaitingMessage
 }
 
 bool has_near_miss(const RankState& rank) {
-  return std::ranges::any_of(rank.standstill->unreceived, [&](const WaitingMessage& message) {
+  return std::ranges::any_of(rank.blocked->unreceived, [&](const WaitingMessage& message) {
     return near_miss(rank, message).has_value();
   });
 }
@@ -92,7 +92,7 @@ std::vector<Seen> calls_of_all(const Case& c, std::vector<int> ranks) {
     // The summary may name this rank alone, but these lines are about several.
     seen.push_back(
         {.text = describe_call(state) + places.of(state), .rank = rank, .always_named = true});
-    for (const WaitingMessage& message : state.standstill->unreceived) {
+    for (const WaitingMessage& message : state.blocked->unreceived) {
       if (const auto miss = near_miss(state, message)) {
         seen.push_back({.text = *miss, .rank = rank, .always_named = true});
       }
@@ -136,7 +136,7 @@ bool claim_unjoined(Case& c) {
   std::vector<Seen> seen;
   for (const RankRecord& rank : c.job.ranks) {
     if (!is_finalizing(rank.state)) return false;
-    for (const WaitingMessage& message : rank.state.standstill->unreceived) {
+    for (const WaitingMessage& message : rank.state.blocked->unreceived) {
       if (message.collective.empty()) continue;
       absent_from[message.collective].push_back(rank.state.rank);
       seen.push_back({.text = fmt::format("rank {}'s message of {} was never received",

@@ -85,8 +85,8 @@ void large_packets_lost(Case& c) {
       std::ranges::find(c.job.nodes, true, [](const NodeRecord& node) { return node.login.local; });
   for (const int node : c.open_nodes()) {
     const NodeRecord& record = c.job.nodes[node];
-    const auto& knock = record.login.knock;
-    if (!knock || knock->acknowledged == 0 || knock->lost == 0 ||
+    const auto& sshd_probe = record.login.sshd_probe;
+    if (!sshd_probe || sshd_probe->acknowledged == 0 || sshd_probe->lost == 0 ||
         control_stalled_for(record) < kSuspectPipeAfter) {
       continue;
     }
@@ -95,9 +95,9 @@ void large_packets_lost(Case& c) {
         .nodes = {node},
         .seen = {{fmt::format(
                       "on a fresh connection to its sshd, {} B is acknowledged and {} B never is",
-                      knock->acknowledged, knock->lost),
+                      sshd_probe->acknowledged, sshd_probe->lost),
                   node}},
-        .fix = jumbo_fix(knock->acknowledged, record.login.interface)};
+        .fix = jumbo_fix(sshd_probe->acknowledged, record.login.interface)};
     if (local != c.job.nodes.end()) {
       claim.nodes.push_back(static_cast<int>(local - c.job.nodes.begin()));
     } else {
@@ -222,7 +222,7 @@ void wrong_interface(Case& c) {
 void firewall(Case& c) {
   judge_faults(c, Health::dead, [&](const Fault& fault) -> std::optional<Claim> {
     const auto ssh_answers = [](const Probe* probe) {
-      return probe->at_caller.knock && probe->at_caller.knock->error == 0;
+      return probe->at_caller.sshd_probe && probe->at_caller.sshd_probe->error == 0;
     };
     if (std::ranges::none_of(fault.probes, ssh_answers)) return std::nullopt;
     const Settings& settings = c.job.settings;

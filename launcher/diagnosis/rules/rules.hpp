@@ -11,7 +11,7 @@ using Rule = void(Case&);
 Rule no_such_job, ranks_missing, ranks_unnumbered, where_ranks_are;
 // deadlocks.cpp
 Rule collective_mismatch, deadlock, finalized_early;
-// detours.cpp
+// fallbacks.cpp
 Rule address_unreachable, address_translated, mtu_differs, single_copy_denied, ranks_unbound,
     provider_warnings, no_rdma;
 // doctor.cpp

@@ -1,4 +1,4 @@
-#include "launcher/agent/reception.hpp"
+#include "launcher/agent/rank_listener.hpp"
 
 #include "common/local_socket.hpp"
 #include "launcher/agent/procfs.hpp"
@@ -11,7 +11,7 @@ constexpr size_t kMostSilentStrangers = 8;
 
 }  // namespace
 
-Reception::Reception(const Secret& secret, OnHello on_hello)
+RankListener::RankListener(const Secret& secret, OnHello on_hello)
     : secret_(secret),
       on_hello_(std::move(on_hello)),
       listener_(make_local_socket(SOCK_STREAM | SOCK_NONBLOCK)),
@@ -19,7 +19,7 @@ Reception::Reception(const Secret& secret, OnHello on_hello)
   checked(listen(listener_.get(), SOMAXCONN), "listen");
 }
 
-void Reception::watch(EventLoop& loop) {
+void RankListener::watch(EventLoop& loop) {
   while (strangers_.size() > kMostSilentStrangers) strangers_.pop_front();
   for (Callers* callers : {&descendants_, &strangers_}) {
     callers->remove_if([](const std::optional<Channel>& caller) { return !caller; });
@@ -30,7 +30,7 @@ void Reception::watch(EventLoop& loop) {
   loop.when_readable(listener_.get(), [this] { accept_caller(); });
 }
 
-void Reception::accept_caller() {
+void RankListener::accept_caller() {
   Fd socket(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
   if (!socket && (errno == EMFILE || errno == ENFILE)) fail("accept", errno);
   if (!socket) return;
@@ -41,7 +41,7 @@ void Reception::accept_caller() {
       .push_back(std::move(caller));
 }
 
-void Reception::hear(std::optional<Channel>& caller) {
+void RankListener::hear(std::optional<Channel>& caller) {
   std::optional<Hello> hello;
   try {
     if (caller->fill() && !(hello = caller->next<Hello>(kLongestHello))) return;

@@ -1,4 +1,4 @@
-#include "launcher/agent/lookout.hpp"
+#include "launcher/agent/stack_sampler.hpp"
 
 #include <algorithm>
 
@@ -16,7 +16,7 @@ bool has_begun(const RankState& rank) { return rank.phase >= Phase::ready; }
 
 }  // namespace
 
-Seconds Lookout::watch() {
+Seconds StackSampler::watch() {
   for (Subject& subject : subjects_) {
     if (has_begun(*subject.rank) && !std::exchange(subject.had_begun, true)) {
       began_at_ = loop_.time();
@@ -38,7 +38,7 @@ Seconds Lookout::watch() {
   return next_round_ - loop_.time();
 }
 
-void Lookout::look_from(size_t index) {
+void StackSampler::look_from(size_t index) {
   while (index < subjects_.size() && !can_be_seen(*subjects_[index].rank)) ++index;
   if (index == subjects_.size()) return end_round(index);
   stacks_.take(*subjects_[index].rank, Detail::functions, [this, index](const Stack& stack) {
@@ -50,7 +50,7 @@ void Lookout::look_from(size_t index) {
   });
 }
 
-bool Lookout::note(Subject& subject, const Stack& stack) {
+bool StackSampler::note(Subject& subject, const Stack& stack) {
   RankState& rank = *subject.rank;
   std::optional<Look>& look = rank.outside->look;
   const bool first = !look;
@@ -65,7 +65,7 @@ bool Lookout::note(Subject& subject, const Stack& stack) {
          rank.stopped() || !has_begun(rank);
 }
 
-void Lookout::end_round(size_t looked_at) {
+void StackSampler::end_round(size_t looked_at) {
   sockets_.reset();
   for (size_t index = 0; index < subjects_.size(); ++index) {
     RankState& rank = *subjects_[index].rank;

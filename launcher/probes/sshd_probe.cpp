@@ -1,4 +1,4 @@
-#include "launcher/experiments/knock.hpp"
+#include "launcher/probes/sshd_probe.hpp"
 
 #include <linux/sockios.h>
 #include <poll.h>
@@ -10,7 +10,7 @@
 namespace minimpi {
 namespace {
 
-constexpr Seconds kKnockPatience = 2;
+constexpr Seconds kTimeToAnswer = 2;
 
 int call(Fd& connection, const std::string& literal, uint16_t port, Seconds limit) {
   SocketAddress address(literal, port);
@@ -39,7 +39,7 @@ std::string ignorable_packet(uint32_t size) {
 // 0 once the far kernel has all of it, or the errno.
 int deliver(const Fd& connection, std::string_view bytes) {
   if (send(connection.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL) < 0) return errno;
-  for (AwakeClock clock; clock.read() < kKnockPatience;) {
+  for (AwakeClock clock; clock.read() < kTimeToAnswer;) {
     int unacknowledged = 0;
     ioctl(connection.get(), SIOCOUTQ, &unacknowledged);
     if (unacknowledged == 0) return 0;
@@ -48,17 +48,18 @@ int deliver(const Fd& connection, std::string_view bytes) {
   return ETIMEDOUT;
 }
 
-Knock climb(const std::string& address, uint16_t port) {
+SshdProbe climb(const std::string& address, uint16_t port) {
   Fd connection;
-  Knock knock{call(connection, address, port, kKnockPatience)};
-  if (knock.error == 0) knock.error = deliver(connection, "SSH-2.0-minimpi_path_test\r\n");
+  SshdProbe sshd_probe{call(connection, address, port, kTimeToAnswer)};
+  if (sshd_probe.error == 0)
+    sshd_probe.error = deliver(connection, "SSH-2.0-minimpi_path_test\r\n");
   for (const uint32_t size : kProbeSizes) {
-    if (knock.error != 0) break;
-    knock.error = deliver(connection, ignorable_packet(size));
-    if (knock.error == 0) knock.acknowledged = size;
-    if (knock.error == ETIMEDOUT) knock.lost = size;
+    if (sshd_probe.error != 0) break;
+    sshd_probe.error = deliver(connection, ignorable_packet(size));
+    if (sshd_probe.error == 0) sshd_probe.acknowledged = size;
+    if (sshd_probe.error == ETIMEDOUT) sshd_probe.lost = size;
   }
-  return knock;
+  return sshd_probe;
 }
 
 }  // namespace
@@ -68,11 +69,11 @@ int try_port(const std::string& address, uint16_t port, Seconds limit) {
   return call(connection, address, port, limit);
 }
 
-Knock measure_path_to_sshd(const std::string& address, uint16_t port) {
-  const Knock first = climb(address, port);
+SshdProbe measure_path_to_sshd(const std::string& address, uint16_t port) {
+  const SshdProbe first = climb(address, port);
   if (first.lost == 0) return first;
   // A limit on size fails at the same place twice. Bad luck, or a dying host, does not.
-  Knock second = climb(address, port);
+  SshdProbe second = climb(address, port);
   if (second.lost != first.lost) second.lost = 0;
   return second;
 }

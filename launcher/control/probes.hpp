@@ -12,7 +12,7 @@ inline constexpr std::array<uint32_t, 7> kProbeSizes{64, 512, 1200, 2000, 4000, 
 inline constexpr uint32_t kTimedSize = 256 << 10;
 
 // A plain call to a host's sshd, which is one port that a cluster is sure to have open.
-struct Knock {
+struct SshdProbe {
   int error = 0;
   uint32_t acknowledged = 0;  // the largest size that got there
   uint32_t lost = 0;          // the size after that, which did not
@@ -26,7 +26,7 @@ struct ProbeOrder {
   bool timed = false;
   Route route;
   std::vector<std::string> peer_addresses;
-  uint16_t peer_ssh_port = 0;  // to knock on, if the link fails
+  uint16_t peer_ssh_port = 0;  // to try, if the link fails
   Settings settings;
   Secret secret{};
   MINIMPI_FIELDS(id, calls, timed, route, peer_addresses, peer_ssh_port, settings, secret)
@@ -53,11 +53,11 @@ struct ProbeEnd {
   uint32_t received = 0;     // the largest size that arrived whole
   std::string route_leaves;  // the interface by which the kernel would send to the peer
   std::vector<CounterChange> counters;
-  std::optional<Knock> knock;
+  std::optional<SshdProbe> sshd_probe;
   Seconds small_round_trip = 0;
   Seconds large_round_trip = 0;
-  MINIMPI_FIELDS(finished, tried, setup_failure, attempts, received, route_leaves, counters, knock,
-                 small_round_trip, large_round_trip)
+  MINIMPI_FIELDS(finished, tried, setup_failure, attempts, received, route_leaves, counters,
+                 sshd_probe, small_round_trip, large_round_trip)
 };
 
 struct ProbeResult {

@@ -1,8 +1,8 @@
-#include "launcher/head/rounds.hpp"
+#include "launcher/head/fences.hpp"
 
 namespace minimpi {
 
-Rounds::Rounds(Cluster& cluster, Snapshot& snapshot)
+Fences::Fences(Cluster& cluster, Snapshot& snapshot)
     : cluster_(cluster), snapshot_(snapshot), ranks_of_node_(snapshot.nodes.size()) {
   for (const RankRecord& rank : snapshot.ranks) {
     ranks_of_node_[rank.node].push_back(rank.state.rank);
@@ -10,16 +10,16 @@ Rounds::Rounds(Cluster& cluster, Snapshot& snapshot)
   directory_.port_of_rank.resize(snapshot.ranks.size());
 }
 
-void Rounds::on_gathered(int node, const Gathered& gathered) {
+void Fences::on_gathered(int node, const NodeFenceEntry& gathered) {
   const std::vector<int>& ranks = ranks_of_node_[node];
-  if (gathered.contributions.size() != ranks.size()) throw ProtocolError("a round lacks a rank");
-  if (gathered.round == Round::survey && snapshot_.nodes.size() > 1) {
+  if (gathered.contributions.size() != ranks.size()) throw ProtocolError("a fence lacks a rank");
+  if (gathered.fence == Fence::survey && snapshot_.nodes.size() > 1) {
     snapshot_.nodes[node].inventory = decode<Inventory>(gathered.contributions[0]);
   }
-  for (size_t i = 0; gathered.round == Round::addresses && i < ranks.size(); ++i) {
+  for (size_t i = 0; gathered.fence == Fence::addresses && i < ranks.size(); ++i) {
     directory_.port_of_rank[ranks[i]] = decode<uint16_t>(gathered.contributions[i]);
   }
-  for (size_t i = 0; gathered.round == Round::finalize && i < ranks.size(); ++i) {
+  for (size_t i = 0; gathered.fence == Fence::finalize && i < ranks.size(); ++i) {
     collective_messages_unreceived_ += decode<int64_t>(gathered.contributions[i]);
   }
   if (++arrived_ < snapshot_.nodes.size()) return;
@@ -27,20 +27,20 @@ void Rounds::on_gathered(int node, const Gathered& gathered) {
   // Kept waiting, the ranks will say whose they are.
   if (collective_messages_unreceived_ != 0) return;
   // A job that has failed must not get as far as the program's own code.
-  if (snapshot_.failed && gathered.round != Round::finalize) return;
-  if (gathered.round == Round::verified || snapshot_.nodes.size() == 1) {
+  if (snapshot_.failed && gathered.fence != Fence::finalize) return;
+  if (gathered.fence == Fence::verified || snapshot_.nodes.size() == 1) {
     snapshot_.initialized = true;
   }
 
-  switch (gathered.round) {
-    case Round::survey: return agree_on_network();
-    case Round::addresses: return cluster_.broadcast(Release{encode(directory_)});
-    case Round::finalize: snapshot_.finalized = true; [[fallthrough]];
-    case Round::verified: return cluster_.broadcast(Release{});
+  switch (gathered.fence) {
+    case Fence::survey: return agree_on_network();
+    case Fence::addresses: return cluster_.broadcast(FenceRelease{encode(directory_)});
+    case Fence::finalize: snapshot_.finalized = true; [[fallthrough]];
+    case Fence::verified: return cluster_.broadcast(FenceRelease{});
   }
 }
 
-void Rounds::on_pmi_barrier(PmiBarrier& barrier) {
+void Fences::on_pmi_barrier(PmiBarrier& barrier) {
   std::ranges::move(barrier.puts, std::back_inserter(puts_.puts));
   if (++at_pmi_barrier_ < snapshot_.nodes.size() || snapshot_.failed) return;
   at_pmi_barrier_ = 0;
@@ -48,7 +48,7 @@ void Rounds::on_pmi_barrier(PmiBarrier& barrier) {
 }
 
 // If there is no agreement, nobody is released, and the diagnosis says why.
-void Rounds::agree_on_network() {
+void Fences::agree_on_network() {
   const Agreement& agreement =
       snapshot_.agreement.emplace(agree(snapshot_.parties(), snapshot_.settings));
   struct Machine {
@@ -66,7 +66,8 @@ void Rounds::agree_on_network() {
     const Machine& machine = machines[snapshot_.nodes[node].facts.boot_id];
     directory_.addresses_of_node.push_back(agreement.routes[node].addresses);
     cluster_.send(
-        node, Release{encode(Plan{agreement.routes[node], machine.ranks > machine.processors})});
+        node,
+        FenceRelease{encode(Plan{agreement.routes[node], machine.ranks > machine.processors})});
   }
 }
 

@@ -1,4 +1,4 @@
-#include "launcher/experiments/port_counters.hpp"
+#include "launcher/probes/port_counters.hpp"
 
 #include "common/fd.hpp"
 #include "common/text.hpp"

@@ -1,36 +1,36 @@
-#include "launcher/diagnosis/accord.hpp"
+#include "launcher/diagnosis/partial_agreement.hpp"
 
 namespace minimpi {
 
-Accord reach_accord(const Snapshot& snapshot) {
+PartialAgreement agree_where_possible(const Snapshot& snapshot) {
   const size_t count = snapshot.nodes.size();
-  Accord accord{std::vector<Route>(count), std::vector<Obstacle>(count, Obstacle::none)};
+  PartialAgreement partial{std::vector<Route>(count), std::vector<Obstacle>(count, Obstacle::none)};
   Settings settings = snapshot.settings;
   for (;;) {
     std::vector<int> members;
     std::vector<Party> parties;
     for (int node = 0; node < std::ssize(snapshot.nodes); ++node) {
       const NodeRecord& record = snapshot.nodes[node];
-      if (!record.inventory || accord.obstacles[node] != Obstacle::none) continue;
+      if (!record.inventory || partial.obstacles[node] != Obstacle::none) continue;
       members.push_back(node);
       parties.push_back({&*record.inventory, record.device});
     }
-    if (parties.empty()) return accord;
+    if (parties.empty()) return partial;
     // A node alone needs no network, but its own is still worth checking.
     if (parties.size() == 1) parties.push_back(parties.front());
 
     const Agreement agreement = agree(parties, settings);
     for (size_t i = 0; i < std::min(members.size(), agreement.routes.size()); ++i) {
-      accord.routes[members[i]] = agreement.routes[i];
+      partial.routes[members[i]] = agreement.routes[i];
     }
-    if (agreement.obstacle == Obstacle::none) return accord;
+    if (agreement.obstacle == Obstacle::none) return partial;
     // Of two that disagree, neither is the odd one out.
     const bool mutual = agreement.obstacle == Obstacle::no_common_fabric ||
                         agreement.obstacle == Obstacle::no_common_pkey;
     const bool no_majority = mutual && 2 * agreement.lacking.size() >= members.size();
     for (int i = 0; i < std::ssize(members); ++i) {
       if (no_majority || std::ranges::binary_search(agreement.lacking, i)) {
-        accord.obstacles[members[i]] = agreement.obstacle;
+        partial.obstacles[members[i]] = agreement.obstacle;
       }
     }
     if (agreement.obstacle != Obstacle::no_interface) settings.transport = TransportChoice::verbs;

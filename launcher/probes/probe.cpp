@@ -1,7 +1,7 @@
-#include "launcher/experiments/probe.hpp"
+#include "launcher/probes/probe.hpp"
 
-#include "launcher/experiments/knock.hpp"
-#include "launcher/experiments/port_counters.hpp"
+#include "launcher/probes/port_counters.hpp"
+#include "launcher/probes/sshd_probe.hpp"
 #include "launcher/spawn/process.hpp"
 #include "transport/network.hpp"
 
@@ -45,7 +45,8 @@ class Prober final : TransportOwner, Reader {
     result_.counters = counters.changes();
     if (result_.tried && result_.received == 0 && order_.peer_ssh_port != 0) {
       publish();
-      result_.knock = Knock{try_port(order_.peer_addresses.at(0), order_.peer_ssh_port, 1.2)};
+      result_.sshd_probe =
+          SshdProbe{try_port(order_.peer_addresses.at(0), order_.peer_ssh_port, 1.2)};
     }
     publish();
   }
@@ -105,7 +106,7 @@ class Prober final : TransportOwner, Reader {
       std::visit(Overloaded{[&](uint16_t port) { peer_port_ = port; },
                             [&](const std::string& text) {
                               result_.tried = true;
-                              network_->hear(peer_rank(), text);
+                              network_->receive_oob(peer_rank(), text);
                             },
                             [&](Finished /*finished*/) { peer_finished_ = true; }},
                  decode<Note>(*note));
@@ -118,7 +119,7 @@ class Prober final : TransportOwner, Reader {
   Reader& reader(int /*peer*/) override { return *this; }
   Contact contact(int /*peer*/) override { return {order_.peer_addresses, peer_port_.value_or(0)}; }
   // TCP's only note asks the peer to call back, but a probe is of one direction.
-  void relay(int /*peer*/, std::string note) override {
+  void send_oob(int /*peer*/, std::string note) override {
     if (order_.route.network == NetworkKind::verbs) tell_peer(note);
   }
   void report(const LinkReport& report) override {
@@ -127,7 +128,7 @@ class Prober final : TransportOwner, Reader {
     result_.attempts = report.attempts;
     publish();
   }
-  void went_round(const Failure& /*failure*/) override {}
+  void fell_back(const Failure& /*failure*/) override {}
 
   void receive(Bytes bytes) override { arrived_ += bytes.size(); }
   MutableBytes landing() override { return {}; }

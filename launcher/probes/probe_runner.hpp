@@ -1,14 +1,14 @@
-// The agent's side of experiments: it runs each in an errand, and always answers.
+// The agent's side of experiments: it runs each in a worker process, and always answers.
 #pragma once
 
 #include "launcher/control/messages.hpp"
-#include "launcher/spawn/errand.hpp"
+#include "launcher/spawn/worker.hpp"
 
 namespace minimpi {
 
-class Laboratory {
+class ProbeRunner {
  public:
-  Laboratory(Channel& head, Errands& errands) : head_(head), errands_(errands) {}
+  ProbeRunner(Channel& head, Workers& workers) : head_(head), workers_(workers) {}
 
   void handle(const ProbeOrder& order);
   void handle(const ProbeNote& note);
@@ -22,7 +22,7 @@ class Laboratory {
   };
 
   Channel& head_;
-  Errands& errands_;
+  Workers& workers_;
   std::map<int, Running> probes_;
 };
 

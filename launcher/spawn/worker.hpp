@@ -8,7 +8,7 @@
 
 namespace minimpi {
 
-struct Errand {
+struct Worker {
   Seconds limit;
   // Runs in the child, which has no other descriptor of ours. Messages are strings.
   std::function<void(Channel&)> work;
@@ -16,12 +16,12 @@ struct Errand {
   std::function<void(bool overdue)> on_end;
 };
 
-class Errands {
+class Workers {
  public:
-  explicit Errands(EventLoop& loop) : loop_(loop) {}
+  explicit Workers(EventLoop& loop) : loop_(loop) {}
 
   // The channel is valid until on_end.
-  Channel& start(Errand errand);
+  Channel& start(Worker worker);
 
   // For work with one result. `done` gets nothing if it was overdue, or failed.
   template <class Work, class Done>
@@ -38,7 +38,7 @@ class Errands {
 
  private:
   struct Running {
-    Errand errand;
+    Worker worker;
     Channel channel;
     pid_t pid;
     Seconds deadline;

@@ -9,11 +9,11 @@
 
 namespace minimpi {
 
-class Reception {
+class RankListener {
  public:
   using OnHello = std::function<void(const Hello&, Channel)>;
 
-  Reception(const Secret& secret, OnHello on_hello);
+  RankListener(const Secret& secret, OnHello on_hello);
 
   [[nodiscard]] const std::string& socket_name() const { return name_; }
   void watch(EventLoop& loop);

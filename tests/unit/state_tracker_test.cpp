@@ -1,4 +1,4 @@
-#include "launcher/head/chronicle.hpp"
+#include "launcher/head/state_tracker.hpp"
 
 #include <catch2/catch.hpp>
 
@@ -15,18 +15,18 @@ struct Sleeper {
   }
 
   std::string after(Seconds time) {
-    chronicle.advance_to(job.elapsed + time);
+    tracker.advance_to(job.elapsed + time);
     return activity(job.ranks[0]);
   }
   std::string seen(const std::string& state, Seconds cpu) {
     after(kHeartbeat / 2);
     Status status{{{.process = {100, "app", state, state == "S" ? "do_sys_poll" : "", cpu}}}};
-    chronicle.on_status(0, status);
+    tracker.on_status(0, status);
     return after(0);
   }
 
   Snapshot job{.nodes = {NodeRecord{}}};
-  Chronicle chronicle{job, {0}};
+  StateTracker tracker{job, {0}};
 };
 
 constexpr const char* kAsleep = "app is asleep (do_sys_poll)";

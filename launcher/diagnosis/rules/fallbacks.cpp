@@ -8,14 +8,15 @@ namespace {
 
 // Calls visit(node, failure) for what agents and ranks went round in `operation`.
 template <class Visit>
-void for_detours(const Case& c, std::string_view operation, Visit visit) {
-  const auto scan = [&](int node, const std::vector<Failure>& detours) {
-    for (const Failure& failure : detours) {
+void for_fallbacks(const Case& c, std::string_view operation, Visit visit) {
+  const auto scan = [&](int node, const std::vector<Failure>& fallbacks) {
+    for (const Failure& failure : fallbacks) {
       if (failure.operation == operation) visit(node, failure);
     }
   };
-  for (int node = 0; node < std::ssize(c.job.nodes); ++node) scan(node, c.job.nodes[node].detours);
-  for (const RankRecord& rank : c.job.ranks) scan(rank.node, rank.state.detours);
+  for (int node = 0; node < std::ssize(c.job.nodes); ++node)
+    scan(node, c.job.nodes[node].fallbacks);
+  for (const RankRecord& rank : c.job.ranks) scan(rank.node, rank.state.fallbacks);
 }
 
 }  // namespace
@@ -35,7 +36,7 @@ void address_unreachable(Case& c) {
       return;
     }
   };
-  for_detours(c, "connect", [&](int node, const Failure& failure) {
+  for_fallbacks(c, "connect", [&](int node, const Failure& failure) {
     claim(node, std::string(split_once(failure.detail, ' ').first),
           failure.error == EINPROGRESS ? "no answer" : error_text(failure.error));
   });
@@ -102,7 +103,7 @@ void mtu_differs(Case& c) {
 }
 
 void single_copy_denied(Case& c) {
-  for_detours(c, "process_vm_readv", [&](int node, const Failure& failure) {
+  for_fallbacks(c, "process_vm_readv", [&](int node, const Failure& failure) {
     const int scope = c.job.nodes[node].facts.ptrace_scope;
     c.claim_node(
         node,
@@ -118,7 +119,7 @@ void single_copy_denied(Case& c) {
 }
 
 void ranks_unbound(Case& c) {
-  for_detours(c, "hwloc", [&](int node, const Failure& failure) {
+  for_fallbacks(c, "hwloc", [&](int node, const Failure& failure) {
     c.claim_node(node, {Severity::warning,
                         "ranks on <hosts> could not be bound to processors",
                         {},

@@ -11,12 +11,12 @@
 
 namespace minimpi {
 
-class Lookout {
+class StackSampler {
  public:
   // For attach: look at every rank, starting at once.
   enum class Manner { sparing, thorough };
 
-  Lookout(EventLoop& loop, RankStacks& stacks, Manner manner)
+  StackSampler(EventLoop& loop, RankStacks& stacks, Manner manner)
       : loop_(loop), stacks_(stacks), manner_(manner) {}
 
   // The state must outlive us.

@@ -1,10 +1,10 @@
-#include "launcher/experiments/laboratory.hpp"
+#include "launcher/probes/probe_runner.hpp"
 
 #include <netdb.h>
 
 #include <csignal>
 
-#include "launcher/experiments/probe.hpp"
+#include "launcher/probes/probe.hpp"
 #include "launcher/spawn/process.hpp"
 #include "transport/shm/single_copy.hpp"
 #include "transport/survey.hpp"
@@ -38,7 +38,7 @@ LookUp look_up(const std::string& name) {
 
 }  // namespace
 
-void Laboratory::handle(const ProbeOrder& order) {
+void ProbeRunner::handle(const ProbeOrder& order) {
   const int id = order.id;
   const auto on_message = [this, id](const std::string& message) {
     std::visit(Overloaded{[&](const std::string& note) {
@@ -52,18 +52,18 @@ void Laboratory::handle(const ProbeOrder& order) {
     end.finished = true;
     head_.send<FromAgent>(ProbeResult{id, end});
   };
-  probes_[id] = {&errands_.start(
+  probes_[id] = {&workers_.start(
       {kTimeForProbe, [order](Channel& agent) { run_probe(order, agent); }, on_message, on_end})};
 }
 
-void Laboratory::handle(const ProbeNote& note) {
+void ProbeRunner::handle(const ProbeNote& note) {
   if (const auto found = probes_.find(note.id); found != probes_.end()) {
     found->second.channel->send(note.bytes);
   }
 }
 
-void Laboratory::handle(const SurveyOrder& order) {
-  errands_.compute(
+void ProbeRunner::handle(const SurveyOrder& order) {
+  workers_.compute(
       kTimeForSurvey,
       [order] {
         return SurveyResult{survey(order.settings, library_directory()), try_single_copy()};
@@ -73,8 +73,8 @@ void Laboratory::handle(const SurveyOrder& order) {
       });
 }
 
-void Laboratory::handle(const LookUpOrder& order) {
-  errands_.compute(
+void ProbeRunner::handle(const LookUpOrder& order) {
+  workers_.compute(
       kTimeForLookUps,
       [order] {
         LookUpResult result;

@@ -1,7 +1,7 @@
 // Tries a path with no help from the far end but its sshd.
 #pragma once
 
-#include "launcher/control/experiments.hpp"
+#include "launcher/control/probes.hpp"
 
 namespace minimpi {
 
@@ -11,7 +11,7 @@ namespace minimpi {
 int try_port(const std::string& address, uint16_t port, Seconds limit);
 
 // Sends ever larger packets, which ssh's protocol says to ignore, and watches TCP acknowledge them.
-Knock measure_path_to_sshd(const std::string& address, uint16_t port);
+SshdProbe measure_path_to_sshd(const std::string& address, uint16_t port);
 
 // The interface that the kernel would use; empty if there is no route. Sends nothing.
 std::string interface_towards(const std::string& address);

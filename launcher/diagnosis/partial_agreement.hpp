@@ -5,11 +5,11 @@
 
 namespace minimpi {
 
-struct Accord {
+struct PartialAgreement {
   std::vector<Route> routes;        // by node; NetworkKind::none for those left out
   std::vector<Obstacle> obstacles;  // by node
 };
 
-Accord reach_accord(const Snapshot& snapshot);
+PartialAgreement agree_where_possible(const Snapshot& snapshot);
 
 }  // namespace minimpi

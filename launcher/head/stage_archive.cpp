@@ -1,4 +1,4 @@
-#include "launcher/head/parcel.hpp"
+#include "launcher/head/stage_archive.hpp"
 
 #include <fmt/core.h>
 
@@ -25,7 +25,7 @@ bool belongs_to_the_node(std::string_view library) {
 class Layout {
  public:
   Layout() {
-    std::string name = fs::temp_directory_path() / "minimpi-parcel.XXXXXX";
+    std::string name = fs::temp_directory_path() / "minimpi-archive.XXXXXX";
     root_ = checked(mkdtemp(name.data()), "mkdtemp", name);
   }
   Layout(const Layout&) = delete;
@@ -65,7 +65,7 @@ std::vector<std::string> without_other_mpi(std::vector<std::string> libraries) {
 
 }  // namespace
 
-std::string pack_parcel(const JobSpec& job) {
+std::string pack_stage_archive(const JobSpec& job) {
   const Layout layout;
   layout.add(own_executable(), "bin/minirun");
   for (const std::string_view name : {kOurLibrary, {"minimpi-verbs.so"}, {"minimpi"}}) {
@@ -96,7 +96,7 @@ std::vector<std::string> unpacking_command(size_t size) {
           R"(d=$(mktemp -d "${{TMPDIR:-/tmp}}/minimpi.XXXXXX") || exit 126; trap 'rm -rf "$d"' EXIT; )"
           R"(trap exit HUP INT PIPE TERM; echo; echo {}{}; head -c {} | tar -xmof - -C "$d" || exit 126; )"
           R"(LD_LIBRARY_PATH="$d/lib${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}" "$d/bin/minirun" {})",
-          kAgentMarker.substr(1), kParcelWanted, size, kAgentOption)};
+          kAgentMarker.substr(1), kArchiveWanted, size, kAgentOption)};
 }
 
 }  // namespace minimpi

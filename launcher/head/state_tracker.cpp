@@ -1,4 +1,4 @@
-#include "launcher/head/chronicle.hpp"
+#include "launcher/head/state_tracker.hpp"
 
 #include <map>
 #include <utility>
@@ -47,7 +47,7 @@ void collect_complaints(std::string_view text, std::vector<std::string>& complai
 
 }  // namespace
 
-Chronicle::Chronicle(Snapshot& snapshot, const std::vector<int>& node_of_rank)
+StateTracker::StateTracker(Snapshot& snapshot, const std::vector<int>& node_of_rank)
     : snapshot_(snapshot),
       attended_at_(node_of_rank.size(), -kForever),
       stirred_at_(node_of_rank.size()) {
@@ -56,14 +56,14 @@ Chronicle::Chronicle(Snapshot& snapshot, const std::vector<int>& node_of_rank)
   }
 }
 
-RankRecord& Chronicle::record_of(int node, int rank) {
+RankRecord& StateTracker::record_of(int node, int rank) {
   if (rank < 0 || rank >= std::ssize(snapshot_.ranks) || snapshot_.ranks[rank].node != node) {
     throw ProtocolError("an agent spoke for a rank that is not its own");
   }
   return snapshot_.ranks[rank];
 }
 
-void Chronicle::on_status(int node, Status& status) {
+void StateTracker::on_status(int node, Status& status) {
   for (RankState& state : status.ranks) {
     RankRecord& record = record_of(node, state.rank);
     const RankState& before = record.state;
@@ -82,7 +82,7 @@ void Chronicle::on_status(int node, Status& status) {
   }
 }
 
-void Chronicle::note_work(RankRecord& record, ProcessState& now) {
+void StateTracker::note_work(RankRecord& record, ProcessState& now) {
   const ProcessState& before = record.state.process;
   const bool worked = now.cpu_seconds != before.cpu_seconds || now.bytes_read != before.bytes_read;
   if (worked) record.idle_for = 0;
@@ -95,7 +95,7 @@ void Chronicle::note_work(RankRecord& record, ProcessState& now) {
   if (record.dozing && now.runnable()) now.wait_channel = before.wait_channel;
 }
 
-void Chronicle::on_output(int node, StreamData& output, const Secret& secret) {
+void StateTracker::on_output(int node, StreamData& output, const Secret& secret) {
   RankRecord& record = record_of(node, output.rank);
   if (!record.state.is_mpi || snapshot_.swapped_in) {
     collect_complaints(output.bytes, record.complaints);
@@ -116,7 +116,7 @@ void Chronicle::on_output(int node, StreamData& output, const Secret& secret) {
   kept.erase(0, kept.size() - std::min(kept.size(), kLastOutput));
 }
 
-void Chronicle::advance_to(Seconds time) {
+void StateTracker::advance_to(Seconds time) {
   const Seconds step = time - std::exchange(snapshot_.elapsed, time);
   snapshot_.stalled_for += step;
   for (RankRecord& rank : snapshot_.ranks) {
@@ -131,13 +131,13 @@ void Chronicle::advance_to(Seconds time) {
   time_links(step);
 }
 
-bool Chronicle::attentive(int rank) const {
+bool StateTracker::attentive(int rank) const {
   const RankState& state = snapshot_.ranks[rank].state;
   return !state.stopped() && snapshot_.node_of(rank).silent_for < 2 * kHeartbeat &&
          (state.waiting || snapshot_.elapsed - attended_at_[rank] < kHeartbeat);
 }
 
-void Chronicle::time_links(Seconds step) {
+void StateTracker::time_links(Seconds step) {
   std::map<std::pair<int, int>, PendingLink> before;
   for (const PendingLink& link : snapshot_.pending_links) before[{link.lower, link.higher}] = link;
   std::map<std::pair<int, int>, bool> given_up;

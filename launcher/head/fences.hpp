@@ -1,4 +1,4 @@
-// The head's part in MPI_Init and MPI_Finalize: it gathers each round, and releases everyone.
+// The head's part in MPI_Init and MPI_Finalize: it gathers each fence, and releases everyone.
 #pragma once
 
 #include "launcher/head/cluster.hpp"
@@ -6,11 +6,11 @@
 
 namespace minimpi {
 
-class Rounds {
+class Fences {
  public:
-  Rounds(Cluster& cluster, Snapshot& snapshot);
+  Fences(Cluster& cluster, Snapshot& snapshot);
 
-  void on_gathered(int node, const Gathered& gathered);
+  void on_gathered(int node, const NodeFenceEntry& gathered);
   // The same for ranks of another MPI.
   void on_pmi_barrier(PmiBarrier& barrier);
 

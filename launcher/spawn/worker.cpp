@@ -1,4 +1,4 @@
-#include "launcher/spawn/errand.hpp"
+#include "launcher/spawn/worker.hpp"
 
 #include <fcntl.h>
 
@@ -11,7 +11,7 @@
 namespace minimpi {
 namespace {
 
-[[noreturn]] void run_in_child(const Errand& errand, int socket) {
+[[noreturn]] void run_in_child(const Worker& worker, int socket) {
   constexpr int kKept = 3;
   dup2(socket, kKept);
   closefrom(kKept + 1);
@@ -20,7 +20,7 @@ namespace {
   for (int stream = 0; stream < kKept; ++stream) dup2(null, stream);
   try {
     Channel channel{Fd(kKept)};
-    errand.work(channel);
+    worker.work(channel);
     _exit(0);
   } catch (const std::exception&) {
     _exit(kFaultStatus);
@@ -29,19 +29,19 @@ namespace {
 
 }  // namespace
 
-Channel& Errands::start(Errand errand) {
+Channel& Workers::start(Worker worker) {
   auto [ours, theirs] = make_socket_pair();
   const pid_t pid = fork_child(SIGKILL);
-  if (pid == 0) run_in_child(errand, theirs.get());
+  if (pid == 0) run_in_child(worker, theirs.get());
 
-  const Seconds deadline = loop_.time() + errand.limit;
+  const Seconds deadline = loop_.time() + worker.limit;
   Running& running =
-      running_.emplace_back(Running{std::move(errand), Channel(std::move(ours)), pid, deadline});
+      running_.emplace_back(Running{std::move(worker), Channel(std::move(ours)), pid, deadline});
   loop_.when_exited(pid, [&running](Exit /*exit*/) { running.reaped = true; });
   return running.channel;
 }
 
-void Errands::watch() {
+void Workers::watch() {
   for (auto next = running_.begin(); next != running_.end();) {
     if (!next->ended && loop_.time() < next->deadline) {
       loop_.when_readable(next->channel, [&running = *next] { read_from(running); });
@@ -50,15 +50,15 @@ void Errands::watch() {
     }
     if (!next->reaped) kill(next->pid, SIGKILL);
     loop_.forget(next->pid);
-    next->errand.on_end(!next->ended);
+    next->worker.on_end(!next->ended);
     next = running_.erase(next);
   }
 }
 
-void Errands::read_from(Running& running) {
+void Workers::read_from(Running& running) {
   running.ended |= !running.channel.fill();
   while (const auto message = running.channel.next<std::string>()) {
-    running.errand.on_message(*message);
+    running.worker.on_message(*message);
   }
 }
 

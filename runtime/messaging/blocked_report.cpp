@@ -14,7 +14,7 @@ uint64_t weight_of_link(int from, int to) {
   return odd_hash(static_cast<uint64_t>(from) << 32 | static_cast<uint32_t>(to));
 }
 
-void locate_caller(uint64_t return_address, Standstill& standstill) {
+void locate_caller(uint64_t return_address, BlockedReport& blocked) {
   const uint64_t address = return_address - 1;  // within the call
   Dl_info ignored{};
   link_map* module = nullptr;
@@ -23,9 +23,9 @@ void locate_caller(uint64_t return_address, Standstill& standstill) {
     return;
   }
   std::error_code unknown;
-  standstill.module = std::filesystem::canonical(
+  blocked.module = std::filesystem::canonical(
       *module->l_name != '\0' ? module->l_name : "/proc/self/exe", unknown);
-  standstill.offset = address - module->l_addr;
+  blocked.offset = address - module->l_addr;
 }
 
 bool is_of_collective(const Unexpected& message) { return message.label.context % 2 == 1; }
@@ -50,18 +50,18 @@ std::vector<WaitingMessage> likeliest_of(const Unexpected* first, const CallReco
 
 }  // namespace
 
-std::optional<Standstill> Engine::standstill() const {
-  Standstill standstill{.balance = local_.meeting().balance() *
+std::optional<BlockedReport> Engine::blocked_report() const {
+  BlockedReport blocked{.balance = local_.meeting().balance() *
                                    weight_of_link(-1, job_.node_of_rank[job_.rank])};
   for (const Peer& other : peers_) {
     if (other.has_work()) return std::nullopt;
-    standstill.balance += other.packets_sent() * weight_of_link(job_.rank, other.rank()) -
-                          other.packets_received() * weight_of_link(other.rank(), job_.rank);
+    blocked.balance += other.packets_sent() * weight_of_link(job_.rank, other.rank()) -
+                       other.packets_received() * weight_of_link(other.rank(), job_.rank);
   }
   const CallRecord call = bootstrap_.slot().call.load().value_or(CallRecord{});
-  locate_caller(call.caller, standstill);
-  standstill.unreceived = likeliest_of(matcher_.earliest_message(), call);
-  return standstill;
+  locate_caller(call.caller, blocked);
+  blocked.unreceived = likeliest_of(matcher_.earliest_message(), call);
+  return blocked;
 }
 
 }  // namespace minimpi

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <map>
 
-#include "launcher/control/experiments.hpp"
+#include "launcher/control/probes.hpp"
 
 namespace minimpi {
 

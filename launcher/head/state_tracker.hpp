@@ -5,9 +5,9 @@
 
 namespace minimpi {
 
-class Chronicle {
+class StateTracker {
  public:
-  Chronicle(Snapshot& snapshot, const std::vector<int>& node_of_rank);
+  StateTracker(Snapshot& snapshot, const std::vector<int>& node_of_rank);
 
   void on_status(int node, Status& status);
   // Takes libibverbs's warnings out of `output`: every rank repeats them, and they go in one

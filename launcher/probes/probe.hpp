@@ -1,8 +1,9 @@
-// One end of a probe. It may block in a driver, so it runs in an errand, and reports as it goes.
+// One end of a probe. It may block in a driver, so it runs in a worker process, and reports as it
+// goes.
 #pragma once
 
 #include "common/channel.hpp"
-#include "launcher/control/experiments.hpp"
+#include "launcher/control/probes.hpp"
 
 namespace minimpi {
 

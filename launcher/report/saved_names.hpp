@@ -1,0 +1,115 @@
+// The names under which reports save each field and each value, in the order of the type's
+// MINIMPI_FIELDS or MINIMPI_ENUM. Scripts and old reports depend on them, so they never change,
+// whatever the members come to be called. A new member needs a new name here.
+#pragma once
+
+#include "launcher/diagnosis/diagnose.hpp"
+
+namespace minimpi {
+
+template <class T>
+inline constexpr std::string_view kSavedNames;
+
+#define MINIMPI_SAVED_AS(Type, names) \
+  template <>                         \
+  inline constexpr std::string_view kSavedNames<Type> = names;
+
+MINIMPI_SAVED_AS(Finding, "code, severity, hosts, ranks, summary, evidence, fix, stuck")
+MINIMPI_SAVED_AS(Severity, "error, warning, note")
+MINIMPI_SAVED_AS(
+    Snapshot,
+    "mode, launcher, launcher_build, own_hostname, own_addresses, variables, settings, programs, "
+    "nodes, ranks, agreement, pending_links, probes, elapsed, stalled_for, initialized, finalized, "
+    "failed, signal, unchecked, repeats, swapped_in, renumbered, comparison")
+MINIMPI_SAVED_AS(Mode, "run, doctor, attach")
+MINIMPI_SAVED_AS(LibraryIdentity, "path, version, protocol")
+MINIMPI_SAVED_AS(Settings,
+                 "transport, device, port, gid_index, mtu, pkey, connect, interface, "
+                 "first_tcp_port, last_tcp_port, single_copy, bind_to, ssh, interactive_login, "
+                 "init_timeout, timeout, kill_delay, verbose, launcher, stage, synchronous_sends")
+MINIMPI_SAVED_AS(TransportChoice, "automatic, verbs, tcp")
+MINIMPI_SAVED_AS(ConnectMethod, "automatic, address, cm")
+MINIMPI_SAVED_AS(Binding, "automatic, none, hwthread, core, numa, socket")
+MINIMPI_SAVED_AS(LoginMethod, "automatic, ssh, slurm")
+MINIMPI_SAVED_AS(Program, "arguments, environment, directory, ranks")
+MINIMPI_SAVED_AS(NodeRecord,
+                 "name, device, login, agent, facts, inventory, failure, detours, survey_hung, "
+                 "look_ups, provider_warnings, silent_for, unacknowledged_for, survivors")
+MINIMPI_SAVED_AS(LoginState,
+                 "command, local, stage, address, port, interface, started_at, seconds, noise, "
+                 "said, exec_failure, exit, knock, by_slurm")
+MINIMPI_SAVED_AS(LoginStage, "queued, started, connected, authenticated, greeted, joined")
+MINIMPI_SAVED_AS(Failure, "operation, error, detail")
+MINIMPI_SAVED_AS(Exit, "code, signal")
+MINIMPI_SAVED_AS(SshdProbe, "error, acknowledged, lost")
+MINIMPI_SAVED_AS(NodeFacts,
+                 "hostname, kernel, boot_id, network_id, processors, user, agent_build, "
+                 "started_by, ssh_client, ptrace_scope")
+MINIMPI_SAVED_AS(Inventory, "interfaces, ports, idle_adapters, cm_failure, memlock")
+MINIMPI_SAVED_AS(InterfaceAddress, "interface, address, prefix, mtu")
+MINIMPI_SAVED_AS(RdmaPort,
+                 "device, number, fabric, state, physical_state, lid, sm_lid, gigabits, "
+                 "device_node, failure, mtu, read_depth, gids, pkeys, cm_addresses")
+MINIMPI_SAVED_AS(Fabric, "iwarp, roce, infiniband")
+MINIMPI_SAVED_AS(Gid, "index, address, roce_version, interface")
+MINIMPI_SAVED_AS(Limit, "soft, hard")
+MINIMPI_SAVED_AS(LookUp, "name, addresses")
+MINIMPI_SAVED_AS(ProcessState, "pid, name, state, wait_channel, cpu_seconds, bytes_read")
+MINIMPI_SAVED_AS(
+    RankRecord,
+    "node, state, last_output, stack, idle_for, stopped_for, ended_for, complaints, unseen, dozing")
+MINIMPI_SAVED_AS(
+    RankState,
+    "rank, phase, timeline, is_mpi, library, software, foreign_mpi, process, call, waiting, "
+    "attention, links, detours, exec_failure, abort, crash, departed, exit, outside, standstill")
+MINIMPI_SAVED_AS(Phase,
+                 "login, agent, exec, load, reach_init, open_devices, exchange, connect, verify, "
+                 "ready, finalize, finished")
+MINIMPI_SAVED_AS(PhaseEntry, "phase, at")
+MINIMPI_SAVED_AS(Software, "program, program_build, library_build, interposers, memlock")
+MINIMPI_SAVED_AS(Interposer, "library, calls")
+MINIMPI_SAVED_AS(CallState, "name, peer, tag, bytes, sending, root, communicator")
+MINIMPI_SAVED_AS(LinkReport, "peer, state, attempts")
+MINIMPI_SAVED_AS(LinkState, "connecting, unreachable, up, closed, broken")
+MINIMPI_SAVED_AS(Abort, "cause, status, failure")
+MINIMPI_SAVED_AS(AbortCause, "requested, mpi_error, failure, over_pmi")
+MINIMPI_SAVED_AS(Crash, "signal, address, frames")
+MINIMPI_SAVED_AS(Frame, "module, offset, function, file, line")
+MINIMPI_SAVED_AS(OutsideView, "library, identified, pmi, at_barrier, look")
+MINIMPI_SAVED_AS(MpiLibrary, "path, version, build, compiler")
+MINIMPI_SAVED_AS(PmiTranscript, "requests, latest, barriers")
+MINIMPI_SAVED_AS(Look, "call, held_for, no_stack, descriptors")
+MINIMPI_SAVED_AS(Descriptors, "stuck, listening, device_nodes")
+MINIMPI_SAVED_AS(StuckConnection, "address, port, established, retries")
+MINIMPI_SAVED_AS(BlockedReport, "balance, module, offset, unreceived")
+MINIMPI_SAVED_AS(WaitingMessage, "sender, tag, bytes, collective")
+MINIMPI_SAVED_AS(
+    Stack, "frames, innermost_module, compiler, signal, failure, call, frames_in_call, fingerprint")
+MINIMPI_SAVED_AS(Agreement, "routes, obstacle, lacking")
+MINIMPI_SAVED_AS(Route, "network, port, addresses")
+MINIMPI_SAVED_AS(NetworkKind, "none, tcp, verbs")
+MINIMPI_SAVED_AS(PortChoice,
+                 "device, port, fabric, by_cm, gid_index, address, mtu, pkey, pkey_index, "
+                 "read_depth, ack_timeout")
+MINIMPI_SAVED_AS(Obstacle,
+                 "none, no_interface, no_port, no_common_fabric, mtu_too_large, no_common_pkey")
+MINIMPI_SAVED_AS(PendingLink, "lower, higher, attended_for, failed_for")
+MINIMPI_SAVED_AS(Probe,
+                 "purpose, caller, answerer, caller_route, answerer_route, at_caller, at_answerer")
+MINIMPI_SAVED_AS(ProbePurpose, "as_job, tcp_instead, small_mtu, alternative, speed")
+MINIMPI_SAVED_AS(ProbeEnd,
+                 "finished, tried, setup_failure, attempts, received, route_leaves, counters, "
+                 "knock, small_round_trip, large_round_trip")
+MINIMPI_SAVED_AS(CounterChange, "name, rise")
+MINIMPI_SAVED_AS(Repeats, "runs, failures, first_failure")
+MINIMPI_SAVED_AS(Comparison, "trials, blame, decisive, conclusion")
+MINIMPI_SAVED_AS(
+    Trial,
+    "library, launcher, outcome, start_up, exit_status, output, cause, hosts, file, in_program")
+MINIMPI_SAVED_AS(OutputDifference, "missing, extra, a_missing_line, an_extra_line")
+MINIMPI_SAVED_AS(Blame, "nobody, cluster, launcher, library, program")
+MINIMPI_SAVED_AS(Outcome, "success, failed, interrupted, incomplete")
+
+#undef MINIMPI_SAVED_AS
+
+}  // namespace minimpi
