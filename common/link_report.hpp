@@ -8,8 +8,9 @@
 namespace minimpi {
 
 // unreachable: all our attempts have failed, though the peer's may yet succeed.
+// stalled: it has been up, and what it sends now goes unacknowledged. It may yet recover.
 // closed: the peer's end went away. broken: the path or the device gave up.
-MINIMPI_ENUM(LinkState, connecting, unreachable, up, closed, broken)
+MINIMPI_ENUM(LinkState, connecting, unreachable, up, stalled, closed, broken)
 
 struct LinkReport {
   int peer = 0;

@@ -8,20 +8,21 @@
 
 namespace minimpi {
 
-MINIMPI_ENUM(Phase, login, agent, exec, load, reach_init, open_devices, exchange, connect, verify,
-             ready, finalize, finished)
+MINIMPI_ENUM(Phase, login, agent, exec, load, reach_init, init, open_devices, exchange, connect,
+             verify, ready, finalize, finished)
 
 struct PhaseInfo {
   std::string_view doing;  // completes "the rank is ..."
   bool runs_user_code;     // where a busy rank gets kBusyPatience times as long
 };
 
-inline constexpr std::array<PhaseInfo, 12> kPhases{{
+inline constexpr std::array<PhaseInfo, 13> kPhases{{
     {"waiting for the ssh login (login)", false},
     {"waiting for its agent to start it (agent)", false},
     {"being started (exec)", false},
     {"loading, or in a wrapper (load)", true},
     {"before MPI_Init (reach MPI_Init)", true},
+    {"in MPI_Init", false},  // of a library that does not tell the next four apart
     {"in MPI_Init (open devices)", false},
     {"in MPI_Init (exchange addresses)", false},
     {"in MPI_Init (connect)", false},
@@ -34,9 +35,7 @@ static_assert(kPhases.size() == static_cast<size_t>(Phase::finished) + 1);
 
 constexpr const PhaseInfo& info(Phase phase) { return kPhases[static_cast<size_t>(phase)]; }
 
-constexpr bool inside_init(Phase phase) {
-  return phase >= Phase::open_devices && phase < Phase::ready;
-}
+constexpr bool inside_init(Phase phase) { return phase >= Phase::init && phase < Phase::ready; }
 
 // Every phase before `ready` is warned about after this long, and ends the job at --init-timeout.
 inline constexpr Seconds kWarnAfter = 5;

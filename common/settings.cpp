@@ -48,6 +48,11 @@ bool seconds(Settings& settings, std::string_view value) {
   return settings.*Member >= 0 && std::isfinite(settings.*Member);
 }
 
+bool init_timeout(Settings& settings, std::string_view value) {
+  settings.init_timeout_given = true;
+  return seconds<&Settings::init_timeout>(settings, value);
+}
+
 bool mtu(Settings& settings, std::string_view value) {
   return number<&Settings::mtu, 256, 4096>(settings, value) &&
          std::has_single_bit(static_cast<unsigned>(*settings.mtu));
@@ -91,7 +96,10 @@ constexpr Setting kSettings[] = {
     {"interactive-login", "", "let ssh prompt, one host at a time",
      on_or_off<&Settings::interactive_login>},
     {"init-timeout", "SECONDS", "stop a start-up that stalls this long; default 30, 0 never",
-     seconds<&Settings::init_timeout>},
+     init_timeout},
+    {"link-timeout", "SECONDS",
+     "how long a path that has worked may be down; default 600, 0 for ever",
+     seconds<&Settings::link_timeout>},
     {"timeout", "SECONDS", "stop the job after this long; default 0, never",
      seconds<&Settings::timeout>},
     {"kill-delay", "SECONDS", "how long ranks may take to obey a signal; default 5",

@@ -36,9 +36,12 @@ struct Settings {
   LoginMethod launcher = LoginMethod::automatic;
   bool stage = false;
   bool synchronous_sends = false;
+  Seconds link_timeout = 600;
+  bool init_timeout_given = false;
   MINIMPI_FIELDS(transport, device, port, gid_index, mtu, pkey, connect, interface, first_tcp_port,
                  last_tcp_port, single_copy, bind_to, ssh, interactive_login, init_timeout, timeout,
-                 kill_delay, verbose, launcher, stage, synchronous_sends)
+                 kill_delay, verbose, launcher, stage, synchronous_sends, link_timeout,
+                 init_timeout_given)
 };
 
 struct Setting {

@@ -41,7 +41,7 @@ th { font-weight: 500; text-align: left; padding: .1em .7em .1em 0; white-space:
 .key span { margin-right: 1em; font-size: 13px; white-space: nowrap; display: inline-block }
 .key i { display: inline-block; width: .9em; height: .9em; margin-right: .3em; vertical-align: -1px }
 .login { background: #9aa5b1 } .agent { background: #616e7c } .exec { background: #7b4fc9 }
-.load { background: #b79cf0 } .reach_init { background: #2680c2 } .open_devices { background: #14919b }
+.load { background: #b79cf0 } .reach_init { background: #2680c2 } .init, .open_devices { background: #14919b }
 .exchange { background: #f0b429 } .connect { background: #e8743b } .verify { background: #c2467f }
 </style>
 )";

@@ -26,7 +26,8 @@ MINIMPI_SAVED_AS(LibraryIdentity, "path, version, protocol")
 MINIMPI_SAVED_AS(Settings,
                  "transport, device, port, gid_index, mtu, pkey, connect, interface, "
                  "first_tcp_port, last_tcp_port, single_copy, bind_to, ssh, interactive_login, "
-                 "init_timeout, timeout, kill_delay, verbose, launcher, stage, synchronous_sends")
+                 "init_timeout, timeout, kill_delay, verbose, launcher, stage, synchronous_sends, "
+                 "link_timeout, init_timeout_given")
 MINIMPI_SAVED_AS(TransportChoice, "automatic, verbs, tcp")
 MINIMPI_SAVED_AS(ConnectMethod, "automatic, address, cm")
 MINIMPI_SAVED_AS(Binding, "automatic, none, hwthread, core, numa, socket")
@@ -62,15 +63,16 @@ MINIMPI_SAVED_AS(
     RankState,
     "rank, phase, timeline, is_mpi, library, software, foreign_mpi, process, call, waiting, "
     "attention, links, detours, exec_failure, abort, crash, departed, exit, outside, standstill")
-MINIMPI_SAVED_AS(Phase,
-                 "login, agent, exec, load, reach_init, open_devices, exchange, connect, verify, "
-                 "ready, finalize, finished")
+MINIMPI_SAVED_AS(
+    Phase,
+    "login, agent, exec, load, reach_init, init, open_devices, exchange, connect, verify, "
+    "ready, finalize, finished")
 MINIMPI_SAVED_AS(PhaseEntry, "phase, at")
 MINIMPI_SAVED_AS(Software, "program, program_build, library_build, interposers, memlock")
 MINIMPI_SAVED_AS(Interposer, "library, calls")
 MINIMPI_SAVED_AS(CallState, "name, peer, tag, bytes, sending, root, communicator")
 MINIMPI_SAVED_AS(LinkReport, "peer, state, attempts")
-MINIMPI_SAVED_AS(LinkState, "connecting, unreachable, up, closed, broken")
+MINIMPI_SAVED_AS(LinkState, "connecting, unreachable, up, stalled, closed, broken")
 MINIMPI_SAVED_AS(Abort, "cause, status, failure")
 MINIMPI_SAVED_AS(AbortCause, "requested, mpi_error, failure, over_pmi")
 MINIMPI_SAVED_AS(Crash, "signal, address, frames")
