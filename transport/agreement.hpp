@@ -19,8 +19,9 @@ struct PortChoice {
   int pkey = 0;
   int pkey_index = 0;
   int read_depth = 0;
-  // One try lasts 4.096 us * 2^this; seven of 17 give up on a path after 3.8 s.
-  int ack_timeout = 17;
+  // One try lasts 4.096 us * 2^this. With 21 that is 8.6 s, and the last of seven starts after 51
+  // s.
+  int ack_timeout = 21;
   MINIMPI_FIELDS(device, port, fabric, by_cm, gid_index, address, mtu, pkey, pkey_index, read_depth,
                  ack_timeout)
 };

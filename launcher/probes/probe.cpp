@@ -123,6 +123,7 @@ class Prober final : TransportOwner, Reader {
     if (order_.route.network == NetworkKind::verbs) tell_peer(note);
   }
   void report(const LinkReport& report) override {
+    if (report.state == LinkState::stalled) return;  // a probe keeps its own deadline
     failed_ = report.state != LinkState::connecting && report.state != LinkState::up;
     if (report.state == LinkState::closed) return;  // the other end has finished
     result_.attempts = report.attempts;

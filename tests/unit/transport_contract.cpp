@@ -1,133 +1,16 @@
-// What link.hpp promises, asked of every transport. Both ends live in this one process.
-// TRANSPORTS lists them: shm, tcp, or DEVICE:address and DEVICE:cm with VERBS_LIBRARIES set.
+// What link.hpp promises, asked of every transport.
 #include <poll.h>
 
-#include <catch2/catch.hpp>
-#include <deque>
 #include <functional>
 
-#include "common/text.hpp"
-#include "transport/network.hpp"
-#include "transport/shm/shm_transport.hpp"
-#include "transport/survey.hpp"
+#include "tests/unit/transport_pair.hpp"
 
 namespace minimpi {
 namespace {
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  REQUIRE(value != nullptr);
-  return value;
+bool has_ended(const End& end) {
+  return end.state == LinkState::closed || end.state == LinkState::broken;
 }
-
-std::vector<std::string> transports() {
-  const std::string list = variable("TRANSPORTS");
-  const auto names = split(list);
-  return {names.begin(), names.end()};
-}
-
-std::vector<std::byte> noise(size_t size) {
-  std::vector<std::byte> bytes(size);
-  uint32_t state = size;
-  for (std::byte& byte : bytes) {
-    byte = static_cast<std::byte>((state = state * 1664525 + 1013904223) >> 24);
-  }
-  return bytes;
-}
-
-struct End final : TransportOwner, Reader {
-  Reader& reader(int /*peer*/) override { return *this; }
-  Contact contact(int /*peer*/) override { return {{address}, other->network->listening_port()}; }
-  void send_oob(int /*peer*/, std::string note) override {
-    other->notes.push_back(std::move(note));
-  }
-  void report(const LinkReport& report) override { state = report.state; }
-  void fell_back(const Failure& failure) override { FAIL(failure.text()); }
-
-  void receive(Bytes bytes) override {
-    received.insert(received.end(), bytes.begin(), bytes.end());
-  }
-  MutableBytes landing() override { return pad; }
-  void landed(size_t count) override { receive(std::span(pad).first(count)); }
-  void fetched(uint32_t ticket, size_t count) override { fetches.emplace_back(ticket, count); }
-
-  Link& link() const { return transport->link(other->rank); }
-  bool turn() {
-    for (; !notes.empty(); notes.pop_front()) network->receive_oob(other->rank, notes.front());
-    transport->tend();
-    return transport->progress();
-  }
-
-  int rank = 0;
-  End* other = nullptr;
-  std::string address = "127.0.0.1";
-  std::deque<std::string> notes;
-  LinkState state = LinkState::connecting;
-  std::vector<std::byte> received;
-  std::vector<std::byte> pad;
-  std::vector<std::pair<uint32_t, size_t>> fetches;
-  std::unique_ptr<Transport> transport;
-  Network* network = nullptr;
-};
-
-struct Pair {
-  explicit Pair(const std::string& name, bool same_job = true) {
-    Settings settings;
-    Route route{NetworkKind::tcp};
-    std::string libraries;
-    if (const auto [device, method] = split_once(name, ':'); !method.empty()) {
-      libraries = variable("VERBS_LIBRARIES");
-      settings.device = device;
-      settings.connect = method == "cm" ? ConnectMethod::cm : ConnectMethod::address;
-      const Inventory inventory = survey(settings, libraries);
-      route = agree({{&inventory}, {&inventory}}, settings).routes.at(0);
-      a.address = b.address = route.port.address;
-    }
-    a.other = &b;
-    b.other = &a;
-    b.rank = 1;
-    const Secret secret = make_secret();
-    const Fd rings = make_memory_file("test");
-    for (End* end : {&a, &b}) {
-      if (name == "shm") {
-        end->transport =
-            std::make_unique<ShmTransport>(rings, std::vector{0, 1}, end->rank, true, *end);
-        continue;
-      }
-      auto network = open_network(
-          route, settings, {end->rank, 1, same_job ? secret : make_secret()}, *end, libraries);
-      end->network = network.get();
-      end->transport = std::move(network);
-    }
-  }
-
-  template <class Condition>
-  void run_until(Condition done) {
-    for (const Seconds start = now(); !done();) {
-      if (now() - start > 60) FAIL("the condition never came true");
-      a.turn();
-      b.turn();
-    }
-  }
-
-  void send(End& from, Bytes bytes) {
-    const size_t total = from.other->received.size() + bytes.size();
-    run_until([&] {
-      bytes = bytes.subspan(from.link().write({}, bytes));
-      return from.other->received.size() == total;
-    });
-  }
-
-  // Until neither end has anything left to do.
-  void settle() {
-    for (Seconds quiet_since = now(); now() - quiet_since < 0.2;) {
-      if (a.turn() || b.turn()) quiet_since = now();
-    }
-  }
-
-  End a;
-  End b;
-};
 
 bool would_wake(End& end, Seconds limit) {
   return wait_for(end.transport->descriptor(), POLLIN, limit);
@@ -228,7 +111,7 @@ TEST_CASE("over verbs, a peer can read nothing but a window that is open") {
       if (!withdrawn) window.address += 1000;
       std::vector<std::byte> copy(1000);
       REQUIRE(pair.b.link().fetch(window, copy, 1));
-      pair.run_until([&] { return pair.b.state > LinkState::up || !pair.b.fetches.empty(); });
+      pair.run_until([&] { return has_ended(pair.b) || !pair.b.fetches.empty(); });
       CHECK(pair.b.fetches.empty());
       CHECK(copy == std::vector<std::byte>(1000));
     }
@@ -241,11 +124,11 @@ TEST_CASE("a network says when its peer has gone") {
   Pair pair(name);
   pair.send(pair.a, noise(1));
   pair.b.transport.reset();
-  for (const Seconds start = now(); pair.a.state == LinkState::up && now() - start < 60;) {
+  for (const Seconds start = now(); !has_ended(pair.a) && now() - start < 60;) {
     pair.a.link().write(noise(1), {});
     pair.a.turn();
   }
-  CHECK(pair.a.state >= LinkState::closed);
+  CHECK(has_ended(pair.a));
 }
 
 TEST_CASE("a listener turns away a caller of another job") {

@@ -13,6 +13,9 @@ namespace minimpi {
 namespace {
 
 constexpr Seconds kHeadStart = 0.05;
+constexpr Seconds kRetryPeriod = 1;
+// A search that took longer may have met an outage, and then its failures say nothing of addresses.
+constexpr Seconds kLongestFallback = 2;
 // A listener with too many silent callers hangs up on the oldest, who may be a rank that was busy.
 constexpr int kMostRedials = 16;
 constexpr int kStream = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC;
@@ -90,25 +93,46 @@ void TcpConnector::connect(int peer, bool invited) {
   step(peer, searches_[peer] = {{addresses.begin(), addresses.end()}, contact.port, invited});
 }
 
+bool TcpConnector::Search::has_failed(std::string_view called) const {
+  return std::ranges::count(failures, called, &Failure::detail) > 0;
+}
+
+void TcpConnector::Search::fail(const std::string& address, Failure failure) {
+  if (failure.operation == "connect") {
+    unreached.push_back(address);
+    next_retry = std::min(next_retry, now() + kRetryPeriod);
+    if (has_failed(failure.detail)) return;
+  }
+  failures.push_back(std::move(failure));
+  next_step = now();
+}
+
 void TcpConnector::step(int peer, Search& search) {
   if (search.next_step != 0 && !std::exchange(search.peer_calling, true)) owner_.send_oob(peer, {});
   const bool more = !search.untried.empty();
   search.next_step = more ? now() + kHeadStart : kForever;
-  if (more) call(peer, search);
+  if (more) {
+    const std::string address = search.untried.front();
+    search.untried.pop_front();
+    call(peer, search, address);
+  }
   report(peer, search);
 }
 
-void TcpConnector::call(int peer, Search& search) {
-  SocketAddress address(search.untried.front(), search.port);
-  search.untried.pop_front();
+void TcpConnector::retry(int peer, Search& search) {
+  search.next_retry = kForever;
+  for (const std::string& address : std::exchange(search.unreached, {}))
+    call(peer, search, address);
+}
+
+void TcpConnector::call(int peer, Search& search, const std::string& whom) {
+  SocketAddress address(whom, search.port);
   const std::string called = fmt::format("{} port {}", address.text(), search.port);
   Fd caller(socket(address.family(), kStream, 0));
   if (!caller && errno != EAFNOSUPPORT) fail("socket", errno);
   if (!caller ||
       (::connect(caller.get(), address.data(), address.size()) != 0 && errno != EINPROGRESS)) {
-    search.failures.push_back({"connect", errno, called});
-    search.next_step = now();
-    return;
+    return search.fail(whom, {"connect", errno, called});
   }
   const int fd = caller.get();
   poller_.add(fd, EPOLLOUT);
@@ -120,7 +144,8 @@ void TcpConnector::report(int peer, const Search& search) {
   LinkReport report{peer, LinkState::unreachable, search.failures};
   if (search.next_step != kForever) report.state = LinkState::connecting;
   for (const auto& [fd, handshake] : handshakes_) {
-    if (handshake.peer != peer) continue;
+    const bool is_retry = !handshake.greeted && search.has_failed(handshake.called);
+    if (handshake.peer != peer || is_retry) continue;
     report.state = LinkState::connecting;
     if (handshake.called.empty()) continue;
     report.attempts.push_back(
@@ -139,8 +164,9 @@ Seconds TcpConnector::tend() {
   }
   Seconds soonest = kForever;
   for (auto& [peer, search] : searches_) {
+    if (search.next_retry <= now()) retry(peer, search);
     if (search.next_step <= now()) step(peer, search);
-    soonest = std::min(soonest, search.next_step - now());
+    soonest = std::min({soonest, search.next_step - now(), search.next_retry - now()});
   }
   return soonest;
 }
@@ -208,12 +234,14 @@ void TcpConnector::give_up(Handshake& handshake, std::string_view operation, int
   if (const auto found = searches_.find(handshake.peer); found != searches_.end()) {
     Search& search = found->second;
     const bool hung_up = (error == ECONNRESET || error == EPIPE) && handshake.heard.empty();
-    if (!handshake.called.empty() && hung_up && search.redials++ < kMostRedials) {
+    if (handshake.called.empty()) {
+      search.next_step = now();
+    } else if (hung_up && search.redials++ < kMostRedials) {
       search.untried.push_back(handshake.address);
-    } else if (!handshake.called.empty()) {
-      search.failures.push_back({std::string(operation), error, handshake.called});
+      search.next_step = now();
+    } else {
+      search.fail(handshake.address, {std::string(operation), error, handshake.called});
     }
-    search.next_step = now();
   }
   drop(handshake);
 }
@@ -223,19 +251,24 @@ void TcpConnector::settle(Handshake& handshake) {
   const int fd = handshake.socket.get();
   poller_.remove(fd);
   Fd chosen = std::move(handshake.socket);
+  const std::string called = handshake.called;
   handshakes_.erase(fd);
+  std::vector<Failure> dead_ends;
   for (auto next = handshakes_.begin(); next != handshakes_.end();) {
     Handshake& other = (next++)->second;
     if (other.peer != peer) continue;
     const bool unanswered = !other.called.empty() && now() - other.since > kHeadStart &&
                             !wait_for(other.socket.get(), POLLOUT, 0);
-    if (unanswered) owner_.fell_back({"connect", EINPROGRESS, other.called});
+    if (unanswered) dead_ends.push_back({"connect", EINPROGRESS, other.called});
     drop(other);
   }
   connected_.insert(peer);
   if (const auto search = searches_.extract(peer)) {
-    for (const Failure& failure : search.mapped().failures) {
-      if (failure.operation == "connect") owner_.fell_back(failure);
+    std::ranges::copy(search.mapped().failures, std::inserter(dead_ends, dead_ends.begin()));
+    const bool prompt = now() - search.mapped().since < kLongestFallback;
+    for (const Failure& failure : dead_ends) {
+      if (prompt && failure.operation == "connect" && failure.detail != called)
+        owner_.fell_back(failure);
     }
     owner_.report({peer, LinkState::up});
   }

@@ -3,6 +3,7 @@
 // We call the peer's addresses, best first and a moment apart. If that does not settle it at once,
 // the peer is asked over the relay to call us as well. Both ends of every connection send a
 // Greeting; the lower rank keeps the first that checks out, and marks it with one more byte.
+// An address that could not be reached is called again every second, in case that was an outage.
 #pragma once
 
 #include <deque>
@@ -42,7 +43,13 @@ class TcpConnector {
     bool peer_calling = false;
     int redials = 0;
     Seconds next_step = 0;
-    std::vector<Failure> failures;
+    std::vector<Failure> failures;  // the first of each call
+    std::vector<std::string> unreached;
+    Seconds next_retry = kForever;
+    Seconds since = now();
+
+    [[nodiscard]] bool has_failed(std::string_view called) const;
+    void fail(const std::string& address, Failure failure);
   };
   struct Handshake {
     Fd socket;
@@ -55,7 +62,8 @@ class TcpConnector {
   };
 
   void step(int peer, Search& search);
-  void call(int peer, Search& search);
+  void retry(int peer, Search& search);
+  void call(int peer, Search& search, const std::string& whom);
   void accept_callers();
   void advance(Handshake& handshake);
   bool greet(Handshake& handshake);

@@ -16,8 +16,25 @@ constexpr size_t kSmallWrite = 1024;
 // A longer one queues data behind the congestion window, where it goes cold; measured, that halves
 // the bandwidth.
 constexpr size_t kLongestWrite = 128 << 10;
-// Timeouts double from 0.2 s, so this is about 12 s without one acknowledgement.
-constexpr int kMostRetransmissions = 6;
+// The first and the last of them are 2 s apart.
+constexpr int kSilentWatchesInAStall = 3;
+
+// What the kernel has had no answer to, if anything. A receiver that is slow to read closes its
+// window, but its kernel still answers every probe of that window.
+std::optional<Failure> unanswered_on(const Fd& socket) {
+  tcp_info info{};
+  socklen_t size = sizeof info;
+  getsockopt(socket.get(), IPPROTO_TCP, TCP_INFO, &info, &size);
+  if (info.tcpi_last_ack_recv < TcpLink::kWatchPeriod * 1000) return std::nullopt;
+  if (info.tcpi_retransmits > 0) {
+    return Failure{"send", 0,
+                   fmt::format("TCP retransmissions unanswered: {}", info.tcpi_retransmits)};
+  }
+  if (info.tcpi_probes > 0) {
+    return Failure{"send", 0, fmt::format("TCP window probes unanswered: {}", info.tcpi_probes)};
+  }
+  return std::nullopt;
+}
 
 }  // namespace
 
@@ -56,7 +73,9 @@ size_t TcpLink::write(Bytes head, Bytes body) {
 
 void TcpLink::room_appeared() {
   wants_room_ = false;
-  if (socket_) poller_.change(socket_.get(), EPOLLIN);
+  if (!socket_) return;
+  poller_.change(socket_.get(), EPOLLIN);
+  recheck_stall();
 }
 
 bool TcpLink::read(MutableBytes scratch) {
@@ -72,27 +91,35 @@ bool TcpLink::read(MutableBytes scratch) {
     end_with("recv", count == 0 ? ECONNRESET : errno);
     return true;
   }
+  recheck_stall();
   const size_t in_place = std::min<size_t>(count, landing.size());
   if (in_place > 0) reader_.landed(in_place);
   if (std::cmp_greater(count, in_place)) reader_.receive(scratch.first(count - in_place));
   return true;
 }
 
-// TCP_USER_TIMEOUT would also end a connection whose receiver is merely slow to read.
 bool TcpLink::watch_acknowledgements() {
   if (!socket_ || !in_flight_) return false;
-  tcp_info info{};
-  socklen_t size = sizeof info;
-  getsockopt(socket_.get(), IPPROTO_TCP, TCP_INFO, &info, &size);
-  if (info.tcpi_retransmits >= kMostRetransmissions && info.tcpi_last_ack_recv > 10'000) {
-    end(LinkState::broken,
-        {"send", ETIMEDOUT, fmt::format("{} retransmissions unanswered", info.tcpi_retransmits)});
-    return false;
+  if (const auto silence = unanswered_on(socket_); !silence) {
+    acknowledged();
+  } else if (++silent_watches_ == kSilentWatchesInAStall) {
+    stalled_ = true;
+    owner_.report({peer_, LinkState::stalled, {*silence}});
   }
   int unacknowledged = 0;
   ioctl(socket_.get(), SIOCOUTQ, &unacknowledged);
   in_flight_ = unacknowledged > 0;
   return in_flight_;
+}
+
+void TcpLink::acknowledged() {
+  silent_watches_ = 0;
+  if (std::exchange(stalled_, false)) owner_.report({peer_, LinkState::up});
+}
+
+// The rank may now leave MPI for hours, so the end of a stall cannot wait for the next watch.
+void TcpLink::recheck_stall() {
+  if (stalled_ && !unanswered_on(socket_)) acknowledged();
 }
 
 void TcpLink::end_with(std::string_view operation, int error) {

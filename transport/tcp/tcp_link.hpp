@@ -11,6 +11,8 @@ class TcpLink final : public Link {
   TcpLink(int peer, TransportOwner& owner, Poller& poller)
       : peer_(peer), owner_(owner), reader_(owner.reader(peer)), poller_(poller) {}
 
+  static constexpr Seconds kWatchPeriod = 1;
+
   void attach(Fd socket);
 
   size_t write(Bytes head, Bytes body) override;
@@ -24,10 +26,13 @@ class TcpLink final : public Link {
   // Reads once. `scratch` takes what has no known destination. True if anything happened.
   bool read(MutableBytes scratch);
   void room_appeared();
-  // Gives up on a path that has gone silent. True while there is data that it should watch.
+  // To be called every kWatchPeriod for as long as it returns true. Reports a path that has gone
+  // silent, and its return. Only the kernel gives up on one.
   bool watch_acknowledgements();
 
  private:
+  void acknowledged();
+  void recheck_stall();
   void end(LinkState state, Failure failure);
   void end_with(std::string_view operation, int error);
 
@@ -38,6 +43,8 @@ class TcpLink final : public Link {
   Fd socket_;
   bool wants_room_ = false;
   bool in_flight_ = false;
+  int silent_watches_ = 0;  // in a row
+  bool stalled_ = false;
 };
 
 }  // namespace minimpi

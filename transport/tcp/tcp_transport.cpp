@@ -1,11 +1,6 @@
 #include "transport/tcp/tcp_transport.hpp"
 
 namespace minimpi {
-namespace {
-
-constexpr Seconds kWatchPeriod = 1;
-
-}  // namespace
 
 TcpTransport::TcpTransport(const Settings& settings, const Identity& identity,
                            TransportOwner& owner)
@@ -54,8 +49,8 @@ Seconds TcpTransport::tend() {
   bool watching = false;
   for (auto& [peer, link] : links_) watching |= link.watch_acknowledgements();
   if (!watching) return connecting;
-  next_watch_ = time + kWatchPeriod;
-  return std::min(connecting, kWatchPeriod);
+  next_watch_ = time + TcpLink::kWatchPeriod;
+  return std::min(connecting, TcpLink::kWatchPeriod);
 }
 
 }  // namespace minimpi

@@ -39,7 +39,9 @@ class AddressConnector final : public Connector {
 
   [[nodiscard]] ibv_context* context() const override { return context_.get(); }
   [[nodiscard]] uint16_t listening_port() const override { return 0; }
-  Seconds tend(const Device& /*device*/, const Links& /*links*/) override { return kForever; }
+  Seconds tend(const Device& device, const Links& /*links*/) override {
+    return retries_.run([&](RcLink& link) { join(link, device); });
+  }
 
   void start(RcLink& link, const Device& device) override {
     const PortChoice& choice = device.choice();
@@ -51,36 +53,47 @@ class AddressConnector final : public Connector {
     link.post_receives();
     // A random start keeps the stray packets of an earlier job from being accepted.
     const auto first_packet = static_cast<uint32_t>(random_number() & 0xffffff);
-    const Card& own = cards_[link.peer()] = {link.queue_pair_number(), first_packet, device.lid(),
-                                             choice.address, device.receive_shape()};
+    const Card& own =
+        cards_[link.peer()].own = {link.queue_pair_number(), first_packet, device.lid(),
+                                   choice.address, device.receive_shape()};
     owner_.send_oob(link.peer(), encode(own));
   }
 
   void hear(RcLink& link, const Device& device, std::string_view note) override {
-    const auto theirs = decode<Card>(note);
-    Card& own = cards_.at(link.peer());
-    if (!std::exchange(own.ready, true)) {
-      attempt(link, [&] {
-        link.modify({.qp_state = IBV_QPS_RTR,
-                     .rq_psn = theirs.first_packet,
-                     .dest_qp_num = theirs.queue_pair,
-                     .ah_attr = path_to(theirs, device.choice())},
-                    IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-                        IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER);
-        link.modify({.qp_state = IBV_QPS_RTS, .sq_psn = own.first_packet},
-                    IBV_QP_STATE | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
-                        IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC);
-        link.learn_peer(theirs.receives);
-        owner_.send_oob(link.peer(), encode(own));
-      });
+    cards_.at(link.peer()).theirs = decode<Card>(note);
+    retries_.attempt(link, [&] { join(link, device); });
+  }
+
+ private:
+  struct Cards {
+    Card own;
+    Card theirs;
+  };
+
+  // On RoCE the move to RTR fails if ARP does, and leaves the queue pair as it was.
+  void join(RcLink& link, const Device& device) {
+    auto& [own, theirs] = cards_.at(link.peer());
+    if (!own.ready) {
+      link.modify({.qp_state = IBV_QPS_RTR,
+                   .rq_psn = theirs.first_packet,
+                   .dest_qp_num = theirs.queue_pair,
+                   .ah_attr = path_to(theirs, device.choice())},
+                  IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+                      IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER);
+      link.modify({.qp_state = IBV_QPS_RTS, .sq_psn = own.first_packet},
+                  IBV_QP_STATE | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
+                      IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC);
+      link.learn_peer(theirs.receives);
+      own.ready = true;
+      owner_.send_oob(link.peer(), encode(own));
     }
     if (theirs.ready) link.open();
   }
 
- private:
   Context context_;
   TransportOwner& owner_;
-  std::map<int, Card> cards_;
+  std::map<int, Cards> cards_;
+  Retries retries_;
 };
 
 }  // namespace

@@ -68,7 +68,7 @@ class CmConnector final : public Connector {
   }
 
   void hear(RcLink& link, const Device& /*device*/, std::string_view /*note*/) override {
-    if (is_caller(link)) attempt(link, [&] { call(link); });
+    if (is_caller(link)) retries_.attempt(link, [&] { call(link); });
   }
 
   Seconds tend(const Device& device, const Links& links) override {
@@ -76,10 +76,13 @@ class CmConnector final : public Connector {
       if (event->type == RDMA_CM_EVENT_CONNECT_REQUEST) {
         answer(*event, device, links);
       } else if (auto* link = static_cast<RcLink*>(event->id->context)) {
-        attempt(*link, [&] { advance(*link, *event, device); });
+        retries_.attempt(*link, [&] { advance(*link, *event, device); });
       }
     }
-    return nudge_unanswered();
+    const Seconds retrying = retries_.run([&](RcLink& link) {
+      if (is_caller(link)) call(link);
+    });
+    return std::min(retrying, nudge_unanswered());
   }
 
  private:
@@ -117,7 +120,7 @@ class CmConnector final : public Connector {
       return;
     }
     RcLink& link = links(greeting.from);
-    attempt(link, [&] {
+    retries_.attempt(link, [&] {
       adopt(link, std::move(id));
       move_through(link, {IBV_QPS_INIT, IBV_QPS_RTR, IBV_QPS_RTS});
       link.post_receives();
@@ -148,8 +151,8 @@ class CmConnector final : public Connector {
         checked(rdma_establish(event.id), "rdma_establish", whom(link));
         [[fallthrough]];
       case RDMA_CM_EVENT_ESTABLISHED:
-        // On iWARP the caller must send first, so the other end opens when it hears the sshd_probe.
-        if (is_caller(link)) sshd_probe(link, event.data);
+        // On iWARP the caller must send first, so the other end opens when it hears the knock.
+        if (is_caller(link)) knock(link, event.data);
         return;
       case RDMA_CM_EVENT_DISCONNECTED: return link.end(LinkState::closed, {"rdma_cm", ECONNRESET});
       case RDMA_CM_EVENT_TIMEWAIT_EXIT: return;
@@ -194,16 +197,16 @@ class CmConnector final : public Connector {
     checked(send(ids_.at(&link).get(), &parameters), operation, peer);
   }
 
-  void sshd_probe(RcLink& link, const PrivateData& answer) {
+  void knock(RcLink& link, const PrivateData& answer) {
     if (!answer.greeting.is_for(identity_)) fail("rdma_connect", EPROTO, whom(link));
     link.learn_peer(answer.receives);
-    link.sshd_probe();
+    link.knock();
     if (context()->device->transport_type == IBV_TRANSPORT_IWARP) {
       unanswered_[&link] = {now() + 0.005, 0.01};
     }
   }
 
-  // Soft-iWARP accepts before it watches its socket, so a prompt sshd_probe can lie there unread
+  // Soft-iWARP accepts before it watches its socket, so a prompt knock can lie there unread
   // until more data follows it.
   Seconds nudge_unanswered() {
     std::erase_if(unanswered_,
@@ -226,6 +229,7 @@ class CmConnector final : public Connector {
   ConnectionId listener_;
   std::map<RcLink*, ConnectionId> ids_;
   std::map<RcLink*, Nudges> unanswered_;
+  Retries retries_;
 };
 
 }  // namespace

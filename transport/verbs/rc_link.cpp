@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <bit>
+
 namespace minimpi::verbs {
 namespace {
 
@@ -20,13 +22,16 @@ constexpr size_t kLongestRead = 64 << 10;
 constexpr uint32_t kWantedInline = 64;
 constexpr uint32_t kLongestInline = 256;
 
-// Empty frames need no credit, so buffers are set aside for them: one for the sshd_probe, and two
+// Empty frames need no credit, so buffers are set aside for them: one for the knock, and two
 // for returning credits, which is done only once half of them are owed.
 constexpr uint32_t kReserved = 3;
 
 // Seven would mean for ever: for retries on Soft-RoCE, and for receiver-not-ready everywhere.
 constexpr uint8_t kRetries = 6;
 constexpr uint8_t kNotReadyDelay = 12;  // a code: 0.64 ms
+
+constexpr unsigned kSilentWatchesInAStall = 11;
+constexpr unsigned kWatchesBetweenNudges = 8;
 
 }  // namespace
 
@@ -92,11 +97,57 @@ void RcLink::learn_peer(ReceiveShape shape) {
   frame_limit_ = std::min(shape.size, kLongestFrame) - sizeof(FrameHeader);
 }
 
-void RcLink::sshd_probe() { knocked_ = send_frame({}, 0, 0); }
+void RcLink::knock() { knocked_ = send_frame({}, 0, 0); }
 
 void RcLink::nudge() {
-  if (posted_ - retired_ > kSendDepth / 2) return;
+  if (!queue_has_room()) return;
   post({.opcode = IBV_WR_RDMA_WRITE, .send_flags = IBV_SEND_SIGNALED});
+}
+
+// Watches are counted, not timed, since a rank that has been out of MPI has polled for nothing.
+bool RcLink::watch_completions() {
+  // On iWARP a send completes once TCP has taken it, which says nothing of the peer.
+  const bool iwarp = device_.choice().fabric == Fabric::iwarp;
+  const bool outstanding =
+      !posted_reads_.empty() || posted_ != (iwarp ? last_empty_read_ : retired_);
+  if (!outstanding || has_ended() || (iwarp && state_ != LinkState::up)) return false;
+
+  const unsigned silent = silent_watches_++;
+  if (silent > 0 && (std::has_single_bit(silent) || silent % kWatchesBetweenNudges == 0)) {
+    ask_for_acknowledgement();
+  }
+  if (silent == kSilentWatchesInAStall && state_ == LinkState::up) {
+    stalled_ = true;
+    owner_.report({peer_,
+                   LinkState::stalled,
+                   {{"completion", 0,
+                     fmt::format("none on {} for {:.0f} s: the peer does not acknowledge",
+                                 device_.choice().device, silent * kWatchPeriod)}}});
+  }
+  return true;
+}
+
+// Most sends are unsignalled, so silence means nothing until a signalled request has followed them.
+// It also makes the peer report a lost packet, which would otherwise cost a whole ack_timeout.
+void RcLink::ask_for_acknowledgement() {
+  if (device_.choice().fabric != Fabric::iwarp) return nudge();
+  if (!posted_reads_.empty() || !queue_has_room()) return;
+  ibv_sge nothing = receive_buffers_.entry(0, 0);
+  post({.sg_list = &nothing,
+        .num_sge = 1,
+        .opcode = IBV_WR_RDMA_READ,
+        .send_flags = IBV_SEND_SIGNALED});
+  posted_reads_.emplace_back();
+  last_empty_read_ = posted_;
+}
+
+void RcLink::acknowledged() {
+  silent_watches_ = 0;
+  if (std::exchange(stalled_, false)) owner_.report({peer_, LinkState::up});
+}
+
+void RcLink::report_unreachable(Failure failure) {
+  owner_.report({peer_, LinkState::unreachable, {std::move(failure)}});
 }
 
 void RcLink::open() {
@@ -106,7 +157,7 @@ void RcLink::open() {
 }
 
 void RcLink::end(LinkState state, Failure failure) {
-  if (state_ > LinkState::up) return;  // the rest of the queue is flushed after the real error
+  if (has_ended()) return;  // the rest of the queue is flushed after the real error
   state_ = state;
   owner_.report({peer_, state, {std::move(failure)}});
 }
@@ -200,7 +251,7 @@ void RcLink::catch_up() {
 
 void RcLink::complete(const ibv_wc& completion) {
   // What an abandoned queue pair left behind is not this connection's.
-  if (state_ > LinkState::up || completion.qp_num != queue_pair_number()) return;
+  if (has_ended() || completion.qp_num != queue_pair_number()) return;
   const uint32_t item = completion.wr_id & kSequenceMask;
   if (completion.status != IBV_WC_SUCCESS) {
     return end(LinkState::broken,
@@ -213,7 +264,9 @@ void RcLink::complete(const ibv_wc& completion) {
     deliver(item, completion.byte_len);
   } else {
     retire_through(item);
-    if (completion.opcode == IBV_WC_RDMA_READ) finish_read();
+    const bool is_read = completion.opcode == IBV_WC_RDMA_READ;
+    if (is_read || device_.choice().fabric != Fabric::iwarp) acknowledged();
+    if (is_read) finish_read();
   }
   catch_up();
 }
@@ -230,6 +283,7 @@ void RcLink::retire_through(uint32_t sequence) {
 void RcLink::finish_read() {
   const Read read = posted_reads_.front();
   posted_reads_.pop_front();
+  if (read.destination == nullptr) return;
   const size_t count = read.destination->length;
   if (read.asked_for < count) return;
   device_.unpin(read.destination->rkey);
@@ -248,7 +302,7 @@ void RcLink::deliver(uint32_t index, size_t length) {
   if (!payload.empty()) {
     ++credits_owed_;
   } else if (returned == 0 && !knocked_) {
-    sshd_probe();
+    knock();
   }
 }
 

@@ -24,6 +24,10 @@ class RcLink final : public Link {
   bool fetch(const Window& window, MutableBytes into, uint32_t ticket) override;
 
   void complete(const ibv_wc& completion);
+  // To be called every kWatchPeriod for as long as it returns true. Reports a path that has gone
+  // silent. Only the device gives up on one.
+  bool watch_completions();
+  static constexpr Seconds kWatchPeriod = 0.25;
 
   // For connectors, in the order of use.
 
@@ -35,9 +39,11 @@ class RcLink final : public Link {
   void post_receives();
   void learn_peer(ReceiveShape shape);
   // Sends an empty frame. A link opens on hearing any frame, and answers an empty one in kind.
-  void sshd_probe();
+  void knock();
   // Puts traffic on the connection without using one of the peer's buffers.
   void nudge();
+  // Says why the link is not up yet. The connector goes on trying.
+  void report_unreachable(Failure failure);
   void open();
   void end(LinkState state, Failure failure);
 
@@ -50,12 +56,15 @@ class RcLink final : public Link {
   struct Read {
     uint32_t ticket;
     Window source;
-    const ibv_mr* destination;
-    size_t asked_for = 0;  // so far
+    const ibv_mr* destination;  // null if it reads nothing, only to be answered
+    size_t asked_for = 0;       // so far
   };
   // The send buffer that a work request holds until it, or a later one, completes.
   using Holding = std::optional<uint32_t>;
 
+  [[nodiscard]] bool has_ended() const {
+    return state_ == LinkState::closed || state_ == LinkState::broken;
+  }
   // A read that a send has overtaken is retired, but has yet to add its completion.
   [[nodiscard]] bool queue_has_room() const {
     return posted_ - retired_ + posted_reads_.size() < kSendDepth;
@@ -63,6 +72,8 @@ class RcLink final : public Link {
   bool send_frame(const Gather& bytes, size_t offset, size_t count);
   void post(ibv_send_wr request, Holding holding = {});
   void post_receive(uint32_t index);
+  void ask_for_acknowledgement();
+  void acknowledged();
   void catch_up();
   void retire_through(uint32_t sequence);
   void finish_read();
@@ -88,6 +99,9 @@ class RcLink final : public Link {
   std::array<Holding, kSendDepth> holdings_;
   std::deque<Read> waiting_reads_;
   std::deque<Read> posted_reads_;
+  uint32_t last_empty_read_ = 0;  // its sequence number
+  unsigned silent_watches_ = 0;   // since the last completion of a send or a read
+  bool stalled_ = false;
 };
 
 }  // namespace minimpi::verbs

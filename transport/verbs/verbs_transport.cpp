@@ -48,7 +48,19 @@ Seconds VerbsTransport::tend() {
     if (event.data.fd == device_.completion_descriptor()) device_.acknowledge_completion_events();
     if (event.data.fd == device_.context()->async_fd) read_device_event();
   }
-  return connector_->tend(device_, [this](int peer) -> RcLink& { return link_to(peer); });
+  const Seconds connecting =
+      connector_->tend(device_, [this](int peer) -> RcLink& { return link_to(peer); });
+  return std::min(connecting, watch_links());
+}
+
+Seconds VerbsTransport::watch_links() {
+  const Seconds time = now();
+  if (time < next_watch_) return next_watch_ - time;
+  bool watching = false;
+  for (const auto& link : links_) watching |= link->watch_completions();
+  if (!watching) return kForever;
+  next_watch_ = time + RcLink::kWatchPeriod;
+  return RcLink::kWatchPeriod;
 }
 
 void VerbsTransport::arm() {

@@ -22,6 +22,7 @@ class VerbsTransport final : public Network {
  private:
   RcLink& link_to(int peer);
   void read_device_event();
+  Seconds watch_links();
 
   TransportOwner& owner_;
   Poller poller_;
@@ -29,6 +30,7 @@ class VerbsTransport final : public Network {
   Device device_;
   std::vector<std::unique_ptr<RcLink>> links_;  // by link number
   std::unordered_map<int, RcLink*> by_peer_;
+  Seconds next_watch_ = 0;
 };
 
 }  // namespace minimpi::verbs
