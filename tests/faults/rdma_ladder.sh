@@ -73,5 +73,6 @@ test_stray_providers_are_one_harmless_note() {
   undo on node2 rm /etc/libibverbs.d/bogus.driver
   job -hosts node1,node2:2 misbehave 0 during exit 3
   expect_finding rank-left-early node1 0
+  expect_remark provider-warnings node2
   expect_equal "$(grep -c libbogus err) $(grep -oE '^(error|note)' err | paste -sd ,)" "1 error,note"
 }

@@ -69,9 +69,18 @@ test_a_deadlock_and_a_host_left_out() {
   launch "$mpich/bin/mpiexec" -hosts node1,node2,node3 misbehave-mpich -1 during receive -2
   attach -hosts node1,node3 misbehave-mpich
   expect_finding mpi-stalled ""
-  expect_err "rank 1 of 3 could not be found"
+  expect_err "warning[ranks-missing]: rank 1 of 3 could not be found"
   expect_equal "$(grep -c 'PMPI_Recv' out)" 1
   kill "$launcher"
+}
+
+test_processes_that_no_launcher_has_numbered() {
+  launch sh -c 'misbehave -1 during await & misbehave -1 during await && wait $!'
+  eventually has_lines 2 "about to" job.out
+  attach -hosts node1 misbehave
+  expect_remark ranks-unnumbered ""
+  expect_report '[.snapshot.ranks[].state.rank]' '[0,1]'
+  expect_the_job_to_finish
 }
 
 test_no_such_job() {
