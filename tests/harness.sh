@@ -25,7 +25,6 @@ start() {
   echo "\$ $*"
   : >out
   : >err
-  started=${EPOCHREALTIME/./}
   "$@" <"${input:-/dev/null}" >out 2>err &
   pid=$!
 }
@@ -33,7 +32,6 @@ start() {
 finish() {
   status=0
   wait "$pid" || status=$?
-  milliseconds=$(((${EPOCHREALTIME/./} - started) / 1000))
 }
 
 # Runs minirun with a report, for the expect_*finding functions.
@@ -57,8 +55,18 @@ filter() {
 # Only ssh gets in: wall NODE [VERDICT]
 wall() { filter "$1" input 'iif lo accept' 'ct state established accept' 'tcp dport 22 accept' "meta l4proto tcp ${2:-drop}"; }
 
+# A deadline for a job to run into, which its healthy steps must still meet on a busy machine:
+# that many seconds, or as long as ten logins take at present. For namespaces.
+stretched() {
+  local start=${EPOCHREALTIME/./} tenths
+  on node1 true
+  tenths=$(((${EPOCHREALTIME/./} - start) / 10000))
+  ((tenths > $1 * 10)) || tenths=$(($1 * 10))
+  echo "$((tenths / 10)).$((tenths % 10))"
+}
+
 eventually() {
-  local deadline=$((SECONDS + 30))
+  local deadline=$((SECONDS + 120))
   until "$@"; do
     ((SECONDS < deadline)) || fail "this never came true: $*"
     sleep 0.05
@@ -66,7 +74,16 @@ eventually() {
 }
 
 has_lines() { (($(grep -c -- "$2" "${3:-out}") >= $1)); }
-none_running() { ! pgrep -f -- "$1" >/dev/null; }
+
+# No process of this test has such a command line. A testbed holds no others; on the machine, ours
+# are those that have inherited our environment.
+none_running() {
+  local found process
+  found=$(pgrep -f -- "$1") || (($? == 1)) || fail "pgrep failed"
+  for process in $found; do
+    if [[ -d /run/testbed ]] || grep -qszxF "undo_list=$undo_list" "/proc/$process/environ"; then return 1; fi
+  done
+}
 
 expect_equal() { [[ $1 == "$2" ]] || fail "expected '$2', got '$1'"; }
 expect_status() { ((status == $1)) || fail "expected status $1, got $status"; }
@@ -75,9 +92,23 @@ expect_err() { grep -qF -- "$1" err || fail "standard error lacks: $1"; }
 expect_silence() { [[ ! -s err ]] || fail "standard error should be empty"; }
 # Exactly these lines, in any order.
 expect_lines() { expect_equal "$(sort out)" "$(printf '%s\n' "$@" | sort)"; }
-# For deadlines, never for speed.
-expect_within() { ((milliseconds < $1 * 1000)) || fail "took $milliseconds ms, and may take $1 s"; }
 expect_report() { expect_equal "$(jq -c "$1" report.json)" "$2"; }
+# The job ended on what was found, and did not wait for its start-up deadline. Speed is for bench/faults.
+expect_no_deadline_passed() { expect_report '.snapshot | .stalled_for < .settings.init_timeout' true; }
+
+# The command succeeds, and prints nothing.
+expect_nothing_from() {
+  local printed
+  printed=$("$@") || fail "this failed: $*"
+  expect_equal "$printed" ""
+}
+
+# grep, with these arguments, can read its files and finds nothing.
+expect_no_match() {
+  local found
+  found=$(grep "$@") && fail "this should not be there: $found"
+  (($? == 1)) || fail "grep failed"
+}
 
 expect_success() {
   expect_status 0

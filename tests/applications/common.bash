@@ -42,8 +42,9 @@ scalapack=/usr/lib/$(cc -print-multiarch)/scalapack/mpich-tests
 # ScaLAPACK's tests say what failed in several ways, and exit with 0 all the same.
 expect_no_scalapack_failures() {
   grep -qi passed out || fail "nothing passed"
-  expect_equal "$(grep -E '[1-9][0-9]* (tests completed and failed|FAILED)|[0-9] +FAILED$|^ *F(ailed|AILED)' out)" ""
-  expect_equal "$(awk '$1 == "|" && $5 != 0' out)" ""
+  expect_no_match -E '[1-9][0-9]* (tests completed and failed|FAILED)|[0-9] +FAILED$|^ *F(ailed|AILED)' out
+  # shellcheck disable=SC2016 # for awk
+  expect_nothing_from awk '$1 == "|" && $5 != 0' out
 }
 
 # scalapack HOSTS PROGRAM...

@@ -31,5 +31,6 @@ test_no_weak_import_is_defined() {
     sed -n 's/^ *w \(MPI_.*\)/\1/p' >weak
   has_lines 200 . weak || fail "too few weak imports were found"
   nm -D --defined-only --format=just-symbols "$prefix/lib/libminimpi.so" | cut -d @ -f 1 >defined
-  expect_equal "$(grep -Fxf weak defined)" ""
+  has_lines 100 MPI_ defined || fail "too few definitions were found"
+  expect_no_match -Fxf weak defined
 }

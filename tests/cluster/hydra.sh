@@ -20,16 +20,15 @@ test_abort_and_exit_status() {
 }
 
 test_a_rank_that_never_arrives() {
-  hydra -genv MINIMPI_INIT_TIMEOUT 2 -hosts node1,node2 misbehave 1 before sleep 100
+  hydra -genv MINIMPI_INIT_TIMEOUT "$(stretched 2)" -hosts node1,node2 misbehave 1 before sleep 7777
   expect_status 70
   expect_err "error[start-up-stalled]: rank 0 on node1 has waited"
   expect_err "minirun attach"
-  expect_within 15
 }
 
 test_a_firewall() {
   for node in node1 node2; do filter "$node" input 'tcp dport 50000-50099 drop'; done
-  hydra -genv MINIMPI_INIT_TIMEOUT 2 -genv MINIMPI_TCP_PORTS 50000-50099 -hosts node1:2,node2:2 hello
+  hydra -genv MINIMPI_INIT_TIMEOUT "$(stretched 2)" -genv MINIMPI_TCP_PORTS 50000-50099 -hosts node1:2,node2:2 hello
   expect_status 70
   expect_err "in MPI_Init (connect)"
   grep -qE 'for rank (2 on node2|0 on node1)' err || fail "the peer is not named"
@@ -37,7 +36,7 @@ test_a_firewall() {
 
 test_a_rank_that_is_stuck_in_a_call_of_its_own_says_so() {
   cp "${programs:?}/libsaboteur.so" /run/testbed
-  hydra -genv MINIMPI_INIT_TIMEOUT 2 -genv LD_PRELOAD /run/testbed/libsaboteur.so -genv SABOTAGE survey-hang \
+  hydra -genv MINIMPI_INIT_TIMEOUT "$(stretched 2)" -genv LD_PRELOAD /run/testbed/libsaboteur.so -genv SABOTAGE survey-hang \
     -genv SABOTAGE_RANKS 1 -hosts node1,node2 hello
   expect_status 70
   expect_err "rank 1 on node2 has been stuck"

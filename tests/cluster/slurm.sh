@@ -21,10 +21,9 @@ test_srun_starts_our_programs() {
   run srun --mpi=none -n 2 hello
   expect_err "error[wrong-launcher]"
   expect_err "--mpi=pmi2"
-  MINIMPI_INIT_TIMEOUT=2 run srun --mpi=pmi2 -N 2 -n 2 misbehave 1 before sleep 100
+  MINIMPI_INIT_TIMEOUT=2 run srun --mpi=pmi2 -N 2 -n 2 misbehave 1 before sleep 7777
   ((${status:?} != 0))
   expect_err "error[start-up-stalled]"
-  expect_within 15
 }
 
 test_minirun_takes_its_hosts_from_the_allocation() {
@@ -75,8 +74,14 @@ test_nothing_outlives_a_killed_head() {
 minirun misbehave -1 during sleep 1234 >job.out &
 until [ "$(grep -c about job.out)" = 2 ]; do sleep 0.1; done
 kill -KILL $!
-while pgrep -f 'during sleep 123[4]' >/dev/null; do sleep 0.1; done
+touch killed
+until [ -e go ]; do sleep 0.1; done
 SCRIPT
-  allocated -N 2 timeout 20 sh script
+  start salloc --quiet -N 2 sh script
+  eventually test -e killed
+  # While the allocation lasts, since Slurm would clear the nodes at its end.
+  eventually none_running 'during sleep 1234'
+  touch go
+  finish
   expect_status 0
 }

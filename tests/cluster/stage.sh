@@ -6,7 +6,10 @@ strip_node2() {
   for library in /usr/lib/*/lib{hwloc.so.15,fmt.so.9,dw.so.1}; do on node2 mount --bind /dev/null "$(readlink -f "$library")"; done
 }
 
-node2_is_clean() { [[ -z $(on node2 ls /run/node/tmp) ]]; }
+node2_is_clean() {
+  local left
+  left=$(on node2 ls -A /run/node/tmp) && [[ -z $left ]]
+}
 
 test_a_node_with_nothing_installed() {
   strip_node2

@@ -84,10 +84,11 @@ test_interactive_login_lets_ssh_ask() {
   : >~/.ssh/known_hosts
   mkfifo keys
   exec 3<>keys
-  input=keys start script -qec 'minirun --interactive-login --init-timeout 1 -hosts node1,node2,node3 hello' /dev/null
+  deadline=$(stretched 1)
+  input=keys start script -qec "minirun --interactive-login --init-timeout $deadline -hosts node1,node2,node3 hello" /dev/null
   for question in 1 2; do
     eventually has_lines "$question" 'Are you sure'
-    sleep 1.2
+    sleep "$deadline" 0.2
     echo yes >&3
   done
   finish

@@ -29,7 +29,7 @@ test_five_percent_packet_loss() {
 }
 
 test_suspension_in_start_up() {
-  start minirun --report report.json --init-timeout 3 "${all[@]}" misbehave 5 before await
+  start minirun --report report.json --init-timeout "$(stretched 3)" "${all[@]}" misbehave 5 before await
   eventually has_lines 1 'about to'
   kill -TSTP "${pid:?}"
   sleep 7
@@ -42,13 +42,13 @@ test_suspension_in_start_up() {
 }
 
 test_a_program_that_is_not_mpi() {
-  job --init-timeout 1 "${all[@]}" sleep 7
+  job --init-timeout "$(stretched 1)" "${all[@]}" sleep 7
   expect_success
   expect_silence
 }
 
 test_a_peer_that_is_busy_when_it_is_first_called() {
-  job --transport tcp --init-timeout 3 "${all[@]}" misbehave 3 during sleep 12
+  job --transport tcp --init-timeout "$(stretched 3)" "${all[@]}" misbehave 3 during sleep 12
   expect_success
   expect_silence
 }

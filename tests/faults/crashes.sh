@@ -13,7 +13,7 @@ test_in_the_program() {
   expect_err "act at misbehave.c:$(line_of '*bad_address = 1' misbehave.c)"
   expect_err "main at misbehave.c:"
   expect_err "was built by"
-  expect_within 3
+  expect_no_deadline_passed
 }
 
 test_equal_stacks_merge_and_need_no_ptrace() {

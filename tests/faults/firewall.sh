@@ -18,7 +18,7 @@ test_both_directions_drop() {
   expect_status 70
   expect_finding firewall node2,node3
   expect_err "no answer to connect"
-  expect_within 10
+  expect_no_deadline_passed
 }
 
 test_both_directions_reject() {
@@ -28,7 +28,7 @@ test_both_directions_reject() {
   expect_finding firewall node1,node2
   expect_err "No route to host"
   expect_err "Connection refused"
-  expect_within 3
+  expect_no_deadline_passed
 }
 
 test_one_node_shut_both_ways_is_blamed_alone() {
@@ -42,7 +42,7 @@ test_two_nodes_that_cannot_see_each_other() {
   filter node2 input 'ip saddr 192.0.2.3 drop'
   job -hosts node1,node2,node3 hello
   expect_finding nodes-unreachable node2,node3
-  expect_within 10
+  expect_no_deadline_passed
 }
 
 test_nat() {

@@ -19,7 +19,7 @@ test_a_network_that_leads_nowhere() {
 
   job --interface docker0 -hosts node1,node2 hello
   expect_finding wrong-interface node1,node2
-  expect_within 10
+  expect_no_deadline_passed
 }
 
 test_an_interface_that_a_node_lacks() {

@@ -12,7 +12,7 @@ test_between_ranks() {
   expect_finding large-packets-lost node3
   expect_err "1200 B arrives both ways, but 2000 B does not get there"
   expect_err "eth0 has MTU 9000"
-  expect_within 10
+  expect_no_deadline_passed
 }
 
 test_they_stall_the_control_pipe() {
@@ -20,7 +20,7 @@ test_they_stall_the_control_pipe() {
   job -x "PADDING=$(printf %08000d 0)" -hosts node1,node2,node3 hello
   expect_finding large-packets-lost node1,node2
   expect_err "stalls ssh itself"
-  expect_within 12
+  expect_no_deadline_passed
 }
 
 test_they_stall_the_login() {
@@ -28,7 +28,7 @@ test_they_stall_the_login() {
   : >~/.ssh/config
   job -hosts node2,node3 hello
   expect_finding large-packets-lost node3
-  expect_within 12
+  expect_no_deadline_passed
 }
 
 test_unequal_mtus_alone_are_no_fault() {

@@ -5,7 +5,7 @@ test_a_pair_that_start_up_does_not_verify() {
   filter node2 input 'ip saddr 192.0.2.4 drop'
   job -hosts 'node[1-4]' messages all_pairs
   expect_finding nodes-unreachable node2,node4
-  expect_within 10
+  expect_no_deadline_passed
 }
 
 start_job() {

@@ -6,7 +6,7 @@ hide() { on "$1" "mount -t tmpfs none '$2'"; }
 fails() {
   job -hosts node1,node2,node3:2 "$1"
   expect_finding "${@:2}"
-  expect_within 3
+  expect_no_deadline_passed
 }
 
 test_minirun() {

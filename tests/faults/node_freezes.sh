@@ -8,7 +8,7 @@ silence_node2() {
 }
 
 test_during_start_up() {
-  silence_node2 --init-timeout 7 misbehave 1 before await
+  silence_node2 --init-timeout "$(stretched 7)" misbehave 1 before await
   finish
   expect_finding node-silent node2
 }

@@ -8,7 +8,7 @@ test_exit_before_init() {
   expect_status 70
   expect_finding rank-left-early node2 2
   expect_err 'last said "about to exit"'
-  expect_within 5
+  expect_no_deadline_passed
 }
 
 test_a_wrapper_that_never_runs_the_program() {
@@ -26,9 +26,9 @@ test_exit_without_finalize() {
 }
 
 test_a_wrapper_that_outlives_the_program() {
-  job "${both[@]}" sh -c 'misbehave 0 during exit 0; sleep 100'
+  job "${both[@]}" sh -c 'misbehave 0 during exit 0; sleep 7777'
   expect_finding rank-left-early node1 0
-  expect_within 5
+  expect_no_deadline_passed
 }
 
 test_killed() {

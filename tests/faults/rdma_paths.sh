@@ -9,7 +9,7 @@ test_roce_is_filtered_on_one_node() {
   expect_err "retry counter exceeded"
   expect_err "retry_exceeded_err +"
   expect_err "--device siw0"
-  expect_report '.snapshot.stalled_for < 10' true
+  expect_no_deadline_passed
 }
 
 test_roce_is_filtered_between_two() {

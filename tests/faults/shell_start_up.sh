@@ -3,7 +3,7 @@
 
 with_bashrc() {
   ssh node2 'cat >~/.bashrc' <<<"$1"
-  job --init-timeout 3 -hosts node1,node2 hello
+  job --init-timeout "$(stretched 3)" -hosts node1,node2 hello
 }
 
 test_it_prints() {

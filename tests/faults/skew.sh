@@ -30,7 +30,7 @@ test_an_agent_of_another_release() {
   expect_finding version-mismatch node2
   expect_err "/opt/new/minirun, minimpi 9.0.0"
   expect_err "$prefix/bin/minirun"
-  expect_within 3
+  expect_no_deadline_passed
 }
 
 test_a_library_of_another_release() {

@@ -5,7 +5,7 @@ refused() {
   job -hosts "${hosts:-node1,node2,node3}" hello
   expect_status 70
   expect_finding "$@"
-  expect_within 5
+  expect_no_deadline_passed
 }
 
 test_unknown_host_key() {

@@ -13,5 +13,4 @@ test_a_rank_that_will_not_die() {
   expect_status 143
   expect_remark left-behind node2
   expect_err "is in state D"
-  expect_within 30
 }

@@ -1,12 +1,11 @@
 # shellcheck shell=bash
 # on: machine
 
-# refused TEXT ARGUMENT...
+# refused TEXT ARGUMENT...; with too little processor time to work through the input first.
 refused() {
-  run minirun "${@:2}"
+  run prlimit --cpu=5 minirun "${@:2}"
   expect_status 2
   expect_err "$1"
-  expect_within 5
 }
 
 test_input_past_a_limit_is_refused_at_once() {

@@ -43,5 +43,5 @@ test_the_secret_is_in_no_command_line_and_no_report() {
   grep -qa -- --agent command_lines
   grep -q 'last: \*\*\*' report.json
   # Links use its first half.
-  expect_equal "$(grep -la -e "$(head -c 16 secret)" -e "$(tail -c 17 secret)" command_lines report.*)" ""
+  expect_no_match -la -e "$(head -c 16 secret)" -e "$(tail -c 17 secret)" command_lines report.*
 }

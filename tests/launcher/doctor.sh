@@ -38,7 +38,7 @@ test_the_time_limit_is_hard() {
   expect_status 75
   expect_report .outcome '"incomplete"'
   expect_out "time ran out while logging in"
-  expect_within 4
+  expect_report '.snapshot | .elapsed < .settings.init_timeout' true
 }
 
 test_progress_is_shown_on_a_terminal() {

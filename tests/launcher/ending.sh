@@ -66,7 +66,7 @@ test_nothing_outlives_a_killed_head() {
   start_stubborn_job
   kill -KILL "$pid"
   nothing_is_left
-  expect_equal "$(on node2 ls -A /dev/shm)" ""
+  expect_nothing_from on node2 ls -A /dev/shm
 }
 
 test_nothing_outlives_a_killed_agent() {
@@ -91,7 +91,7 @@ test_nothing_outlives_a_job_that_succeeds() {
 }
 
 test_timeout() {
-  job "${both[@]}" --timeout 2 -n 3 misbehave 1 during receive 3 : misbehave 3 during sleep 7777
+  job "${both[@]}" --timeout "$(stretched 2)" -n 3 misbehave 1 during receive 3 : misbehave 3 during sleep 7777
   expect_status 70
   expect_finding timeout ""
   expect_err "rank 1 on node1: in MPI_Recv (peer 3, tag 7)"

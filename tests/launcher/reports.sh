@@ -40,7 +40,7 @@ test_anonymize() {
   cp "${programs:?}/hello" "project x/secretapp"
   job --anonymize --report page.html -wdir "project x" -hosts node1,tester@node2 ./secretapp --password=sesame
   expect_report '.findings[0] | [.code, .hosts]' '["firewall",["host1","host2"]]'
-  expect_equal "$(grep -hoE 'node[12]|192\.0\.2|tester|project|secretapp|sesame|minimpi tests' report.json page.html | sort -u)" ""
+  expect_no_match -oE 'node[12]|192\.0\.2|tester|project|secretapp|sesame|minimpi tests' report.json page.html
   expect_report '[.snapshot.nodes[].inventory.interfaces[0].address] | [(map(sub("[0-9]+$"; "")) | unique | length), (unique | length)]' '[1,2]'
   run minirun explain report.json
   expect_out "a firewall between host[1-2]"

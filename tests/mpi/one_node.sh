@@ -30,7 +30,11 @@ test_promises() { for ranks in 1 3 6; do passes 8 -np "$ranks" promises; done; }
 test_random_traffic() { passes 25 -np 5 traffic 1 25; }
 
 test_calls_are_on_the_board() {
-  job -np 8 --timeout 1.5 whereabouts
+  # Again with more time, if a busy machine kept a rank from its last call.
+  for limit in 1.5 6 24; do
+    job -np 8 --timeout "$limit" whereabouts
+    jq -e 'all(.snapshot.ranks[].state.call.name; . // "" | test("Recv|Ssend|Wait|Test|Bcast|Iprobe"))' report.json && break
+  done
   run jq -r '.snapshot.ranks[].state | "\(.rank) \(.waiting) \(.call.name) \(.call.peer) \(.call.tag)"' report.json
   expect_lines "0 true MPI_Recv 6 7" "1 true MPI_Ssend 7 8" "2 true MPI_Waitall 7 5" \
     "3 true MPI_Waitany -2 5" "4 true MPI_Waitsome 6 5" "5 false MPI_Testall 7 5" \

@@ -37,7 +37,7 @@ test_the_cluster() {
 
 test_the_launcher() {
   on node2 mount --bind /dev/null "$mvapich/bin/hydra_pmi_proxy"
-  compare --init-timeout 3 --with "$mvapich" "${four[@]}" hello
+  compare --init-timeout "$(stretched 3)" --with "$mvapich" "${four[@]}" hello
   expect_blame launcher "$mvapich/bin/mpiexec.hydra is at fault"
   expect_out hydra_pmi_proxy
 }

@@ -11,7 +11,7 @@ test_a_firewall_that_drops() {
   expect_finding firewall node2
   expect_err "its call to 192.0.2.2"
   expect_err "UCX_TCP_PORT_RANGE=50000-50999"
-  expect_within 15
+  expect_no_deadline_passed
   on node2 nft insert rule inet test input tcp dport 50000-50999 accept
   job -x UCX_TCP_PORT_RANGE=50000-50999 -hosts node1,node2,node3 ring-mpich 1000
   expect_success
@@ -49,19 +49,23 @@ test_the_wrong_interface() {
 }
 
 test_a_rank_that_never_arrives() {
-  job --init-timeout 3 "${four[@]}" misbehave-debian 2 before sleep 100
+  job --init-timeout "$(stretched 3)" "${four[@]}" misbehave-debian 2 before sleep 100
   expect_finding rank-late node2 2
   expect_err "act at misbehave.c"
   # On one node, MPICH 5 comes to no barrier of the launcher's.
-  job --init-timeout 3 -np 2 misbehave-mpich 1 before sleep 100
+  job --init-timeout "$(stretched 3)" -np 2 misbehave-mpich 1 before sleep 100
   expect_finding rank-late localhost 1
 }
 
 test_without_stacks_a_late_rank_is_reported_and_awaited() {
   # Over TCP this MPICH hangs in MPI_Finalize now and then, under Hydra too.
-  UCX_TLS=all run deny_ptrace minirun --report report.json --init-timeout 1 -np 2 misbehave-debian 1 before sleep 8
+  deadline=$(stretched 1)
+  UCX_TLS=all start deny_ptrace minirun --report report.json --init-timeout "$deadline" -np 2 misbehave-debian 1 before await
+  eventually has_lines 1 'warning\[rank-late\]: rank 1 on localhost' err
+  sleep "$deadline" 1
+  touch go
+  finish
   expect_success
-  expect_err "warning[rank-late]: rank 1 on localhost"
 }
 
 test_a_rank_that_exits_with_0() {

@@ -33,28 +33,31 @@ test_an_abort_and_a_wrong_call_are_the_programs() {
 }
 
 test_a_slow_rank_is_left_alone() {
-  job --init-timeout 1 -hosts node1,node2 misbehave-mvapich 1 during sleep 7
+  job --init-timeout "$(stretched 1)" -hosts node1,node2 misbehave-mvapich 1 during sleep 7
   expect_success
   expect_silence
-  job --init-timeout 1 -np 2 misbehave-mpich -1 before sleep 5
+  job --init-timeout "$(stretched 1)" -np 2 misbehave-mpich -1 before sleep 5
   expect_success
   expect_silence
 }
 
 test_a_job_that_is_always_in_mpi_and_getting_on_is_left_alone() {
-  job --init-timeout 1 -hosts node1,node2 misbehave-mvapich -1 during chatter 9
+  job --init-timeout "$(stretched 1)" -hosts node1,node2 misbehave-mvapich -1 during chatter 9
   expect_success
   expect_silence
   expect_report '.snapshot.probes' '[]'
 }
 
 test_a_broken_path_that_the_job_does_not_wait_for_does_not_stop_it() {
-  start minirun --report report.json --init-timeout 1 --timeout 12 -hosts node1,node2 misbehave-mvapich -1 during receive -2
+  start minirun --report report.json --init-timeout "$(stretched 1)" -hosts node1,node2 misbehave-mvapich -1 during receive -2
   eventually has_lines 2 "about to"
   filter node2 input 'tcp dport 22 accept' 'tcp flags syn drop'
+  eventually has_lines 1 'nothing shows that the job waits for it' err
+  # Long enough for a job that was being stopped to have ended.
+  sleep 3
+  kill -TERM "${pid:?}"
   finish
-  expect_finding timeout ""
+  expect_status 143
   expect_err "warning[mpi-stalled]"
-  expect_err "nothing shows that the job waits for it"
   expect_err "act at misbehave.c"
 }

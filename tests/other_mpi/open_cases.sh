@@ -12,24 +12,24 @@ compare() {
 }
 
 test_a_hang_in_which_one_hosts_ranks_are_idle() {
-  sabotaged ucx-hang 2,3 --init-timeout 4 "${four[@]}" hello-mvapich
+  sabotaged ucx-hang 2,3 --init-timeout "$(stretched 4)" "${four[@]}" hello-mvapich
   expect_finding start-up-stalled node2 2,3
   expect_err "ucp_worker_get_address at libsaboteur.c"
   expect_err "its MPI is MVAPICH 4.1"
-  sabotaged ucx-spin 2,3 --init-timeout 4 "${four[@]}" hello-debian
+  sabotaged ucx-spin 2,3 --init-timeout "$(stretched 4)" "${four[@]}" hello-debian
   expect_finding start-up-stalled node2
   expect_err "spinning"
 }
 
 test_the_same_hang_is_laid_on_the_library() {
-  compare ucx-hang 2,3 --init-timeout 4 --with "$mvapich" "${four[@]}" hello-mvapich
+  compare ucx-hang 2,3 --init-timeout "$(stretched 4)" --with "$mvapich" "${four[@]}" hello-mvapich
   expect_report '.snapshot.comparison | [.blame, .trials[].outcome]' '["library","passed","start-up-stalled","hung"]'
   expect_out "The MPI library MVAPICH 4.1 ($mvapich/lib/libmpi.so.0) is at fault: MPI_Init is stuck in ranks 2-3 on node2"
   eventually none_running "^.*/programs/hello-mvapich"
 }
 
 test_stopped_ranks() {
-  sabotaged ucx-stop 2,3 --init-timeout 4 "${four[@]}" hello-mvapich
+  sabotaged ucx-stop 2,3 --init-timeout "$(stretched 4)" "${four[@]}" hello-mvapich
   expect_finding rank-stopped node2 2,3
 }
 
@@ -51,7 +51,7 @@ test_an_assertion_ends_the_job() {
   expect_finding rank-crashed node2 2
   expect_err "it was in MPI_Init"
   expect_err "resolved_device == opened_device"
-  expect_within 10
+  expect_no_deadline_passed
 }
 
 test_a_segfault_in_the_library_names_its_compiler() {
