@@ -82,13 +82,14 @@ Merit merit_of(const Candidate& a, const Candidate& b) {
           SocketAddress(b.choice.address).family() == AF_INET};
 }
 
-// Each node's best match for one candidate of one node. A team is as good as its worst member.
-struct Team {
+// Each node's best match for one candidate of one node. A set is as good as its worst member.
+struct PortSet {
   std::vector<const Candidate*> members;
   std::vector<int> left_out;
   std::optional<Merit> worst;
 
-  Team(const std::vector<std::vector<Candidate>>& nodes, size_t lead_node, const Candidate& lead) {
+  PortSet(const std::vector<std::vector<Candidate>>& nodes, size_t lead_node,
+          const Candidate& lead) {
     for (size_t node = 0; node < nodes.size(); ++node) {
       const auto merit = [&](const Candidate& other) { return merit_of(lead, other); };
       members.push_back(node == lead_node ? &lead
@@ -102,16 +103,16 @@ struct Team {
   [[nodiscard]] auto strength() const { return std::pair(-std::ssize(left_out), worst); }
 };
 
-Team best_team(const std::vector<std::vector<Candidate>>& nodes) {
+PortSet best_port_set(const std::vector<std::vector<Candidate>>& nodes) {
   const auto led_from = [&](size_t node) {
-    std::vector<Team> teams;
-    for (const Candidate& lead : nodes[node]) teams.emplace_back(nodes, node, lead);
-    return *std::ranges::max_element(teams, {}, &Team::strength);
+    std::vector<PortSet> sets;
+    for (const Candidate& lead : nodes[node]) sets.emplace_back(nodes, node, lead);
+    return *std::ranges::max_element(sets, {}, &PortSet::strength);
   };
-  Team first = led_from(0);
+  PortSet first = led_from(0);
   if (first.left_out.empty()) return first;
   // The first node may be the odd one out.
-  return std::ranges::max(first, led_from(first.left_out.back()), {}, &Team::strength);
+  return std::ranges::max(first, led_from(first.left_out.back()), {}, &PortSet::strength);
 }
 
 // The port's index for a partition, preferring full membership.
@@ -124,11 +125,11 @@ std::optional<int> pkey_index(const RdmaPort& port, int partition) {
 }
 
 // The nodes that keep a partition from joining everyone. Two limited members cannot talk.
-std::vector<int> outside_partition(const Team& team, int partition) {
+std::vector<int> outside_partition(const PortSet& ports, int partition) {
   std::vector<int> absent;
   std::vector<int> limited;
-  for (int node = 0; node < std::ssize(team.members); ++node) {
-    const RdmaPort& port = *team.members[node]->port;
+  for (int node = 0; node < std::ssize(ports.members); ++node) {
+    const RdmaPort& port = *ports.members[node]->port;
     const auto index = pkey_index(port, partition);
     if (!index) {
       absent.push_back(node);
@@ -140,31 +141,31 @@ std::vector<int> outside_partition(const Team& team, int partition) {
 }
 
 // The best partition, and the nodes that it leaves out.
-std::pair<int, std::vector<int>> choose_partition(const Team& team, const Settings& settings) {
-  std::vector<int> keys = team.members.front()->port->pkeys;
-  keys.insert(keys.end(), team.members.back()->port->pkeys.begin(),
-              team.members.back()->port->pkeys.end());
+std::pair<int, std::vector<int>> choose_partition(const PortSet& ports, const Settings& settings) {
+  std::vector<int> keys = ports.members.front()->port->pkeys;
+  keys.insert(keys.end(), ports.members.back()->port->pkeys.begin(),
+              ports.members.back()->port->pkeys.end());
   if (settings.pkey) keys = {*settings.pkey};
 
-  std::pair<int, std::vector<int>> best(0, std::vector<int>(team.members.size()));
+  std::pair<int, std::vector<int>> best(0, std::vector<int>(ports.members.size()));
   std::iota(best.second.begin(), best.second.end(), 0);
   for (const int key : keys) {
     const int partition = key & ~kFullMember;
     if (partition == 0) continue;
-    auto outside = outside_partition(team, partition);
+    auto outside = outside_partition(ports, partition);
     if (outside.size() < best.second.size()) best = {partition, std::move(outside)};
   }
   return best;
 }
 
-Agreement settle_on(const Team& team, const Settings& settings) {
-  if (!team.left_out.empty()) return {{}, Obstacle::no_common_fabric, team.left_out};
+Agreement settle_on(const PortSet& ports, const Settings& settings) {
+  if (!ports.left_out.empty()) return {{}, Obstacle::no_common_fabric, ports.left_out};
 
   std::vector<int> lacking;
   int mtu = settings.mtu.value_or(4096);
   int read_depth = 16;
-  for (int node = 0; node < std::ssize(team.members); ++node) {
-    const PortChoice& choice = team.members[node]->choice;
+  for (int node = 0; node < std::ssize(ports.members); ++node) {
+    const PortChoice& choice = ports.members[node]->choice;
     if (choice.mtu < settings.mtu.value_or(0)) lacking.push_back(node);
     mtu = std::min(mtu, choice.mtu);
     read_depth = std::min(read_depth, choice.read_depth);
@@ -172,12 +173,12 @@ Agreement settle_on(const Team& team, const Settings& settings) {
   if (!lacking.empty()) return {{}, Obstacle::mtu_too_large, lacking};
 
   // Under rdma_cm the interface that owns the address decides the partition.
-  const bool keyed = !team.members[0]->choice.by_cm;
-  const auto [partition, outside] = choose_partition(team, settings);
+  const bool keyed = !ports.members[0]->choice.by_cm;
+  const auto [partition, outside] = choose_partition(ports, settings);
   if (keyed && !outside.empty()) return {{}, Obstacle::no_common_pkey, outside};
 
   Agreement agreement;
-  for (const Candidate* member : team.members) {
+  for (const Candidate* member : ports.members) {
     Route route{NetworkKind::verbs, member->choice, {member->choice.address}};
     route.port.mtu = mtu;
     route.port.read_depth = read_depth;
@@ -199,7 +200,7 @@ Agreement agree_on_verbs(const std::vector<Party>& parties, const Settings& sett
   }
   if (!lacking.empty()) return {{}, Obstacle::no_port, lacking};
 
-  return settle_on(best_team(nodes), settings);
+  return settle_on(best_port_set(nodes), settings);
 }
 
 Agreement agree_on_tcp(const std::vector<Party>& parties, const Settings& settings) {
@@ -225,7 +226,7 @@ std::vector<std::pair<Route, Route>> alternative_routes(const Inventory& one,
   std::vector<std::pair<Route, Route>> pairs;
   if (nodes[1].empty()) return pairs;
   for (const Candidate& lead : nodes[0]) {
-    const Agreement agreement = settle_on(Team(nodes, 0, lead), {});
+    const Agreement agreement = settle_on(PortSet(nodes, 0, lead), {});
     if (!agreement.routes.empty()) pairs.emplace_back(agreement.routes[0], agreement.routes[1]);
   }
   return pairs;

@@ -25,11 +25,11 @@ inline void copy_bytes(Bytes from, MutableBytes to) {
   if (from.data() != to.data()) std::copy_n(from.data(), from.size(), to.data());
 }
 
-// Memory of ours that one peer may read directly.
-struct Window {
+// A registered region: memory of ours that one peer may read directly, by RDMA or CMA.
+struct Region {
   uint64_t address = 0;
   uint64_t size = 0;
-  uint64_t key = 0;
+  uint64_t rkey = 0;
 };
 
 // The sending half of a stream.
@@ -41,14 +41,14 @@ class Link {
   // There is no room until the link is connected.
   virtual size_t write(Bytes head, Bytes body) = 0;
 
-  // The way round the stream for bulk data. Either end may decline at any time; then use write().
+  // Bulk data can bypass the stream. Either end may decline at any time; then use write().
 
-  // Opens a window on the start of `bytes`. An empty one declines.
-  virtual Window expose(Bytes bytes) = 0;
-  virtual void withdraw(const Window& window) = 0;
-  // Reads the peer's window into `into`, which is no larger. Unless it declines by returning
+  // Registers the start of `bytes`, or all of it. An empty region declines.
+  virtual Region register_region(Bytes bytes) = 0;
+  virtual void deregister_region(const Region& region) = 0;
+  // Reads the peer's region into `into`, which is no larger. Unless it declines by returning
   // false, Reader::fetched follows, perhaps before this returns.
-  virtual bool fetch(const Window& window, MutableBytes into, uint32_t ticket) = 0;
+  virtual bool fetch(const Region& region, MutableBytes into, uint32_t ticket) = 0;
 };
 
 // The receiving half, supplied by the transport's user. It may call the Link from inside.
@@ -85,8 +85,8 @@ class TransportOwner {
 
   virtual Reader& reader(int peer) = 0;
   virtual Contact contact(int peer) = 0;
-  // Has the peer's Network::receive_oob called, by a way other than the network under test.
-  virtual void send_oob(int peer, std::string note) = 0;
+  // Out of band: reaches the peer's Network::receive_oob without the network under test.
+  virtual void send_oob(int peer, std::string message) = 0;
   virtual void report(const LinkReport& report) = 0;
   virtual void fell_back(const Failure& failure) = 0;
 };
@@ -115,7 +115,7 @@ class Transport {
 class Network : public Transport {
  public:
   [[nodiscard]] virtual uint16_t listening_port() const = 0;
-  virtual void receive_oob(int peer, std::string_view note) = 0;
+  virtual void receive_oob(int peer, std::string_view message) = 0;
 };
 
 }  // namespace minimpi

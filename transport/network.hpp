@@ -9,14 +9,14 @@
 
 namespace minimpi {
 
-// A node's release from the survey round.
+// A node's release from the survey fence.
 struct Plan {
   Route route;
   bool oversubscribed = false;  // its machine has more ranks than processors
   MINIMPI_FIELDS(route, oversubscribed)
 };
 
-// Everyone's release from the addresses round.
+// Everyone's release from the addresses fence.
 struct Directory {
   std::vector<std::vector<std::string>> addresses_of_node;
   std::vector<uint16_t> port_of_rank;

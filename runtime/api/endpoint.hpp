@@ -9,13 +9,13 @@ struct Endpoint {
   const Communicator& communicator;
   Direction direction;
   int peer;  // in the world; or MPI_ANY_SOURCE or MPI_PROC_NULL
-  Label label;
+  MatchBits match_bits;
 
   [[nodiscard]] bool is_null() const { return peer == MPI_PROC_NULL; }
 
   [[gnu::always_inline]] void announce(const Call& call, World& world,
                                        int64_t bytes = CallRecord::kNone) const {
-    call.announce(world, communicator, direction, peer, label.tag, bytes);
+    call.announce(world, communicator, direction, peer, match_bits.tag, bytes);
   }
 };
 
@@ -40,6 +40,6 @@ struct Endpoint {
 }
 
 // What MPI_PROC_NULL always has to receive.
-inline constexpr Label kFromNobody{.source = MPI_PROC_NULL};
+inline constexpr MatchBits kFromNobody{.source = MPI_PROC_NULL};
 
 }  // namespace minimpi

@@ -10,15 +10,15 @@ namespace {
 [[gnu::always_inline]] inline void start_send(World& world, Request& request, Bytes data,
                                               const Endpoint& to, SendMode mode) {
   if (mode == SendMode::standard) mode = world.engine.standard_mode;
-  if (!to.is_null()) world.engine.send(request, data, to.peer, to.label, mode);
+  if (!to.is_null()) world.engine.send(request, data, to.peer, to.match_bits, mode);
 }
 
 [[gnu::always_inline]] inline void start_receive(World& world, Request& request, MutableBytes room,
                                                  const Endpoint& from) {
   if (from.is_null()) {
-    request.label = kFromNobody;
+    request.match_bits = kFromNobody;
   } else {
-    world.engine.receive(request, room, from.peer, from.label);
+    world.engine.receive(request, room, from.peer, from.match_bits);
   }
 }
 

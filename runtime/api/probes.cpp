@@ -19,10 +19,10 @@ Unexpected* await_message(const Call& call, World& world, const Endpoint& from,
   from.announce(call, world);
   Unexpected* message = nullptr;
   world.engine.progress().wait_until([&] {
-    message = world.engine.probe(from.peer, from.label);
+    message = world.engine.probe(from.peer, from.match_bits);
     return message != nullptr;
   });
-  describe(status, message->label, message->size);
+  describe(status, message->match_bits, message->size);
   return message;
 }
 
@@ -50,13 +50,13 @@ MINIMPI_DEFINE(Iprobe)(int source, int tag, MPI_Comm comm, int* flag, MPI_Status
     required(flag, "flag") = 1;
     if (from.is_null()) return describe(status, kFromNobody, 0);
     from.announce(call, world);
-    const Unexpected* message = world.engine.probe(from.peer, from.label);
+    const Unexpected* message = world.engine.probe(from.peer, from.match_bits);
     if (message == nullptr) {
       world.engine.progress().poll_politely();
-      message = world.engine.probe(from.peer, from.label);
+      message = world.engine.probe(from.peer, from.match_bits);
     }
     *flag = message != nullptr;
-    if (message != nullptr) describe(status, message->label, message->size);
+    if (message != nullptr) describe(status, message->match_bits, message->size);
   });
 }
 
@@ -86,8 +86,8 @@ MINIMPI_DEFINE(Mrecv)
     auto& [communicator, claimed] = world.messages.at(*message, "message");
     call.concerns(*communicator);
     const Packed room = Packed::room_in(checked_buffer(buf, count, datatype));
-    call.announce(world, *communicator, Direction::receiving, claimed->sender, claimed->label.tag,
-                  std::ssize(room.bytes()));
+    call.announce(world, *communicator, Direction::receiving, claimed->sender,
+                  claimed->match_bits.tag, std::ssize(room.bytes()));
     Request request;
     world.engine.receive(request, room.bytes(), std::move(claimed));
     world.messages.remove(std::exchange(*message, MPI_MESSAGE_NULL));

@@ -44,7 +44,7 @@ void RequestList::wait_for_all() {
     if (std::exchange(announced, true) && world_.engine.progress().poll() && !operation->pending) {
       continue;
     }
-    announce(*operation, operation->peer, operation->label.tag);
+    announce(*operation, operation->peer, operation->match_bits.tag);
     world_.engine.wait(*operation);
   }
 }
@@ -76,11 +76,11 @@ void RequestList::announce_pending() const {
     if (operation == nullptr || !operation->pending) continue;
     if (first == nullptr) first = operation;
     same_peer &= operation->peer == first->peer;
-    same_tag &= operation->label.tag == first->label.tag;
+    same_tag &= operation->match_bits.tag == first->match_bits.tag;
   }
   if (first == nullptr) return;
   announce(*first, same_peer ? first->peer : MPI_ANY_SOURCE,
-           same_tag ? first->label.tag : MPI_ANY_TAG);
+           same_tag ? first->match_bits.tag : MPI_ANY_TAG);
 }
 
 [[gnu::always_inline]] inline void RequestList::finish_one(size_t index, MPI_Status* status) {

@@ -8,13 +8,13 @@ namespace minimpi {
 inline void check_status(const MPI_Status* status) { not_null(status, "status"); }
 
 // MPI_ERROR is left alone, as the standard asks.
-inline void describe(MPI_Status* status, const Label& label, uint64_t size,
+inline void describe(MPI_Status* status, const MatchBits& match_bits, uint64_t size,
                      bool cancelled = false) {
   if (status == MPI_STATUS_IGNORE) return;
   status->count_lo = static_cast<int>(size);
   status->count_hi_and_cancelled = static_cast<int>(size >> 32 << 1) | (cancelled ? 1 : 0);
-  status->MPI_SOURCE = label.source;
-  status->MPI_TAG = label.tag;
+  status->MPI_SOURCE = match_bits.source;
+  status->MPI_TAG = match_bits.tag;
 }
 
 inline void describe_nothing(MPI_Status* status) {
@@ -35,11 +35,12 @@ inline bool cancelled_in(const MPI_Status& status) {
 [[gnu::always_inline]] inline void finish_receive(const Request& request, const Packed& room,
                                                   MPI_Status* status) {
   room.write_back(request.received());
-  describe(status, request.label, request.received());
+  describe(status, request.match_bits, request.received());
   if (!request.truncated()) return;
   reject(MPI_ERR_TRUNCATE,
          "count leaves room for {} bytes, but the message from rank {} with tag {} has {}",
-         request.buffer.size(), request.label.source, request.label.tag, request.message_size);
+         request.buffer.size(), request.match_bits.source, request.match_bits.tag,
+         request.message_size);
 }
 
 }  // namespace minimpi

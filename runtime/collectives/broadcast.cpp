@@ -26,7 +26,7 @@ class Tree {
     try {
       if (place_ != 0) team_.receive(wanted_by(place_, place_ + span_), parent());
     } catch (const MpiError&) {
-      send_regrets();
+      send_failure();
       throw;
     }
     for_each_child([&](int step) {
@@ -34,8 +34,8 @@ class Tree {
     });
   }
 
-  void send_regrets() {
-    for_each_child([&](int step) { team_.send_regrets(team_.ahead(step)); });
+  void send_failure() {
+    for_each_child([&](int step) { team_.send_failure(team_.ahead(step)); });
   }
 
   void signal_up() {
@@ -59,10 +59,10 @@ class Tree {
 };
 
 // The root copies each piece once, and the others copy it out while the next goes in.
-void broadcast_by_shelf(Team& team, MutableBytes data, int root) {
+void broadcast_by_bounce_buffer(Team& team, MutableBytes data, int root) {
   constexpr size_t kSlots = 4;
-  const MutableBytes shelf = team.shelf_of(root);
-  const size_t slot_size = shelf.size() / kSlots;
+  const MutableBytes bounce = team.bounce_buffer_of(root);
+  const size_t slot_size = bounce.size() / kSlots;
   const size_t pieces = (data.size() + slot_size - 1) / slot_size;
   const auto await_readers = [&] {
     for (int step = 1; step < team.size(); ++step) team.receive({}, team.ahead(step));
@@ -70,7 +70,7 @@ void broadcast_by_shelf(Team& team, MutableBytes data, int root) {
   for (size_t i = 0; i < pieces; ++i) {
     const MutableBytes piece =
         data.subspan(i * slot_size, std::min(slot_size, data.size() - i * slot_size));
-    const MutableBytes slot = shelf.subspan(i % kSlots * slot_size, piece.size());
+    const MutableBytes slot = bounce.subspan(i % kSlots * slot_size, piece.size());
     if (team.rank() == root) {
       if (i >= kSlots) await_readers();
       copy_bytes(piece, slot);
@@ -114,8 +114,8 @@ void release(Team& team, int root) {
 }
 
 void barrier(Team& team) {
-  if (team.can_meet()) {
-    team.meet([](MutableBytes /*outcome*/) {});
+  if (team.has_shm_barrier()) {
+    team.shm_barrier([](MutableBytes /*result*/) {});
     return;
   }
   // Dissemination: after each round, a rank has heard from twice as many.
@@ -127,13 +127,14 @@ void barrier(Team& team) {
 void broadcast(Team& team, MutableBytes data, int root) {
   team.agree_on(data.size());
   if (team.shares_memory()) {
-    if (data.size() >= kLongOnNode && team.size() > 2) return broadcast_by_shelf(team, data, root);
+    if (data.size() >= kLongOnNode && team.size() > 2)
+      return broadcast_by_bounce_buffer(team, data, root);
   } else if (data.size() >= kLongBetweenNodes && team.size() > 4) {
     return broadcast_in_slices(team, data, root);
   }
   Tree(team, root).send_down([&](int, int) { return data; });
 }
 
-void broadcast_regrets(Team& team, int root) { Tree(team, root).send_regrets(); }
+void broadcast_failure(Team& team, int root) { Tree(team, root).send_failure(); }
 
 }  // namespace minimpi::flat

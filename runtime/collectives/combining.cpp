@@ -7,7 +7,7 @@ namespace {
 
 // From here on, it pays to have each rank combine only a share of the elements.
 constexpr size_t kLongReduction = 32 << 10;
-static_assert(kLongReduction < Meeting::kOutcomeSize);
+static_assert(kLongReduction < ShmBarrier::kResultSize);
 
 // Combines operands that are all within reach, in the order that Cube would.
 template <class OperandOf>
@@ -42,29 +42,31 @@ class Fold {
   OperandOf operand_of_;
 };
 
-void allreduce_by_meeting(Team& team, Bytes input, MutableBytes output,
-                          const Reduction& reduction) {
+void allreduce_by_shm_barrier(Team& team, Bytes input, MutableBytes output,
+                              const Reduction& reduction) {
   team.agree_on(input.size());
-  copy_bytes(input, team.shelf_of(team.rank()));
+  copy_bytes(input, team.bounce_buffer_of(team.rank()));
   const Fold fold(team.size(), reduction,
-                  [&](int rank) { return team.shelf_of(rank).first(input.size()); });
+                  [&](int rank) { return team.bounce_buffer_of(rank).first(input.size()); });
   const Bytes result =
-      team.meet([&](MutableBytes outcome) { fold.into(outcome.first(input.size())); });
+      team.shm_barrier([&](MutableBytes room) { fold.into(room.first(input.size())); });
   copy_bytes(result.first(input.size()), output);
 }
 
-bool suits_shelves(const Team& team, Bytes input, const Reduction& reduction) {
+bool suits_bounce_buffers(const Team& team, Bytes input, const Reduction& reduction) {
   return input.size() >= kLongReduction && team.shares_memory() && team.size() > 1 &&
-         reduction.element_size() <= Segment::kShelfSize / team.size();
+         reduction.element_size() <= Segment::kBounceBufferSize / team.size();
 }
 
-// A shelf's worth at a time. Each rank puts out the shares that others will combine, combines its
-// own into the gap, and then takes every share of the result, unless `output` is empty.
-void reduce_on_shelves(Team& team, Bytes input, MutableBytes output, const Reduction& reduction) {
+// A bounce buffer's worth at a time. Each rank puts out the shares that others will combine,
+// combines its own into the gap, and then takes every share of the result, unless `output` is
+// empty.
+void reduce_on_bounce_buffers(Team& team, Bytes input, MutableBytes output,
+                              const Reduction& reduction) {
   team.agree_on(input.size());
   const size_t element = reduction.element_size();
-  const MutableBytes shelf = team.shelf_of(team.rank());
-  const size_t most = shelf.size() / element * element;
+  const MutableBytes bounce = team.bounce_buffer_of(team.rank());
+  const size_t most = bounce.size() / element * element;
   for (size_t start = 0; start < input.size(); start += most) {
     const Bytes block = input.subspan(start, std::min(most, input.size() - start));
     const auto share_of = [&](int rank) {
@@ -74,16 +76,17 @@ void reduce_on_shelves(Team& team, Bytes input, MutableBytes output, const Reduc
     };
     const Range own = share_of(team.rank());
     for (const Range others : {Range{0, own.begin}, Range{own.end, block.size()}}) {
-      copy_bytes(others.of(block), others.of(shelf));
+      copy_bytes(others.of(block), others.of(bounce));
     }
     flat::barrier(team);
     Fold(team.size(), reduction, [&](int rank) {
-      return own.of(rank == team.rank() ? block : Bytes(team.shelf_of(rank)));
-    }).into(own.of(shelf));
+      return own.of(rank == team.rank() ? block : Bytes(team.bounce_buffer_of(rank)));
+    }).into(own.of(bounce));
     flat::barrier(team);
     for (int step = 0; !output.empty() && step < team.size(); ++step) {
       const Range share = share_of(team.ahead(step));
-      copy_bytes(share.of(team.shelf_of(team.ahead(step))), share.of(output.subspan(start)));
+      copy_bytes(share.of(team.bounce_buffer_of(team.ahead(step))),
+                 share.of(output.subspan(start)));
     }
     // A shorter block has other shares, so nobody may still be reading this one.
     if (input.size() - start < 2 * most) flat::barrier(team);
@@ -93,8 +96,9 @@ void reduce_on_shelves(Team& team, Bytes input, MutableBytes output, const Reduc
 }  // namespace
 
 void reduce(Team& team, Bytes input, MutableBytes output, const Reduction& reduction, int root) {
-  if (suits_shelves(team, input, reduction)) {
-    return reduce_on_shelves(team, input, team.rank() == root ? output : MutableBytes{}, reduction);
+  if (suits_bounce_buffers(team, input, reduction)) {
+    return reduce_on_bounce_buffers(team, input, team.rank() == root ? output : MutableBytes{},
+                                    reduction);
   }
   const bool is_short = input.size() < kLongReduction;
   Cube cube(team, input, output, reduction);
@@ -106,11 +110,12 @@ void reduce(Team& team, Bytes input, MutableBytes output, const Reduction& reduc
 }
 
 void allreduce(Team& team, Bytes input, MutableBytes output, const Reduction& reduction) {
-  if (suits_shelves(team, input, reduction)) {
-    return reduce_on_shelves(team, input, output, reduction);
+  if (suits_bounce_buffers(team, input, reduction)) {
+    return reduce_on_bounce_buffers(team, input, output, reduction);
   }
   const bool is_short = input.size() < kLongReduction;
-  if (is_short && team.can_meet()) return allreduce_by_meeting(team, input, output, reduction);
+  if (is_short && team.has_shm_barrier())
+    return allreduce_by_shm_barrier(team, input, output, reduction);
   Cube cube(team, input, output, reduction);
   if (!cube.has_corner()) return team.receive(output, team.rank() - 1);
   if (is_short) {

@@ -14,7 +14,7 @@ void barrier(Team& team);
 
 void broadcast(Team& team, MutableBytes data, int root);
 // For a root that has failed to get the data.
-void broadcast_regrets(Team& team, int root);
+void broadcast_failure(Team& team, int root);
 
 // `output` may be empty at all but the root. If not, it serves as room to work in.
 void reduce(Team& team, Bytes input, MutableBytes output, const Reduction& reduction, int root);

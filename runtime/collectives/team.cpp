@@ -58,7 +58,7 @@ void Team::exchange(Bytes outgoing, int to, MutableBytes incoming, int from) {
   if (to != kNobody) start_send(sending, outgoing, to);
   if (from != kNobody) start_receive(receiving, incoming, from);
   await(receiving, Direction::receiving, from);
-  if (sending.pending && from != kNobody && receiving.label.source != total_) {
+  if (sending.pending && from != kNobody && receiving.match_bits.source != total_) {
     // In another algorithm, the receive for this might never come.
     engine_.cancel_send(sending, member(to).in_world);
   }
@@ -86,48 +86,48 @@ void Team::exchange_all(std::span<const Part> outgoing, std::span<const Part> in
 }
 
 template <class Test>
-int Team::find_seat(Test test) const {
+int Team::find_entry(Test test) const {
   for (int step = 1; step < size_; ++step) {
     if (test(engine_.node().index_of(member(ahead(step)).in_world))) return ahead(step);
   }
   return kNobody;
 }
 
-Bytes Team::meet(const std::function<void(MutableBytes outcome)>& conclude) {
-  // It precedes the outcome: two ranks whose totals differ, if any do.
-  struct alignas(std::max_align_t) Dispute {
+Bytes Team::shm_barrier(const std::function<void(MutableBytes result)>& conclude) {
+  // Stored in front of the result: two ranks whose totals differ, if any do.
+  struct alignas(std::max_align_t) Mismatch {
     std::array<int, 2> ranks;
     std::array<int, 2> totals;
   };
-  Meeting& meeting = engine_.node().meeting();
-  auto& dispute = *reinterpret_cast<Dispute*>(meeting.outcome().data());
-  const MutableBytes outcome = meeting.outcome().subspan(sizeof dispute);
-  const auto is_elsewhere = [&](size_t seat) {
-    const Meeting::Purpose& theirs = meeting.purpose_of(seat);
-    return theirs.subject != call_.communicator || theirs.kind != tag_;
+  ShmBarrier& barrier = engine_.node().barrier();
+  auto& mismatch = *reinterpret_cast<Mismatch*>(barrier.result().data());
+  const MutableBytes result = barrier.result().subspan(sizeof mismatch);
+  const auto is_elsewhere = [&](size_t entry) {
+    const ShmBarrier::Call& theirs = barrier.call_of(entry);
+    return theirs.communicator != call_.communicator || theirs.kind != tag_;
   };
 
-  if (!meeting.arrive({call_.communicator, tag_, total_})) {
-    await_meeting(find_seat([&](size_t seat) { return !meeting.has_come(seat); }));
-  } else if (const int stray = find_seat(is_elsewhere); stray != kNobody) {
-    await_meeting(stray);  // for ever, which the head can prove and explain
+  if (!barrier.arrive({call_.communicator, tag_, total_})) {
+    await_release(find_entry([&](size_t entry) { return !barrier.has_arrived(entry); }));
+  } else if (const int stray = find_entry(is_elsewhere); stray != kNobody) {
+    await_release(stray);  // for ever, which the head can prove and explain
   } else {
     int theirs = total_;
     const int other =
-        find_seat([&](size_t seat) { return (theirs = meeting.purpose_of(seat).size) != total_; });
-    dispute = {{rank_, other}, {total_, theirs}};
-    if (other == kNobody) conclude(outcome);
-    engine_.node().adjourn_meeting();
+        find_entry([&](size_t entry) { return (theirs = barrier.call_of(entry).size) != total_; });
+    mismatch = {{rank_, other}, {total_, theirs}};
+    if (other == kNobody) conclude(result);
+    engine_.node().release_barrier();
   }
-  if (dispute.ranks[1] == kNobody) return outcome;
-  const int side = dispute.totals[0] == total_ ? 1 : 0;
-  reject_sizes(total_, dispute.totals[side], number_of(dispute.ranks[side]));
+  if (mismatch.ranks[1] == kNobody) return result;
+  const int side = mismatch.totals[0] == total_ ? 1 : 0;
+  reject_sizes(total_, mismatch.totals[side], number_of(mismatch.ranks[side]));
 }
 
-void Team::await_meeting(int missing) {
+void Team::await_release(int missing) {
   if (missing != kNobody) call_.peer = member(missing).in_world;
   slot_.call.store(call_);
-  engine_.progress().wait_until([&] { return !engine_.node().meeting().waiting(); });
+  engine_.progress().wait_until([&] { return !engine_.node().barrier().waiting(); });
 }
 
 void Team::send_to_self(Bytes data, MutableBytes room) const {
@@ -139,8 +139,8 @@ void Team::send_to_self(Bytes data, MutableBytes room) const {
   copy_bytes(data, room);
 }
 
-void Team::send_regrets(int to) {
-  total_ = kRegrets;
+void Team::send_failure(int to) {
+  total_ = kFailed;
   send({}, to);
 }
 
@@ -166,13 +166,13 @@ void Team::await(const Request& request, Direction direction, int other) {
 }
 
 void Team::check_size(const Request& receive, int from) const {
-  if (receive.label.source == kRegrets) {
+  if (receive.match_bits.source == kFailed) {
     reject(MPI_ERR_OTHER, "the data was to come through rank {}, where the call failed",
            number_of(from));
   }
-  const bool same_total = receive.label.source == total_;
+  const bool same_total = receive.match_bits.source == total_;
   const size_t here = same_total ? receive.buffer.size() : total_;
-  const size_t there = same_total ? receive.message_size : receive.label.source;
+  const size_t there = same_total ? receive.message_size : receive.match_bits.source;
   if (here != there) reject_sizes(here, there, number_of(from));
 }
 

@@ -30,19 +30,19 @@ class Team {
   }
 
   [[nodiscard]] bool shares_memory() const { return leaders_.size() == 1; }
-  // Only if it shares memory. A rank's shelf is its own again when the call returns.
-  [[nodiscard]] MutableBytes shelf_of(int rank) const {
-    return engine_.node().shelf_of(member(rank).in_world);
+  // Only if it shares memory. A rank's bounce buffer is its own again when the call returns.
+  [[nodiscard]] MutableBytes bounce_buffer_of(int rank) const {
+    return engine_.node().bounce_buffer_of(member(rank).in_world);
   }
 
-  // It is all the ranks of a node, and they take turns on the processors.
-  [[nodiscard]] bool can_meet() const {
+  // The team is all the ranks of an oversubscribed node.
+  [[nodiscard]] bool has_shm_barrier() const {
     return size_ > 2 && shares_memory() && engine_.progress().oversubscribed() &&
            std::cmp_equal(size_, engine_.node().ranks());
   }
-  // A barrier, if it can meet. The last to come has conclude() fill in the outcome, for all to
+  // Only if it has one. The last to arrive has conclude() fill in the result, for all to
   // read. Throws if the ranks do not agree on the total.
-  Bytes meet(const std::function<void(MutableBytes outcome)>& conclude);
+  Bytes shm_barrier(const std::function<void(MutableBytes result)>& conclude);
 
   // It spans nodes, and has more ranks than leaders.
   [[nodiscard]] bool has_tiers() const {
@@ -65,10 +65,10 @@ class Team {
   void exchange_all(std::span<const Part> outgoing, std::span<const Part> incoming);
   void send_to_self(Bytes data, MutableBytes room) const;
   // In place of a message that we failed to get: its receiver then fails too, instead of waiting.
-  void send_regrets(int to);
+  void send_failure(int to);
 
  private:
-  static constexpr int kRegrets = -1;
+  static constexpr int kFailed = -1;
 
   // As the communicator numbers it.
   [[nodiscard]] int number_of(int rank) const {
@@ -81,10 +81,10 @@ class Team {
   void start_receive(Request& request, MutableBytes room, int from);
   void await(const Request& request, Direction direction, int other);
   void check_size(const Request& receive, int from) const;
-  void await_meeting(int missing);
-  // The next rank round the ring whose seat at the meeting passes the test; or nobody.
+  void await_release(int missing);
+  // The next rank round the ring whose entry at the barrier passes the test; or nobody.
   template <class Test>
-  int find_seat(Test test) const;
+  int find_entry(Test test) const;
 
   Engine& engine_;
   BoardSlot& slot_;

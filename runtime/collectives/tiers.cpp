@@ -19,7 +19,7 @@ void broadcast(Team& team, MutableBytes data, int root) {
   try {
     if (tiers.leads()) flat::broadcast(tiers.leaders, data, tiers.root);
   } catch (const MpiError&) {
-    flat::broadcast_regrets(tiers.node, tiers.leader);
+    flat::broadcast_failure(tiers.node, tiers.leader);
     throw;
   }
   flat::broadcast(tiers.node, data, tiers.leader);

@@ -28,7 +28,7 @@ void locate_caller(uint64_t return_address, BlockedReport& blocked) {
   blocked.offset = address - module->l_addr;
 }
 
-bool is_of_collective(const Unexpected& message) { return message.label.context % 2 == 1; }
+bool is_of_collective(const Unexpected& message) { return message.match_bits.context % 2 == 1; }
 
 // A collective's first, then those of the rank that is waited for, then those with the tag.
 std::vector<WaitingMessage> likeliest_of(const Unexpected* first, const CallRecord& call) {
@@ -36,12 +36,12 @@ std::vector<WaitingMessage> likeliest_of(const Unexpected* first, const CallReco
   for (const Unexpected* message = first; message != nullptr; message = message->among_all.next) {
     const bool collective = is_of_collective(*message);
     const bool from_peer = call.peer == message->sender || call.peer == MPI_ANY_SOURCE;
-    if (!collective && !from_peer && call.tag != message->label.tag) continue;
+    if (!collective && !from_peer && call.tag != message->match_bits.tag) continue;
     auto& kept = by_likelihood[collective ? 0 : from_peer ? 1 : 2];
     if (kept.size() == kMostUnreceivedShown) continue;
     kept.push_back(
-        {message->sender, message->label.tag, message->size,
-         collective ? "MPI_" + std::string(kCollectiveNames.at(message->label.tag)) : ""});
+        {message->sender, message->match_bits.tag, message->size,
+         collective ? "MPI_" + std::string(kCollectiveNames.at(message->match_bits.tag)) : ""});
   }
   std::vector<WaitingMessage> all;
   for (const auto& kept : by_likelihood) all.insert(all.end(), kept.begin(), kept.end());
@@ -51,7 +51,7 @@ std::vector<WaitingMessage> likeliest_of(const Unexpected* first, const CallReco
 }  // namespace
 
 std::optional<BlockedReport> Engine::blocked_report() const {
-  BlockedReport blocked{.balance = local_.meeting().balance() *
+  BlockedReport blocked{.balance = local_.barrier().balance() *
                                    weight_of_link(-1, job_.node_of_rank[job_.rank])};
   for (const Peer& other : peers_) {
     if (other.has_work()) return std::nullopt;

@@ -33,10 +33,10 @@ void Engine::send_with_care(Request& request, Peer& receiver, SendMode mode) {
     // A rank that only sends has had no reason to notice returned credit.
     progress_.poll();
     if (receiver.has_credit_for(size)) {
-      return receiver.send_eagerly(request, request.buffer, request.label);
+      return receiver.send_eagerly(request, request.buffer, request.match_bits);
     }
   }
-  receiver.offer(request);
+  receiver.send_rts(request);
 }
 
 void Engine::deliver(Unexpected& message, Request& receive) {
@@ -73,8 +73,8 @@ Contact Engine::contact(int rank) {
           directory_.port_of_rank.at(rank)};
 }
 
-void Engine::send_oob(int rank, std::string note) {
-  bootstrap_.send(OobMessage{job_.rank, rank, std::move(note)});
+void Engine::send_oob(int rank, std::string message) {
+  bootstrap_.send(OobMessage{job_.rank, rank, std::move(message)});
 }
 
 }  // namespace minimpi

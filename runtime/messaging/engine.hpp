@@ -18,30 +18,31 @@ class Engine final : private TransportOwner {
   uint16_t open_network(const Route& route, const std::filesystem::path& libraries);
   void learn(Directory directory) { directory_ = std::move(directory); }
 
-  [[gnu::always_inline]] void send(Request& request, Bytes data, int to, Label label,
+  [[gnu::always_inline]] void send(Request& request, Bytes data, int to, MatchBits match_bits,
                                    SendMode mode = SendMode::standard) {
-    request.start({const_cast<std::byte*>(data.data()), data.size()}, label);
+    request.start({const_cast<std::byte*>(data.data()), data.size()}, match_bits);
     Peer& receiver = peer(to);
     if (mode == SendMode::standard && receiver.is_small(data.size()) &&
         receiver.has_credit_for(data.size())) {
-      return receiver.send_eagerly(request, data, label);
+      return receiver.send_eagerly(request, data, match_bits);
     }
     send_with_care(request, receiver, mode);
   }
   // `from` may be MPI_ANY_SOURCE.
-  [[gnu::always_inline]] void receive(Request& request, MutableBytes room, int from, Label wanted) {
+  [[gnu::always_inline]] void receive(Request& request, MutableBytes room, int from,
+                                      MatchBits wanted) {
     request.start(room, wanted);
     if (Unexpected* message = probe(from, wanted)) return deliver(*message, request);
     matcher_.post(request, wanted.from(from));
   }
 
-  Unexpected* probe(int from, Label wanted) { return matcher_.find_message(wanted.from(from)); }
+  Unexpected* probe(int from, MatchBits wanted) { return matcher_.find_message(wanted.from(from)); }
   // Keeps a probed message from every receive but the one that is handed it.
   std::unique_ptr<Unexpected> claim(Unexpected& message) { return matcher_.take_message(message); }
   void receive(Request& request, MutableBytes room, std::unique_ptr<Unexpected> claimed);
 
   // Either way the request completes, and then says whether it was cancelled in time.
-  void cancel_send(const Request& request, int to) { peer(to).retract(request); }
+  void cancel_send(const Request& request, int to) { peer(to).cancel(request); }
   void cancel_receive(Request& request);
 
   void wait(const Request& request) {
@@ -69,7 +70,7 @@ class Engine final : private TransportOwner {
 
   Reader& reader(int rank) override;
   Contact contact(int rank) override;
-  void send_oob(int rank, std::string note) override;
+  void send_oob(int rank, std::string message) override;
   void report(const LinkReport& report) override { bootstrap_.send(report); }
   void fell_back(const Failure& failure) override { bootstrap_.send(Fallback{failure}); }
 

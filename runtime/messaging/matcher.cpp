@@ -22,7 +22,7 @@ Request* Matcher::earliest_receive(Request* exact, Pattern message) const {
 
 void Matcher::file(Unexpected& message, int shape) {
   messages_.add(message.by_shape[shape], message,
-                message.label.from(message.sender).in_shape(shape));
+                message.match_bits.from(message.sender).in_shape(shape));
 }
 
 void Matcher::file_all_by(int shape) {
@@ -40,9 +40,9 @@ Unexpected& Matcher::keep(std::unique_ptr<Unexpected> message) {
   return *message.release();
 }
 
-Unexpected* Matcher::find_offer(int sender, uint32_t id) const {
+Unexpected* Matcher::find_rts(int sender, uint32_t id) const {
   return arrivals_.find([&](const Unexpected& message) {
-    return message.sender == sender && message.offer && message.offer->id == id;
+    return message.sender == sender && message.rts && message.rts->id == id;
   });
 }
 

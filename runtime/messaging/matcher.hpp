@@ -16,9 +16,9 @@ namespace minimpi {
 // A message that came before its receive.
 struct Unexpected {
   int sender;  // in the world
-  Label label;
+  MatchBits match_bits;
   size_t size;
-  std::optional<Transfer> offer;
+  std::optional<Transfer> rts;
   std::unique_ptr<std::byte[]> payload;  // if it is eager
   Hook<Unexpected> among_all;
   std::array<Entry<Unexpected>, Pattern::kShapes> by_shape;
@@ -56,7 +56,7 @@ class Matcher {
     if (!filed_by_[wanted.shape()]) file_all_by(wanted.shape());
     return messages_.find(wanted);
   }
-  [[nodiscard]] Unexpected* find_offer(int sender, uint32_t id) const;
+  [[nodiscard]] Unexpected* find_rts(int sender, uint32_t id) const;
   [[nodiscard]] const Unexpected* earliest_message() const { return arrivals_.front(); }
   std::unique_ptr<Unexpected> take_message(Unexpected& message);
 

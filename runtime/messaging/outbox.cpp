@@ -12,10 +12,10 @@ Outbox::Packet& Outbox::hold(const Packet& packet) {
   return waiting_.emplace_back(packet);
 }
 
-void Outbox::post(PacketKind kind, const Label& label, const Transfer& transfer,
+void Outbox::post(PacketKind kind, const MatchBits& match_bits, const Transfer& transfer,
                   Request* completes) {
-  post(Envelope{kind, label.context, label.source, label.tag, sizeof transfer}, bytes_of(transfer),
-       completes);
+  post(Envelope{kind, match_bits.context, match_bits.source, match_bits.tag, sizeof transfer},
+       bytes_of(transfer), completes);
   if (waiting_.empty()) return;
   Packet& held = waiting_.back();
   held.own_body = transfer;

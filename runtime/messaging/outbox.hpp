@@ -29,7 +29,7 @@ class Outbox {
     ++packets_sent_;
     if (completes != nullptr) completes->complete();
   }
-  void post(PacketKind kind, const Label& label, const Transfer& transfer,
+  void post(PacketKind kind, const MatchBits& match_bits, const Transfer& transfer,
             Request* completes = nullptr);
   // Sends data packets, between which other packets can pass.
   void stream(uint32_t transfer, Bytes data, Request& completes);

@@ -18,18 +18,18 @@ Peer::Peer(int rank, Transport& transport, Matcher& matcher, std::vector<Outbox*
       eager_limit_(std::min(transport.eager_limit(), allowance / 4)),
       credit_(allowance) {}
 
-void Peer::offer(Request& send) {
+void Peer::send_rts(Request& send) {
   const size_t size = send.buffer.size();
-  const Window window = is_small(size) ? Window{} : outbox_.link().expose(send.buffer);
+  const Region region = is_small(size) ? Region{} : outbox_.link().register_region(send.buffer);
   const uint32_t id = next_id_++;
-  sending_[id] = {&send, window};
-  outbox_.post(PacketKind::offer, send.label, {.id = id, .end = size, .window = window});
+  sending_[id] = {&send, region};
+  outbox_.post(PacketKind::rts, send.match_bits, {.id = id, .end = size, .region = region});
 }
 
-void Peer::retract(const Request& send) {
-  const auto offered = std::ranges::find_if(
+void Peer::cancel(const Request& send) {
+  const auto found = std::ranges::find_if(
       sending_, [&](const auto& entry) { return entry.second.request == &send; });
-  if (offered != sending_.end()) outbox_.post(PacketKind::retract, {}, {.id = offered->first});
+  if (found != sending_.end()) outbox_.post(PacketKind::cancel, {}, {.id = found->first});
 }
 
 MutableBytes Peer::begin_packet(const Envelope& envelope) {
@@ -50,24 +50,25 @@ void Peer::end_packet(const Envelope& envelope) {
       buffering_ = nullptr;
       if (filling_ != nullptr) finish_eager(*std::exchange(filling_, nullptr));
       return;
-    case PacketKind::offer: return on_offer(envelope.label(), transfer_);
-    case PacketKind::ask: return on_ask(transfer_);
-    case PacketKind::window: return fetch_or_ask(transfer_.id, transfer_.window);
+    case PacketKind::rts: return on_rts(envelope.match_bits(), transfer_);
+    case PacketKind::cts: return on_cts(transfer_);
+    case PacketKind::fin: return on_fin(transfer_.id);
+    case PacketKind::region: return fetch_or_answer(transfer_.id, transfer_.region);
     case PacketKind::data: return on_data(envelope.tag, envelope.body_size);
     case PacketKind::credit: credit_ += envelope.tag; return;
-    case PacketKind::retract: return on_retract(transfer_.id);
-    case PacketKind::retracted: return on_retracted(transfer_.id);
+    case PacketKind::cancel: return on_cancel(transfer_.id);
+    case PacketKind::cancelled: return on_cancelled(transfer_.id);
   }
 }
 
 MutableBytes Peer::begin_eager(const Envelope& envelope) {
   const size_t size = envelope.body_size;
-  filling_ = matcher_.take_receive(envelope.label().from(rank_));
+  filling_ = matcher_.take_receive(envelope.match_bits().from(rank_));
   if (filling_ != nullptr) {
-    filling_->match(envelope.label(), size);
+    filling_->match(envelope.match_bits(), size);
     return room_of(*filling_);
   }
-  auto message = std::make_unique<Unexpected>(Unexpected{rank_, envelope.label(), size});
+  auto message = std::make_unique<Unexpected>(Unexpected{rank_, envelope.match_bits(), size});
   if (size > 0) message->payload.reset(new std::byte[size]);
   buffering_ = &matcher_.keep(std::move(message));
   return {buffering_->payload.get(), size};
@@ -79,9 +80,9 @@ void Peer::return_credit() {
 }
 
 void Peer::deliver(std::unique_ptr<Unexpected> message, Request& receive) {
-  receive.match(message->label, message->size);
-  if (message->offer) {
-    accept(*message->offer, receive);
+  receive.match(message->match_bits, message->size);
+  if (message->rts) {
+    accept(*message->rts, receive);
   } else if (message.get() == buffering_) {
     redirect(room_of(receive));
     filling_ = &receive;
@@ -92,74 +93,79 @@ void Peer::deliver(std::unique_ptr<Unexpected> message, Request& receive) {
   }
 }
 
-void Peer::on_offer(const Label& label, const Transfer& offer) {
-  if (Request* receive = matcher_.take_receive(label.from(rank_))) {
-    receive->match(label, offer.end);
-    accept(offer, *receive);
+void Peer::on_rts(const MatchBits& match_bits, const Transfer& rts) {
+  if (Request* receive = matcher_.take_receive(match_bits.from(rank_))) {
+    receive->match(match_bits, rts.end);
+    accept(rts, *receive);
   } else {
-    matcher_.keep(std::make_unique<Unexpected>(Unexpected{rank_, label, offer.end, offer}));
+    matcher_.keep(std::make_unique<Unexpected>(Unexpected{rank_, match_bits, rts.end, rts}));
   }
 }
 
-void Peer::accept(const Transfer& offer, Request& receive) {
-  receiving_[offer.id] = {&receive};
-  fetch_or_ask(offer.id, offer.window);
+void Peer::accept(const Transfer& rts, Request& receive) {
+  receiving_[rts.id] = {&receive};
+  fetch_or_answer(rts.id, rts.region);
 }
 
-void Peer::fetch_or_ask(uint32_t id, const Window& window) {
+void Peer::fetch_or_answer(uint32_t id, const Region& region) {
   const Receiving& receiving = receiving_.at(id);
   const MutableBytes rest = room_of(*receiving.request).subspan(receiving.offset);
-  if (window.size == 0 || rest.empty()) return ask(id, !is_small(rest.size()));
-  if (!outbox_.link().fetch(window, rest.first(std::min(rest.size(), window.size)), id)) {
-    ask(id, false);
+  if (region.size == 0 || rest.empty()) return answer(id, !is_small(rest.size()));
+  if (!outbox_.link().fetch(region, rest.first(std::min(rest.size(), region.size)), id)) {
+    answer(id, false);
   }
 }
 
 void Peer::fetched(uint32_t id, size_t count) {
   Receiving& receiving = receiving_.at(id);
   receiving.offset += count;
-  ask(id, count > 0 && !is_small(receiving.request->received() - receiving.offset));
+  answer(id, count > 0 && !is_small(receiving.request->received() - receiving.offset));
 }
 
-void Peer::ask(uint32_t id, bool can_fetch) {
+void Peer::answer(uint32_t id, bool can_fetch) {
   const auto [receive, offset] = receiving_.at(id);
-  // With nothing left to ask for, this is what completes the send, so the receive waits for it to
-  // leave: our next call to MPI might be a long way off.
-  const bool last = offset == receive->received();
-  if (last) receiving_.erase(id);
-  outbox_.post(PacketKind::ask, {}, {id, can_fetch ? 1U : 0U, offset, receive->received()},
-               last ? receive : nullptr);
+  if (offset < receive->received()) {
+    return outbox_.post(PacketKind::cts, {},
+                        {id, can_fetch ? 1U : 0U, offset, receive->received()});
+  }
+  // The FIN is what completes the send, so the receive completes only once it has left: our next
+  // call to MPI might be a long way off.
+  receiving_.erase(id);
+  outbox_.post(PacketKind::fin, {}, {.id = id}, receive);
 }
 
-void Peer::on_ask(const Transfer& ask) {
-  auto& [send, window] = sending_.at(ask.id);
-  if (window.size > 0) outbox_.link().withdraw(window);
-  const Bytes rest = send->buffer.subspan(ask.offset, ask.end - ask.offset);
-  window = ask.can_fetch != 0 ? outbox_.link().expose(rest) : Window{};
-  if (window.size > 0) {
-    return outbox_.post(PacketKind::window, {}, {.id = ask.id, .window = window});
+void Peer::on_cts(const Transfer& cts) {
+  auto& [send, region] = sending_.at(cts.id);
+  if (region.size > 0) outbox_.link().deregister_region(region);
+  const Bytes rest = send->buffer.subspan(cts.offset, cts.end - cts.offset);
+  region = cts.can_fetch != 0 ? outbox_.link().register_region(rest) : Region{};
+  if (region.size > 0) {
+    return outbox_.post(PacketKind::region, {}, {.id = cts.id, .region = region});
   }
-  if (rest.empty()) {
-    send->complete();
-  } else {
-    outbox_.stream(ask.id, rest, *send);
-  }
-  sending_.erase(ask.id);
+  outbox_.stream(cts.id, rest, *send);
+  sending_.erase(cts.id);
 }
 
-void Peer::on_retract(uint32_t id) {
-  Unexpected* unmatched = matcher_.find_offer(rank_, id);
+Request& Peer::end_send(uint32_t id) {
+  const auto [send, region] = sending_.at(id);
+  sending_.erase(id);
+  if (region.size > 0) outbox_.link().deregister_region(region);
+  return *send;
+}
+
+void Peer::on_fin(uint32_t id) { end_send(id).complete(); }
+
+void Peer::on_cancel(uint32_t id) {
+  Unexpected* unmatched = matcher_.find_rts(rank_, id);
   if (unmatched == nullptr) return;
   matcher_.take_message(*unmatched);
-  outbox_.post(PacketKind::retracted, {}, {.id = id});
+  outbox_.post(PacketKind::cancelled, {}, {.id = id});
 }
 
-void Peer::on_retracted(uint32_t id) {
-  const auto [send, window] = sending_.at(id);
-  sending_.erase(id);
-  if (window.size > 0) outbox_.link().withdraw(window);
-  send->cancelled = true;
-  send->complete();
+void Peer::on_cancelled(uint32_t id) {
+  Request& send = end_send(id);
+  send.cancelled = true;
+  send.complete();
 }
 
 void Peer::on_data(uint32_t id, size_t count) {

@@ -18,14 +18,14 @@ class Peer final : public PacketReader<Peer> {
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] bool is_small(size_t size) const { return size <= eager_limit_; }
   [[nodiscard]] bool has_credit_for(size_t size) const { return cost_of(size) <= credit_; }
-  [[gnu::always_inline]] void send_eagerly(Request& send, Bytes data, Label label) {
+  [[gnu::always_inline]] void send_eagerly(Request& send, Bytes data, MatchBits match_bits) {
     credit_ -= cost_of(data.size());
-    outbox_.post(Envelope{PacketKind::eager, label.context, label.source, label.tag,
+    outbox_.post(Envelope{PacketKind::eager, match_bits.context, match_bits.source, match_bits.tag,
                           static_cast<uint32_t>(data.size())},
                  data, &send);
   }
-  void offer(Request& send);
-  void retract(const Request& send);
+  void send_rts(Request& send);
+  void cancel(const Request& send);
 
   void deliver(std::unique_ptr<Unexpected> message, Request& receive);
   // Something could complete with no further packet from the other side.
@@ -37,7 +37,7 @@ class Peer final : public PacketReader<Peer> {
 
   struct Sending {
     Request* request;
-    Window window;
+    Region region;
   };
   struct Receiving {
     Request* request;
@@ -48,10 +48,10 @@ class Peer final : public PacketReader<Peer> {
 
   bool take_whole(const Envelope& envelope, Bytes body) {
     Request* receive = envelope.kind == PacketKind::eager
-                           ? matcher_.take_receive(envelope.label().from(rank_))
+                           ? matcher_.take_receive(envelope.match_bits().from(rank_))
                            : nullptr;
     if (receive == nullptr) return false;
-    receive->match(envelope.label(), body.size());
+    receive->match(envelope.match_bits(), body.size());
     copy_bytes(body.first(receive->received()), receive->buffer);
     finish_eager(*receive);
     return true;
@@ -67,14 +67,17 @@ class Peer final : public PacketReader<Peer> {
     if (credit_owed_ >= allowance_ / 4) return_credit();
   }
   void return_credit();
-  void on_offer(const Label& label, const Transfer& offer);
-  void on_ask(const Transfer& ask);
-  void on_retract(uint32_t id);
-  void on_retracted(uint32_t id);
+  void on_rts(const MatchBits& match_bits, const Transfer& rts);
+  void on_cts(const Transfer& cts);
+  void on_fin(uint32_t id);
+  void on_cancel(uint32_t id);
+  void on_cancelled(uint32_t id);
+  Request& end_send(uint32_t id);
   void on_data(uint32_t id, size_t count);
-  void accept(const Transfer& offer, Request& receive);
-  void fetch_or_ask(uint32_t id, const Window& window);
-  void ask(uint32_t id, bool can_fetch);
+  void accept(const Transfer& rts, Request& receive);
+  void fetch_or_answer(uint32_t id, const Region& region);
+  // With a CTS, or a FIN if nothing is left.
+  void answer(uint32_t id, bool can_fetch);
 
   int rank_;
   Matcher& matcher_;

@@ -32,33 +32,34 @@ void Progress::poll_politely() {
   if (!poll() && oversubscribed()) sched_yield();
 }
 
-// Returns how soon it is wanted again.
+// The slow path: the launcher's messages and the network's timers. Returns how soon it is wanted
+// again.
 Seconds Progress::attend() {
   slot_.attention.fetch_add(1, std::memory_order_relaxed);
   while (auto message = bootstrap_.receive()) {
     std::visit(Overloaded{[&](FenceRelease& release) { release_ = std::move(release.bytes); },
                           [&](OobMessage& oob) { network_->receive_oob(oob.from, oob.bytes); }},
                *message);
-    // What follows a release may need what the release brings.
+    // An out-of-band message that follows may need the addresses that the release carries.
     if (release_) return 0;
   }
   return network_ != nullptr ? network_->tend() : kForever;
 }
 
 // Returns how soon it is wanted again. The rank must be blocked as of now.
-Seconds Progress::report_blocked(Lull& lull) {
+Seconds Progress::report_blocked(IdlePeriod& idle) {
   const Seconds time = now();
-  if (lull.since == 0) lull.since = time;
-  if (time < lull.since + kReportBlockedAfter) return lull.since + kReportBlockedAfter - time;
+  if (idle.since == 0) idle.since = time;
+  if (time < idle.since + kReportBlockedAfter) return idle.since + kReportBlockedAfter - time;
   const auto blocked = slot_.phase >= Phase::ready ? describe_blocked_() : std::nullopt;
   if (!blocked) return kForever;
-  const std::pair news(lull.since, blocked->balance);
+  const std::pair news(idle.since, blocked->balance);
   if (std::exchange(reported_, news) != news) bootstrap_.send(*blocked);
   return kForever;
 }
 
-void Progress::sleep(Lull& lull) {
-  const Seconds until_report = report_blocked(lull);
+void Progress::sleep(IdlePeriod& idle) {
+  const Seconds until_report = report_blocked(idle);
   const Seconds limit = std::min(until_report, attend());
   local_.arm();
   if (network_ != nullptr) network_->arm();
@@ -73,13 +74,13 @@ void Progress::sleep(Lull& lull) {
   }
   local_.disarm();
   if (network_ != nullptr) network_->disarm();
-  lull.until = now();
+  idle.until = now();
 }
 
 std::string Progress::fence(Fence fence, std::string contribution) {
   bootstrap_.send(FenceEntry{fence, std::move(contribution)});
   slot_.waiting = true;
-  for (Lull lull; !release_;) sleep(lull);
+  for (IdlePeriod idle; !release_;) sleep(idle);
   slot_.waiting = false;
   return std::exchange(release_, std::nullopt).value_or("");
 }

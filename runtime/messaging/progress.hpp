@@ -5,7 +5,7 @@
 
 #include "runtime/bootstrap.hpp"
 #include "runtime/messaging/outbox.hpp"
-#include "runtime/messaging/patience.hpp"
+#include "runtime/messaging/wait_policy.hpp"
 #include "transport/shm/shm_transport.hpp"
 
 namespace minimpi {
@@ -19,11 +19,11 @@ class Progress {
         slot_(bootstrap.slot()),
         local_(local),
         describe_blocked_(std::move(describe)),
-        patience_(bootstrap.membership().neighbours().size()) {}
+        wait_policy_(bootstrap.membership().neighbours().size()) {}
 
   void use(Network& network) { network_ = &network; }
-  void set_oversubscribed(bool oversubscribed) { patience_.oversubscribed = oversubscribed; }
-  [[nodiscard]] bool oversubscribed() const { return patience_.oversubscribed; }
+  void set_oversubscribed(bool oversubscribed) { wait_policy_.oversubscribed = oversubscribed; }
+  [[nodiscard]] bool oversubscribed() const { return wait_policy_.oversubscribed; }
   std::vector<Outbox*>& backlog() { return backlog_; }
 
   // True if anything happened.
@@ -41,12 +41,12 @@ class Progress {
   void wait_until(Condition done) {
     if (done()) return;
     slot_.waiting.store(true, std::memory_order_relaxed);
-    Lull lull;
+    IdlePeriod idle;
     do {
       if (poll()) {
-        lull = {};
-      } else if (!done() && !patience_.linger(lull, network_ != nullptr)) {
-        sleep(lull);
+        idle = {};
+      } else if (!done() && !wait_policy_.pause(idle, network_ != nullptr)) {
+        sleep(idle);
       }
     } while (!done());
     slot_.waiting.store(false, std::memory_order_relaxed);
@@ -59,18 +59,18 @@ class Progress {
   bool poll_network();
   bool flush_backlog();
   Seconds attend();
-  void sleep(Lull& lull);
-  Seconds report_blocked(Lull& lull);
+  void sleep(IdlePeriod& idle);
+  Seconds report_blocked(IdlePeriod& idle);
 
   Bootstrap& bootstrap_;
   BoardSlot& slot_;
   ShmTransport& local_;
   DescribeBlocked describe_blocked_;
-  Patience patience_;
+  WaitPolicy wait_policy_;
   Network* network_ = nullptr;
   std::vector<Outbox*> backlog_;
   Seconds attended_at_ = 0;
-  std::optional<std::pair<Seconds, uint64_t>> reported_;  // a lull's start, and its balance
+  std::optional<std::pair<Seconds, uint64_t>> reported_;  // an idle period's start, and its balance
   std::optional<std::string> release_;
 };
 

@@ -9,8 +9,8 @@ namespace minimpi {
 struct Request {
   bool pending = false;
   bool cancelled = false;
-  MutableBytes buffer;  // a send's is never written
-  Label label;          // a receive's is what it wants, and then what it got
+  MutableBytes buffer;   // a send's is never written
+  MatchBits match_bits;  // a receive's is what it wants, and then what it got
   size_t message_size = 0;
 
   uint64_t posted_at = 0;  // 0 unless it waits for a match
@@ -20,13 +20,13 @@ struct Request {
   void (*on_completion)(Request&) = nullptr;
 
   // A request is started only once.
-  void start(MutableBytes bytes, Label first_label) {
+  void start(MutableBytes bytes, MatchBits first_bits) {
     pending = true;
     buffer = bytes;
-    label = first_label;
+    match_bits = first_bits;
   }
-  void match(Label got, size_t size) {
-    label = got;
+  void match(MatchBits got, size_t size) {
+    match_bits = got;
     message_size = size;
   }
   void complete() {

@@ -1,4 +1,4 @@
-// Notes a crash on the board, where it outlives the process.
+// Records a crash on the board, where it outlives the process.
 #pragma once
 
 #include "common/board.hpp"

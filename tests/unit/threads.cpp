@@ -4,8 +4,8 @@
 
 #include "common/board.hpp"
 #include "transport/shm/joint_copy.hpp"
-#include "transport/shm/meeting.hpp"
 #include "transport/shm/ring.hpp"
+#include "transport/shm/shm_barrier.hpp"
 
 namespace minimpi {
 namespace {
@@ -85,24 +85,24 @@ void share_copies() {
   }
 }
 
-void hold_meetings() {
-  static Meeting::Room room;
-  static std::array<Meeting::Seat, 4> seats;
+void pass_barriers() {
+  static ShmBarrier::Shared room;
+  static std::array<ShmBarrier::Entry, 4> entries;
   std::vector<std::jthread> ranks;
-  for (size_t rank = 0; rank < seats.size(); ++rank) {
+  for (size_t rank = 0; rank < entries.size(); ++rank) {
     ranks.emplace_back([rank] {
-      Meeting meeting(room, seats, rank);
+      ShmBarrier barrier(room, entries, rank);
       for (int round = 0; round < 5000; ++round) {
-        if (meeting.arrive({.subject = round})) {
-          for (size_t seat = 0; seat < seats.size(); ++seat) {
-            check(meeting.purpose_of(seat).subject == round, "a meeting ended early");
+        if (barrier.arrive({.communicator = round})) {
+          for (size_t entry = 0; entry < entries.size(); ++entry) {
+            check(barrier.call_of(entry).communicator == round, "a barrier ended early");
           }
-          meeting.outcome()[0] = static_cast<std::byte>(round);
-          meeting.adjourn();
+          barrier.result()[0] = static_cast<std::byte>(round);
+          barrier.release();
         }
-        while (meeting.waiting() && !meeting.progress()) std::this_thread::yield();
-        check(meeting.outcome()[0] == static_cast<std::byte>(round),
-              "an outcome was not its meeting's");
+        while (barrier.waiting() && !barrier.progress()) std::this_thread::yield();
+        check(barrier.result()[0] == static_cast<std::byte>(round),
+              "a result was not its barrier's");
       }
     });
   }
@@ -115,5 +115,5 @@ int main() {
   minimpi::stream_through_a_ring();
   minimpi::read_the_board_while_it_is_written();
   minimpi::share_copies();
-  minimpi::hold_meetings();
+  minimpi::pass_barriers();
 }

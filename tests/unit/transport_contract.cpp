@@ -79,25 +79,25 @@ TEST_CASE("an armed end sleeps until there is data") {
   }
 }
 
-TEST_CASE("a window can be fetched, on every transport but TCP") {
+TEST_CASE("a region can be fetched, on every transport but TCP") {
   const std::string name = GENERATE(from_range(transports()));
   Pair pair(name);
   pair.send(pair.a, noise(1));
   const auto source = noise(200'001);
-  const Window window = pair.a.link().expose(source);
-  REQUIRE(window.size == (name == "tcp" ? 0 : source.size()));
-  if (window.size == 0) return;
+  const Region region = pair.a.link().register_region(source);
+  REQUIRE(region.size == (name == "tcp" ? 0 : source.size()));
+  if (region.size == 0) return;
 
   std::vector<std::byte> copy(source.size());
-  REQUIRE(pair.b.link().fetch(window, std::span(copy).first(source.size() - 1), 42));
+  REQUIRE(pair.b.link().fetch(region, std::span(copy).first(source.size() - 1), 42));
   pair.run_until([&] { return !pair.b.fetches.empty(); });
-  pair.a.link().withdraw(window);
+  pair.a.link().deregister_region(region);
   CHECK(pair.b.fetches.at(0) == std::pair<uint32_t, size_t>(42, source.size() - 1));
   CHECK(std::equal(source.begin(), source.end() - 1, copy.begin()));
   CHECK(copy.back() == std::byte{0});
 }
 
-TEST_CASE("over verbs, a peer can read nothing but a window that is open") {
+TEST_CASE("over verbs, a peer can read nothing but a region that is open") {
   const auto is_verbs = [](const std::string& n) { return contains(n, ":"); };
   std::vector<std::string> names = transports();
   std::erase_if(names, std::not_fn(is_verbs));
@@ -106,11 +106,11 @@ TEST_CASE("over verbs, a peer can read nothing but a window that is open") {
       Pair pair(name);
       pair.send(pair.a, noise(1));
       const auto source = noise(3000);
-      Window window = pair.a.link().expose(Bytes(source).first(1000));
-      if (withdrawn) pair.a.link().withdraw(window);
-      if (!withdrawn) window.address += 1000;
+      Region region = pair.a.link().register_region(Bytes(source).first(1000));
+      if (withdrawn) pair.a.link().deregister_region(region);
+      if (!withdrawn) region.address += 1000;
       std::vector<std::byte> copy(1000);
-      REQUIRE(pair.b.link().fetch(window, copy, 1));
+      REQUIRE(pair.b.link().fetch(region, copy, 1));
       pair.run_until([&] { return has_ended(pair.b) || !pair.b.fetches.empty(); });
       CHECK(pair.b.fetches.empty());
       CHECK(copy == std::vector<std::byte>(1000));

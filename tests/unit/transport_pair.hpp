@@ -36,8 +36,8 @@ inline std::vector<std::byte> noise(size_t size) {
 struct End final : TransportOwner, Reader {
   Reader& reader(int /*peer*/) override { return *this; }
   Contact contact(int /*peer*/) override { return {{address}, other->network->listening_port()}; }
-  void send_oob(int /*peer*/, std::string note) override {
-    other->notes.push_back(std::move(note));
+  void send_oob(int /*peer*/, std::string message) override {
+    other->oob_messages.push_back(std::move(message));
   }
   void report(const LinkReport& report) override {
     state = report.state;
@@ -54,7 +54,8 @@ struct End final : TransportOwner, Reader {
 
   Link& link() const { return transport->link(other->rank); }
   bool turn() {
-    for (; !notes.empty(); notes.pop_front()) network->receive_oob(other->rank, notes.front());
+    for (; !oob_messages.empty(); oob_messages.pop_front())
+      network->receive_oob(other->rank, oob_messages.front());
     transport->tend();
     return transport->progress();
   }
@@ -62,7 +63,7 @@ struct End final : TransportOwner, Reader {
   int rank = 0;
   End* other = nullptr;
   std::string address = "127.0.0.1";
-  std::deque<std::string> notes;
+  std::deque<std::string> oob_messages;
   LinkState state = LinkState::connecting;
   std::vector<LinkReport> reports;
   std::vector<std::byte> received;

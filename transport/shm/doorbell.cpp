@@ -17,44 +17,42 @@ int membarrier(int command) { return static_cast<int>(syscall(SYS_membarrier, co
 
 }  // namespace
 
-Doorbell::Doorbell(Door& own)
+Doorbell::Doorbell(SleepFlag& own)
     : own_(own),
-      bell_(datagram_socket()),
-      button_(datagram_socket()),
+      receiver_(datagram_socket()),
+      sender_(datagram_socket()),
       has_membarrier_(membarrier(MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED) == 0) {
-  bind_to_any_name(bell_).copy(own.socket_name.data(), own.socket_name.size() - 1);
+  bind_to_any_name(receiver_).copy(own.socket_name.data(), own.socket_name.size() - 1);
 }
 
-void Doorbell::ring_if_asleep(Door& other) {
+void Doorbell::ring_if_asleep(SleepFlag& other) {
   std::atomic_thread_fence(std::memory_order_seq_cst);
-  Door::State seen = other.state.load(std::memory_order_relaxed);
-  if (seen != Door::State::asleep ||
-      !other.state.compare_exchange_strong(seen, Door::State::drowsy)) {
+  SleepFlag::State seen = other.state.load(std::memory_order_relaxed);
+  if (seen != SleepFlag::State::asleep ||
+      !other.state.compare_exchange_strong(seen, SleepFlag::State::awake)) {
     return;
   }
   const LocalAddress address(other.socket_name.data());
-  const auto press = [&] {
-    return sendto(button_.get(), "", 1, 0, address.data(), address.size());
-  };
-  if (press() >= 0 || errno != EAGAIN) return;
+  const auto ring = [&] { return sendto(sender_.get(), "", 1, 0, address.data(), address.size()); };
+  if (ring() >= 0 || errno != EAGAIN) return;
   // Unread datagrams count against their sender, so waking hundreds can fill our buffer.
   // If a fresh socket fails too, it is the sleeper's queue that is full, and that wakes it.
-  button_ = datagram_socket();
-  press();
+  sender_ = datagram_socket();
+  ring();
 }
 
 void Doorbell::arm() {
   traffic_since_sleep_ = 0;
-  if (own_.state.exchange(Door::State::asleep) == Door::State::alert) {
+  if (own_.state.exchange(SleepFlag::State::asleep) == SleepFlag::State::polling) {
     checked(membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED), "membarrier");
   }
   std::atomic_thread_fence(std::memory_order_seq_cst);
 }
 
 void Doorbell::disarm() {
-  own_.state = Door::State::drowsy;
+  own_.state = SleepFlag::State::awake;
   char ignored = 0;
-  recv(bell_.get(), &ignored, 1, 0);
+  recv(receiver_.get(), &ignored, 1, 0);
 }
 
 }  // namespace minimpi

@@ -7,7 +7,7 @@
 #include <atomic>
 #include <optional>
 
-#include "transport/shm/single_copy.hpp"
+#include "transport/shm/cma.hpp"
 
 namespace minimpi {
 

@@ -13,24 +13,24 @@ ShmLink::ShmLink(Home& home, int peer, size_t peer_index)
       incoming_(home.segment.copies(peer_index, home.index)) {
   const uint32_t place = mailbox_.senders.fetch_add(1);
   home.segment.senders_to(peer_index)[place].store(home.index + 1);
-  home.doorbell.wake(mailbox_.door);
+  home.doorbell.wake(mailbox_.sleep_flag);
 }
 
 size_t ShmLink::write(Bytes head, Bytes body) {
   const size_t written = ring_.write(head, body);
-  if (written > 0) home_.doorbell.wake(mailbox_.door);
+  if (written > 0) home_.doorbell.wake(mailbox_.sleep_flag);
   return written;
 }
 
-Window ShmLink::expose(Bytes bytes) {
+Region ShmLink::register_region(Bytes bytes) {
   if (!home_.single_copy || bytes.empty()) return {};
-  ++windows_;
+  ++regions_;
   enlist();
   return {reinterpret_cast<uint64_t>(bytes.data()), bytes.size()};
 }
 
-bool ShmLink::fetch(const Window& window, MutableBytes into, uint32_t ticket) {
-  const Move whole{window.address, reinterpret_cast<uint64_t>(into.data()), into.size()};
+bool ShmLink::fetch(const Region& region, MutableBytes into, uint32_t ticket) {
+  const Move whole{region.address, reinterpret_cast<uint64_t>(into.data()), into.size()};
   const size_t slot = std::ranges::find_if(fetches_, std::logical_not()) - fetches_.begin();
   if (slot == fetches_.size() || !can_pull_) {
     if (!pull(whole)) return false;
@@ -38,7 +38,7 @@ bool ShmLink::fetch(const Window& window, MutableBytes into, uint32_t ticket) {
     return true;
   }
   std::optional<Move> piece = incoming_[slot].begin(whole);
-  home_.doorbell.wake(mailbox_.door);
+  home_.doorbell.wake(mailbox_.sleep_flag);
   bool failed = false;
   for (; piece; piece = incoming_[slot].claim_front()) failed = failed || !pull(*piece);
   fetches_[slot] = {ticket, failed};
@@ -50,7 +50,7 @@ bool ShmLink::advance_copies() {
   bool moved = false;
   for (size_t slot = 0; slot < fetches_.size(); ++slot) {
     if (fetches_[slot]) moved |= finish(slot);
-    if (windows_ > 0 && can_push_) moved |= help(outgoing_[slot]);
+    if (regions_ > 0 && can_push_) moved |= help(outgoing_[slot]);
   }
   return moved;
 }
@@ -60,7 +60,7 @@ void ShmLink::enlist() {
 }
 
 bool ShmLink::retire() {
-  enlisted_ = windows_ > 0 || !std::ranges::all_of(fetches_, std::logical_not());
+  enlisted_ = regions_ > 0 || !std::ranges::all_of(fetches_, std::logical_not());
   return !enlisted_;
 }
 
@@ -85,7 +85,7 @@ bool ShmLink::help(JointCopy& copy) {
   for (std::optional<Move> piece; can_push_ && (piece = copy.claim_back()); moved = true) {
     can_push_ = refusal() == 0 && push_to(mailbox_.process.pid, *piece) == 0;
     copy.return_piece(can_push_);
-    home_.doorbell.wake(mailbox_.door);
+    home_.doorbell.wake(mailbox_.sleep_flag);
   }
   return moved;
 }

@@ -1,4 +1,4 @@
-// To one other rank of the node: a ring for the stream, and cross-memory attach for windows.
+// To one other rank of the node: a ring for the stream, and CMA for registered regions.
 #pragma once
 
 #include "transport/shm/segment.hpp"
@@ -20,9 +20,9 @@ class ShmLink final : public Link {
   ShmLink(Home& home, int peer, size_t peer_index);
 
   size_t write(Bytes head, Bytes body) override;
-  Window expose(Bytes bytes) override;
-  void withdraw(const Window& /*window*/) override { --windows_; }
-  bool fetch(const Window& window, MutableBytes into, uint32_t ticket) override;
+  Region register_region(Bytes bytes) override;
+  void deregister_region(const Region& /*region*/) override { --regions_; }
+  bool fetch(const Region& region, MutableBytes into, uint32_t ticket) override;
 
   // True if anything happened.
   bool advance_copies();
@@ -48,7 +48,7 @@ class ShmLink final : public Link {
   JointCopies& outgoing_;
   JointCopies& incoming_;
   std::array<std::optional<Fetch>, std::tuple_size_v<JointCopies>> fetches_;
-  size_t windows_ = 0;
+  size_t regions_ = 0;
   bool enlisted_ = false;
   std::optional<int> refusal_;  // why the kernel keeps us from the peer's memory, or 0
   bool can_pull_ = true;

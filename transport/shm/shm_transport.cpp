@@ -9,8 +9,8 @@ ShmTransport::ShmTransport(const Fd& file, std::vector<int> neighbours, int rank
     : neighbours_(std::move(neighbours)),
       segment_(file, neighbours_.size()),
       mailbox_(segment_.mailbox(index_of(rank))),
-      doorbell_(mailbox_.door),
-      meeting_(segment_.meeting_for(index_of(rank))),
+      doorbell_(mailbox_.sleep_flag),
+      barrier_(segment_.barrier_for(index_of(rank))),
       home_{segment_, index_of(rank), doorbell_, owner, single_copy} {
   mailbox_.process = ProcessMark::of_this_process();
 }
@@ -25,12 +25,13 @@ Link& ShmTransport::link(int peer) {
   return links_.try_emplace(peer, home_, peer, index_of(peer)).first->second;
 }
 
-void ShmTransport::adjourn_meeting() {
-  meeting_.adjourn();
-  for (size_t index = 0; index < ranks(); ++index) doorbell_.wake(segment_.mailbox(index).door);
+void ShmTransport::release_barrier() {
+  barrier_.release();
+  for (size_t index = 0; index < ranks(); ++index)
+    doorbell_.wake(segment_.mailbox(index).sleep_flag);
 }
 
-void ShmTransport::meet_new_senders() {
+void ShmTransport::add_new_senders() {
   const std::atomic<uint32_t>* list = segment_.senders_to(home_.index);
   for (size_t place = inbound_.size(); place < mailbox_.senders.load(); ++place) {
     const uint32_t entry = list[place].load();

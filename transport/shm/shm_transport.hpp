@@ -15,18 +15,18 @@ class ShmTransport final : public Transport {
 
   Link& link(int peer) override;
   [[gnu::always_inline]] bool progress() override {
-    if (mailbox_.senders.load(std::memory_order_relaxed) != inbound_.size()) meet_new_senders();
+    if (mailbox_.senders.load(std::memory_order_relaxed) != inbound_.size()) add_new_senders();
     bool moved = !home_.copying.empty() && advance_copies();
-    moved |= meeting_.progress();
+    moved |= barrier_.progress();
     // One record from each: reading ahead of the program would only make messages unexpected.
     for (Inbound& inbound : inbound_) {
       const Bytes record = inbound.ring.peek();
       if (record.empty()) continue;
       inbound.reader->receive(record);
-      if (inbound.ring.consume(record)) doorbell_.wake(inbound.sender->door);
+      if (inbound.ring.consume(record)) doorbell_.wake(inbound.sender->sleep_flag);
       moved = true;
     }
-    if (moved) doorbell_.note_traffic();
+    if (moved) doorbell_.count_traffic();
     return moved;
   }
   Seconds tend() override { return kForever; }
@@ -36,13 +36,15 @@ class ShmTransport final : public Transport {
   [[nodiscard]] size_t eager_limit() const override;
 
   // Memory that one rank writes and all its neighbours can read. They tell each other when.
-  [[nodiscard]] MutableBytes shelf_of(int rank) const { return segment_.shelf(index_of(rank)); }
+  [[nodiscard]] MutableBytes bounce_buffer_of(int rank) const {
+    return segment_.bounce_buffer(index_of(rank));
+  }
 
   [[nodiscard]] size_t ranks() const { return neighbours_.size(); }
   [[nodiscard]] size_t index_of(int rank) const;
-  Meeting& meeting() { return meeting_; }
-  [[nodiscard]] const Meeting& meeting() const { return meeting_; }
-  void adjourn_meeting();
+  ShmBarrier& barrier() { return barrier_; }
+  [[nodiscard]] const ShmBarrier& barrier() const { return barrier_; }
+  void release_barrier();
 
  private:
   struct Inbound {
@@ -51,14 +53,14 @@ class ShmTransport final : public Transport {
     Mailbox* sender;
   };
 
-  void meet_new_senders();
+  void add_new_senders();
   bool advance_copies();
 
   std::vector<int> neighbours_;
   Segment segment_;
   Mailbox& mailbox_;
   Doorbell doorbell_;
-  Meeting meeting_;
+  ShmBarrier barrier_;
   ShmLink::Home home_;
   std::vector<Inbound> inbound_;
   std::map<int, ShmLink> links_;

@@ -209,15 +209,15 @@ void TcpConnector::advance(Handshake& handshake) {
     return;
   }
   // Never read past the handshake: what follows is the link's.
-  const size_t had = handshake.heard.size();
+  const size_t had = handshake.received.size();
   const size_t wanted = had < sizeof(Greeting) ? sizeof(Greeting) - had : 1;
-  if (!read_some(handshake.socket.get(), handshake.heard, wanted)) {
+  if (!read_some(handshake.socket.get(), handshake.received, wanted)) {
     return give_up(handshake, "handshake", ECONNRESET);
   }
-  if (handshake.heard.size() > sizeof(Greeting)) return settle(handshake);
-  if (handshake.heard.size() < sizeof(Greeting) || had == sizeof(Greeting)) return;
+  if (handshake.received.size() > sizeof(Greeting)) return settle(handshake);
+  if (handshake.received.size() < sizeof(Greeting) || had == sizeof(Greeting)) return;
 
-  const auto greeting = decode<Greeting>(handshake.heard);
+  const auto greeting = decode<Greeting>(handshake.received);
   const bool expected = handshake.peer < 0 || handshake.peer == greeting.from;
   if (!greeting.is_for(identity_) || !expected) return give_up(handshake, "handshake", EPROTO);
   if (connected_.contains(greeting.from)) return drop(handshake);
@@ -233,7 +233,7 @@ void TcpConnector::advance(Handshake& handshake) {
 void TcpConnector::give_up(Handshake& handshake, std::string_view operation, int error) {
   if (const auto found = searches_.find(handshake.peer); found != searches_.end()) {
     Search& search = found->second;
-    const bool hung_up = (error == ECONNRESET || error == EPIPE) && handshake.heard.empty();
+    const bool hung_up = (error == ECONNRESET || error == EPIPE) && handshake.received.empty();
     if (handshake.called.empty()) {
       search.next_step = now();
     } else if (hung_up && search.redials++ < kMostRedials) {

@@ -1,7 +1,7 @@
 // Finds one working TCP connection to a peer, whichever address and direction that takes.
 //
 // We call the peer's addresses, best first and a moment apart. If that does not settle it at once,
-// the peer is asked over the relay to call us as well. Both ends of every connection send a
+// the peer is asked out of band to call us as well. Both ends of every connection send a
 // Greeting; the lower rank keeps the first that checks out, and marks it with one more byte.
 // An address that could not be reached is called again every second, in case that was an outage.
 #pragma once
@@ -58,7 +58,7 @@ class TcpConnector {
     std::string address;
     bool greeted = false;
     Seconds since = now();
-    std::string heard;
+    std::string received;
   };
 
   void step(int peer, Search& search);

@@ -16,10 +16,10 @@ class TcpLink final : public Link {
   void attach(Fd socket);
 
   size_t write(Bytes head, Bytes body) override;
-  // A socket's stream already lands in place, so there are no windows.
-  Window expose(Bytes /*bytes*/) override { return {}; }
-  void withdraw(const Window& /*window*/) override {}
-  bool fetch(const Window& /*window*/, MutableBytes /*into*/, uint32_t /*ticket*/) override {
+  // A socket's stream already lands in place, so there are no regions.
+  Region register_region(Bytes /*bytes*/) override { return {}; }
+  void deregister_region(const Region& /*region*/) override {}
+  bool fetch(const Region& /*region*/, MutableBytes /*into*/, uint32_t /*ticket*/) override {
     return false;
   }
 

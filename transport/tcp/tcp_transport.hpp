@@ -20,7 +20,9 @@ class TcpTransport final : public Network {
   [[nodiscard]] int descriptor() const override { return poller_.descriptor(); }
   [[nodiscard]] size_t eager_limit() const override { return 256 << 10; }
   [[nodiscard]] uint16_t listening_port() const override { return connector_.port(); }
-  void receive_oob(int peer, std::string_view /*note*/) override { connector_.connect(peer, true); }
+  void receive_oob(int peer, std::string_view /*message*/) override {
+    connector_.connect(peer, true);
+  }
 
  private:
   TcpLink& link_to(int peer);

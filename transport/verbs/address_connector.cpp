@@ -9,9 +9,9 @@
 namespace minimpi::verbs {
 namespace {
 
-// Each end sends its card at the start, and again once it can receive. Sending any earlier would
+// Each end sends its address at the start, and again once it can receive. Sending any earlier would
 // run out of retries if the peer had left MPI in between.
-struct Card {
+struct QueuePairAddress {
   uint32_t queue_pair = 0;
   uint32_t first_packet = 0;
   uint16_t lid = 0;
@@ -21,7 +21,7 @@ struct Card {
   MINIMPI_FIELDS(queue_pair, first_packet, lid, gid, receives, ready)
 };
 
-ibv_ah_attr path_to(const Card& peer, const PortChoice& choice) {
+ibv_ah_attr path_to(const QueuePairAddress& peer, const PortChoice& choice) {
   ibv_ah_attr path{.dlid = peer.lid, .port_num = static_cast<uint8_t>(choice.port)};
   if (choice.fabric == Fabric::roce) {
     path.is_global = 1;
@@ -53,26 +53,26 @@ class AddressConnector final : public Connector {
     link.post_receives();
     // A random start keeps the stray packets of an earlier job from being accepted.
     const auto first_packet = static_cast<uint32_t>(random_number() & 0xffffff);
-    const Card& own =
-        cards_[link.peer()].own = {link.queue_pair_number(), first_packet, device.lid(),
-                                   choice.address, device.receive_shape()};
+    const QueuePairAddress& own =
+        addresses_[link.peer()].own = {link.queue_pair_number(), first_packet, device.lid(),
+                                       choice.address, device.receive_shape()};
     owner_.send_oob(link.peer(), encode(own));
   }
 
-  void hear(RcLink& link, const Device& device, std::string_view note) override {
-    cards_.at(link.peer()).theirs = decode<Card>(note);
+  void receive_oob(RcLink& link, const Device& device, std::string_view message) override {
+    addresses_.at(link.peer()).theirs = decode<QueuePairAddress>(message);
     retries_.attempt(link, [&] { join(link, device); });
   }
 
  private:
-  struct Cards {
-    Card own;
-    Card theirs;
+  struct Addresses {
+    QueuePairAddress own;
+    QueuePairAddress theirs;
   };
 
   // On RoCE the move to RTR fails if ARP does, and leaves the queue pair as it was.
   void join(RcLink& link, const Device& device) {
-    auto& [own, theirs] = cards_.at(link.peer());
+    auto& [own, theirs] = addresses_.at(link.peer());
     if (!own.ready) {
       link.modify({.qp_state = IBV_QPS_RTR,
                    .rq_psn = theirs.first_packet,
@@ -92,7 +92,7 @@ class AddressConnector final : public Connector {
 
   Context context_;
   TransportOwner& owner_;
-  std::map<int, Cards> cards_;
+  std::map<int, Addresses> addresses_;
   Retries retries_;
 };
 

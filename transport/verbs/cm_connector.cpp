@@ -1,4 +1,4 @@
-// The lower rank calls, once the higher has said over the relay that it is listening for it.
+// The lower rank calls, once the higher has said out of band that it is listening for it.
 // We own the queue pairs and move them ourselves: left to rdma_cm, they would take the caller's
 // MTU instead of the job's, and retry for ever.
 #include <fmt/core.h>
@@ -67,7 +67,7 @@ class CmConnector final : public Connector {
     owner_.send_oob(link.peer(), {});
   }
 
-  void hear(RcLink& link, const Device& /*device*/, std::string_view /*note*/) override {
+  void receive_oob(RcLink& link, const Device& /*device*/, std::string_view /*message*/) override {
     if (is_caller(link)) retries_.attempt(link, [&] { call(link); });
   }
 
@@ -151,8 +151,8 @@ class CmConnector final : public Connector {
         checked(rdma_establish(event.id), "rdma_establish", whom(link));
         [[fallthrough]];
       case RDMA_CM_EVENT_ESTABLISHED:
-        // On iWARP the caller must send first, so the other end opens when it hears the knock.
-        if (is_caller(link)) knock(link, event.data);
+        // On iWARP the caller must send first, so the other end opens when it receives the hello.
+        if (is_caller(link)) say_hello(link, event.data);
         return;
       case RDMA_CM_EVENT_DISCONNECTED: return link.end(LinkState::closed, {"rdma_cm", ECONNRESET});
       case RDMA_CM_EVENT_TIMEWAIT_EXIT: return;
@@ -197,16 +197,16 @@ class CmConnector final : public Connector {
     checked(send(ids_.at(&link).get(), &parameters), operation, peer);
   }
 
-  void knock(RcLink& link, const PrivateData& answer) {
+  void say_hello(RcLink& link, const PrivateData& answer) {
     if (!answer.greeting.is_for(identity_)) fail("rdma_connect", EPROTO, whom(link));
     link.learn_peer(answer.receives);
-    link.knock();
+    link.say_hello();
     if (context()->device->transport_type == IBV_TRANSPORT_IWARP) {
       unanswered_[&link] = {now() + 0.005, 0.01};
     }
   }
 
-  // Soft-iWARP accepts before it watches its socket, so a prompt knock can lie there unread
+  // Soft-iWARP accepts before it watches its socket, so a prompt hello can lie there unread
   // until more data follows it.
   Seconds nudge_unanswered() {
     std::erase_if(unanswered_,
@@ -214,7 +214,7 @@ class CmConnector final : public Connector {
     Seconds soonest = kForever;
     for (auto& [link, nudges] : unanswered_) {
       if (nudges.next <= now()) {
-        link->nudge();
+        link->post_empty_write();
         nudges = {now() + nudges.pause, nudges.pause * 2};
       }
       soonest = std::min(soonest, nudges.next - now());

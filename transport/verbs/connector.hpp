@@ -21,11 +21,11 @@ class Connector {
   [[nodiscard]] virtual uint16_t listening_port() const = 0;
 
   virtual void start(RcLink& link, const Device& device) = 0;
-  virtual void hear(RcLink& link, const Device& device, std::string_view note) = 0;
+  virtual void receive_oob(RcLink& link, const Device& device, std::string_view message) = 0;
   virtual Seconds tend(const Device& device, const Links& links) = 0;
 };
 
-// By LID or GID, swapped over the oob. InfiniBand needs no IPoIB for it; iWARP cannot do it.
+// By LID or GID, swapped out of band. InfiniBand needs no IPoIB for it; iWARP cannot do it.
 std::unique_ptr<Connector> connect_by_address(const PortChoice& choice, TransportOwner& owner);
 
 // By rdma_cm, whose events will make `poller` readable.

@@ -21,7 +21,7 @@ Allowance::Allowance(uint64_t memlock, int peers) {
   receives.count = std::clamp<uint64_t>(per_peer / kLongestFrame, 8, 32);
   receives.size = std::clamp<uint64_t>(per_peer / receives.count / 512 * 512, 512, kLongestFrame);
   send_buffers = std::min<uint64_t>(limit / 8 / kLongestFrame, 64);
-  windows = limit / 4;
+  regions = limit / 4;
 }
 
 Device::Device(ibv_context* context, const PortChoice& choice, int peers)
@@ -62,17 +62,15 @@ std::optional<uint32_t> Device::borrow_send_buffer() {
 const ibv_mr* Device::pin(Bytes bytes, unsigned access) {
   // Half each, so that one transfer out and one in can overlap.
   const auto size =
-      std::min<uint64_t>({bytes.size(), allowance_.windows / 2, port_.max_msg_sz, 1 << 30});
-  if (pinned_bytes_ + size > allowance_.windows) return nullptr;
-  Region region(ibv_reg_mr(domain(), const_cast<std::byte*>(bytes.data()), size, access));
-  if (!region) return nullptr;
+      std::min<uint64_t>({bytes.size(), allowance_.regions / 2, port_.max_msg_sz, 1 << 30});
+  if (pinned_bytes_ + size > allowance_.regions) return nullptr;
+  MemoryRegion mr(ibv_reg_mr(domain(), const_cast<std::byte*>(bytes.data()), size, access));
+  if (!mr) return nullptr;
   pinned_bytes_ += size;
-  const uint32_t key = region->rkey;
-  return (pinned_[key] = std::move(region)).get();
+  const uint32_t key = mr->rkey;
+  return (pinned_[key] = std::move(mr)).get();
 }
 
-void Device::unpin(uint32_t remote_key) {
-  pinned_bytes_ -= pinned_.extract(remote_key).mapped()->length;
-}
+void Device::unpin(uint32_t rkey) { pinned_bytes_ -= pinned_.extract(rkey).mapped()->length; }
 
 }  // namespace minimpi::verbs

@@ -28,7 +28,7 @@ class Buffers {
  private:
   size_t size_;
   Mapping memory_;
-  Region region_;
+  MemoryRegion region_;
 };
 
 // The receive buffers that one end of a link posts.
@@ -43,7 +43,7 @@ struct Allowance {
 
   ReceiveShape receives;
   uint32_t send_buffers;
-  uint64_t windows;  // bytes of the program's memory, at any one time
+  uint64_t regions;  // bytes of the program's memory, at any one time
 };
 
 class Device {
@@ -72,7 +72,7 @@ class Device {
   // Registers as much of the start of `bytes` as the allowance permits; null if none.
   // Nothing is cached, because a registration outlives munmap and would then reach stale pages.
   const ibv_mr* pin(Bytes bytes, unsigned access);
-  void unpin(uint32_t remote_key);
+  void unpin(uint32_t rkey);
 
  private:
   PortChoice choice_;
@@ -85,7 +85,7 @@ class Device {
   std::vector<CompletionQueue> queues_;
   Buffers send_buffers_;
   std::vector<uint32_t> free_buffers_;
-  std::unordered_map<uint32_t, Region> pinned_;
+  std::unordered_map<uint32_t, MemoryRegion> pinned_;
   uint64_t pinned_bytes_ = 0;
 };
 

@@ -22,7 +22,7 @@ constexpr size_t kLongestRead = 64 << 10;
 constexpr uint32_t kWantedInline = 64;
 constexpr uint32_t kLongestInline = 256;
 
-// Empty frames need no credit, so buffers are set aside for them: one for the knock, and two
+// Empty frames need no credit, so buffers are set aside for them: one for the hello, and two
 // for returning credits, which is done only once half of them are owed.
 constexpr uint32_t kReserved = 3;
 
@@ -97,9 +97,9 @@ void RcLink::learn_peer(ReceiveShape shape) {
   frame_limit_ = std::min(shape.size, kLongestFrame) - sizeof(FrameHeader);
 }
 
-void RcLink::knock() { knocked_ = send_frame({}, 0, 0); }
+void RcLink::say_hello() { said_hello_ = send_frame({}, 0, 0); }
 
-void RcLink::nudge() {
+void RcLink::post_empty_write() {
   if (!queue_has_room()) return;
   post({.opcode = IBV_WR_RDMA_WRITE, .send_flags = IBV_SEND_SIGNALED});
 }
@@ -130,7 +130,7 @@ bool RcLink::watch_completions() {
 // Most sends are unsignalled, so silence means nothing until a signalled request has followed them.
 // It also makes the peer report a lost packet, which would otherwise cost a whole ack_timeout.
 void RcLink::ask_for_acknowledgement() {
-  if (device_.choice().fabric != Fabric::iwarp) return nudge();
+  if (device_.choice().fabric != Fabric::iwarp) return post_empty_write();
   if (!posted_reads_.empty() || !queue_has_room()) return;
   ibv_sge nothing = receive_buffers_.entry(0, 0);
   post({.sg_list = &nothing,
@@ -212,19 +212,19 @@ void RcLink::post(ibv_send_wr request, Holding holding) {
   }
 }
 
-Window RcLink::expose(Bytes bytes) {
-  const ibv_mr* region = device_.pin(bytes, IBV_ACCESS_REMOTE_READ);
-  if (region == nullptr) return {};
-  return {reinterpret_cast<uint64_t>(region->addr), region->length, region->rkey};
+Region RcLink::register_region(Bytes bytes) {
+  const ibv_mr* mr = device_.pin(bytes, IBV_ACCESS_REMOTE_READ);
+  if (mr == nullptr) return {};
+  return {reinterpret_cast<uint64_t>(mr->addr), mr->length, mr->rkey};
 }
 
-bool RcLink::fetch(const Window& window, MutableBytes into, uint32_t ticket) {
+bool RcLink::fetch(const Region& region, MutableBytes into, uint32_t ticket) {
   // On iWARP the answer to a read arrives as a remote write.
   const bool iwarp = device_.choice().fabric == Fabric::iwarp;
-  const ibv_mr* region =
+  const ibv_mr* mr =
       device_.pin(into, IBV_ACCESS_LOCAL_WRITE | (iwarp ? IBV_ACCESS_REMOTE_WRITE : 0));
-  if (region == nullptr) return false;
-  waiting_reads_.push_back({ticket, window, region});
+  if (mr == nullptr) return false;
+  waiting_reads_.push_back({ticket, region, mr});
   catch_up();
   return true;
 }
@@ -242,7 +242,7 @@ void RcLink::catch_up() {
           .num_sge = 1,
           .opcode = IBV_WR_RDMA_READ,
           .send_flags = IBV_SEND_SIGNALED,
-          .wr = {.rdma = {read.source.address + offset, static_cast<uint32_t>(read.source.key)}}});
+          .wr = {.rdma = {read.source.address + offset, static_cast<uint32_t>(read.source.rkey)}}});
     posted_reads_.push_back(read);
     if (read.asked_for == read.destination->length) waiting_reads_.pop_front();
   }
@@ -301,8 +301,8 @@ void RcLink::deliver(uint32_t index, size_t length) {
   credits_ += returned;
   if (!payload.empty()) {
     ++credits_owed_;
-  } else if (returned == 0 && !knocked_) {
-    knock();
+  } else if (returned == 0 && !said_hello_) {
+    say_hello();
   }
 }
 

@@ -19,9 +19,9 @@ class RcLink final : public Link {
   static uint32_t link_number(const ibv_wc& completion) { return completion.wr_id >> 32; }
 
   size_t write(Bytes head, Bytes body) override;
-  Window expose(Bytes bytes) override;
-  void withdraw(const Window& window) override { device_.unpin(window.key); }
-  bool fetch(const Window& window, MutableBytes into, uint32_t ticket) override;
+  Region register_region(Bytes bytes) override;
+  void deregister_region(const Region& region) override { device_.unpin(region.rkey); }
+  bool fetch(const Region& region, MutableBytes into, uint32_t ticket) override;
 
   void complete(const ibv_wc& completion);
   // To be called every kWatchPeriod for as long as it returns true. Reports a path that has gone
@@ -38,10 +38,10 @@ class RcLink final : public Link {
   void modify(ibv_qp_attr attributes, int mask);
   void post_receives();
   void learn_peer(ReceiveShape shape);
-  // Sends an empty frame. A link opens on hearing any frame, and answers an empty one in kind.
-  void knock();
-  // Puts traffic on the connection without using one of the peer's buffers.
-  void nudge();
+  // Sends an empty frame. A link opens on receiving any frame, and answers an empty one in kind.
+  void say_hello();
+  // Signalled traffic that does not use up one of the peer's buffers.
+  void post_empty_write();
   // Says why the link is not up yet. The connector goes on trying.
   void report_unreachable(Failure failure);
   void open();
@@ -55,7 +55,7 @@ class RcLink final : public Link {
 
   struct Read {
     uint32_t ticket;
-    Window source;
+    Region source;
     const ibv_mr* destination;  // null if it reads nothing, only to be answered
     size_t asked_for = 0;       // so far
   };
@@ -93,7 +93,7 @@ class RcLink final : public Link {
   size_t frame_limit_ = 0;
   uint32_t credits_ = 0;
   uint32_t credits_owed_ = 0;
-  bool knocked_ = false;
+  bool said_hello_ = false;
   uint32_t posted_ = 0;
   uint32_t retired_ = 0;
   std::array<Holding, kSendDepth> holdings_;

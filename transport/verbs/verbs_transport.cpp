@@ -23,8 +23,8 @@ RcLink& VerbsTransport::link_to(int peer) {
   return link;
 }
 
-void VerbsTransport::receive_oob(int peer, std::string_view note) {
-  connector_->hear(link_to(peer), device_, note);
+void VerbsTransport::receive_oob(int peer, std::string_view message) {
+  connector_->receive_oob(link_to(peer), device_, message);
 }
 
 bool VerbsTransport::progress() {

@@ -17,7 +17,7 @@ class VerbsTransport final : public Network {
   [[nodiscard]] int descriptor() const override { return poller_.descriptor(); }
   [[nodiscard]] size_t eager_limit() const override { return 32 << 10; }
   [[nodiscard]] uint16_t listening_port() const override { return connector_->listening_port(); }
-  void receive_oob(int peer, std::string_view note) override;
+  void receive_oob(int peer, std::string_view message) override;
 
  private:
   RcLink& link_to(int peer);

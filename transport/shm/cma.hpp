@@ -1,4 +1,4 @@
-// Reaches another process's memory directly (cross-memory attach), where the kernel allows it.
+// Cross-memory attach (CMA): copies to or from another process, where the kernel allows it.
 #pragma once
 
 #include <sys/types.h>

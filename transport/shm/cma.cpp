@@ -1,4 +1,4 @@
-#include "transport/shm/single_copy.hpp"
+#include "transport/shm/cma.hpp"
 
 #include <sys/uio.h>
 #include <unistd.h>
