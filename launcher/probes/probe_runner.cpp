@@ -6,7 +6,7 @@
 
 #include "launcher/probes/probe.hpp"
 #include "launcher/spawn/process.hpp"
-#include "transport/shm/single_copy.hpp"
+#include "transport/shm/cma.hpp"
 #include "transport/survey.hpp"
 
 namespace minimpi {
