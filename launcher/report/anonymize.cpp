@@ -1,5 +1,6 @@
 #include "launcher/report/anonymize.hpp"
 
+#include "common/text.hpp"
 #include "launcher/report/scrubber.hpp"
 
 namespace minimpi {
@@ -8,7 +9,26 @@ namespace {
 // Our own words, which the rules match and which a host might happen to be named after.
 bool is_ours(std::string_view field) {
   return field == "operation" || field == "version" || field == "physical_state" ||
-         field == "started_by";
+         field == "started_by" || field == "state" || field == "outcome";
+}
+
+// ssh's configuration may lead to another host, as another user, and ssh's complaints name those.
+void add_what_ssh_named(Scrubber& scrubber, std::string_view said) {
+  for (const std::string_view line : split(said, "\n")) {
+    for (const std::string_view lead : {"connect to host ", "resolve hostname ", " closed by "}) {
+      const size_t start = line.find(lead);
+      if (start == std::string_view::npos) continue;
+      const auto words = split(line.substr(start + lead.size()), " ");
+      if (words.size() > 1 && (words[1] == "port" || words[0].ends_with(':'))) {
+        scrubber.add_host(std::string(words[0].substr(0, words[0].find_last_not_of(':') + 1)));
+      }
+    }
+    const std::string_view login = line.substr(0, line.find(": Permission denied ("));
+    if (const size_t at = login.rfind('@'); login != line && at != std::string_view::npos) {
+      scrubber.add_user(std::string(login.substr(0, at)));
+      scrubber.add_host(std::string(login.substr(at + 1)));
+    }
+  }
 }
 
 // Calls visit(field, text) for every string, however deep.
@@ -35,6 +55,7 @@ Snapshot anonymize(Snapshot snapshot) {
   for (NodeRecord& node : snapshot.nodes) {
     scrubber.add_host(node.facts.hostname);
     scrubber.add_user(node.facts.user);
+    add_what_ssh_named(scrubber, node.login.said);
     const auto& command = node.login.command;
     const auto option = std::ranges::find(command, "-l");
     if (command.end() - option > 1) scrubber.add_user(option[1]);
@@ -51,6 +72,9 @@ Snapshot anonymize(Snapshot snapshot) {
                          field == "module" || field == "file" || field == "library" ||
                          field == "launcher";
     if (is_path) scrubber.add_path(text);
+  });
+  for_each_string(snapshot, "", [&](std::string_view /*field*/, const std::string& text) {
+    scrubber.learn_from(text);
   });
 
   for_each_string(snapshot, "", [&](std::string_view field, std::string& text) {

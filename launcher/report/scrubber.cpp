@@ -1,54 +1,47 @@
 #include "launcher/report/scrubber.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <array>
 
 #include "common/text.hpp"
+#include "launcher/hosts/host.hpp"
+#include "launcher/hosts/host_range.hpp"
 #include "transport/address.hpp"
 
 namespace minimpi {
 namespace {
 
-constexpr std::string_view kWordLetters =
-    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.:";
+constexpr std::string_view kHostLetters =
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.";
 constexpr std::string_view kPathEnds = " \t\r\n'\":,;()[]<>";
 
-// The same on every system, and part of the evidence.
-bool is_common_name(std::string_view name) {
-  constexpr std::array<std::string_view, 22> kNames{".",
-                                                    "..",
-                                                    "usr",
-                                                    "lib",
-                                                    "lib64",
-                                                    "bin",
-                                                    "sbin",
-                                                    "etc",
-                                                    "dev",
-                                                    "proc",
-                                                    "sys",
-                                                    "tmp",
-                                                    "opt",
-                                                    "home",
-                                                    "local",
-                                                    "infiniband",
-                                                    "libibverbs",
-                                                    "libibverbs.d",
-                                                    "x86_64-linux-gnu",
-                                                    "aarch64-linux-gnu",
-                                                    "minirun",
-                                                    "minimpi-verbs.so"};
-  return std::ranges::count(kNames, name) > 0 || name.starts_with("uverbs") ||
-         (name.starts_with("lib") && contains(name, ".so"));
+bool is_among(std::string_view word, std::string_view words) {
+  return std::ranges::count(split(words), word) > 0;
 }
 
-// A MAC address or a GUID: six or four groups of hexadecimal digits.
-bool is_hardware_address(const std::string& word) {
-  const bool shaped = (word.size() == 17 && std::ranges::count(word, ':') == 5) ||
-                      (word.size() == 19 && std::ranges::count(word, ':') == 3) ||
-                      (word.size() == 18 && word.starts_with("0x"));
-  return shaped && lower_case(word).find_first_not_of("0123456789abcdef:x") == std::string::npos;
+// The same on every system, and part of the evidence.
+bool is_common_file_name(std::string_view name) {
+  return is_among(name,
+                  ". .. usr lib lib64 bin sbin etc dev proc sys tmp opt home local infiniband "
+                  "libibverbs libibverbs.d x86_64-linux-gnu aarch64-linux-gnu minirun "
+                  "minimpi-verbs.so") ||
+         name.starts_with("uverbs") || (name.starts_with("lib") && contains(name, ".so"));
+}
+
+bool is_on_every_machine(const std::string& address) {
+  return is_among(address, "127.0.0.1 127.0.1.1 0.0.0.0 ::1 ::");
+}
+
+// As against a file's name, a version, or a symbol such as main.cold. In lower case.
+bool is_domain(std::string_view text, bool follows_a_host) {
+  const auto labels = split(text, ".");
+  if (labels.empty()) return false;
+  const std::string_view last = labels.back();
+  if (last.size() < 2 || last.find_first_not_of(kHostLetters.substr(0, 26)) != std::string::npos ||
+      is_among(last, "so cold cpp hpp log out err txt json")) {
+    return false;
+  }
+  return follows_a_host || labels.size() > 1 ||
+         is_among(last, "com org net edu gov mil lan local internal example");
 }
 
 }  // namespace
@@ -61,19 +54,30 @@ std::string Scrubber::alias(const std::string& kind, const std::string& original
 
 void Scrubber::add_host(const std::string& name) {
   const std::string lowered = lower_case(name);
-  if (lowered.empty() || lowered == "localhost" || contains(name, ":") ||
-      is_address_literal(name)) {
+  if (lowered.empty() || lowered == "localhost" ||
+      is_address_literal(std::string(split_once(name, '%').first))) {
     return;
   }
-  const std::string replacement = words_.try_emplace(lowered, alias("host", lowered)).first->second;
-  if (const auto [first, domain] = split_once(lowered, '.'); !domain.empty()) {
-    words_.try_emplace(std::string(first), replacement);
-    words_.try_emplace(std::string(domain), alias("domain", std::string(domain)));
+  const auto [first, domain] = split_once(lowered, '.');
+  names_.add(lowered, alias("host", lowered), KnownNames::Kind::host);
+  names_.add(first, alias("host", lowered), KnownNames::Kind::host);
+  add_domain(domain);
+}
+
+// Of hpc.campus.example, also campus.example and the word "campus".
+void Scrubber::add_domain(std::string_view domain) {
+  const auto add = [&](std::string_view name) {
+    if (name.size() > 3) names_.add(name, alias("domain", std::string(name)));
+  };
+  if (!contains(domain, ".")) add(domain);
+  for (; contains(domain, "."); domain = split_once(domain, '.').second) {
+    add(domain);
+    add(split_once(domain, '.').first);
   }
 }
 
 void Scrubber::add_user(const std::string& name) {
-  if (!name.empty() && name != "root") words_.try_emplace(lower_case(name), alias("user", name));
+  if (!name.empty() && name != "root") names_.add(name, alias("user", name));
 }
 
 void Scrubber::add_path(const std::string& path) {
@@ -82,27 +86,42 @@ void Scrubber::add_path(const std::string& path) {
     if (path.find_first_of(kPathEnds) < end) spaced_paths_.insert(path.substr(0, end));
   }
   const std::string last = path.substr(path.rfind('/') + 1);
-  if (last.size() > 2 && !is_common_name(last)) {
-    words_.try_emplace(lower_case(last), alias("path", last));
-  }
+  if (last.size() > 2 && !is_common_file_name(last)) names_.add(last, alias("path", last));
 }
 
-std::string Scrubber::scrub_path(std::string_view path) {
-  std::vector<std::string> parts;
-  for (const std::string_view part : split(path, "/")) {
-    parts.push_back(is_common_name(part) ? std::string(part) : alias("path", std::string(part)));
+void Scrubber::learn_from(std::string_view text) {
+  std::string lowered = lower_case(text);
+  for (const auto& [at, address] : find_addresses(text)) {
+    if (address.literal.empty() || is_on_every_machine(address.literal)) continue;
+    if (address.length == text.size()) own_addresses_.emplace(text);
+    for (const std::string& number : spellings_as_one_number(address.literal)) {
+      names_.add(number, alias("address", address.literal));
+    }
   }
-  return (path.starts_with('/') ? "/" : "") + join(parts, "/");
+  std::ranges::replace_if(
+      lowered,
+      [](char letter) {
+        return !contains(kHostLetters, {&letter, 1});
+      },
+      ' ');
+  for (std::string_view word : split(lowered)) {
+    word = word.substr(0, word.find_last_not_of(".-_") + 1);
+    const auto [first, domain] = split_once(word, '.');
+    if (!is_domain(domain, names_.find_at(first, 0) || !find_addresses(first).empty())) continue;
+    add_domain(domain);
+    // Its first label goes too, unless that is a name or an address, which keeps its own alias.
+    if (!names_.find_at(first, 0) && find_addresses(word).empty()) {
+      names_.add(word, alias("host", std::string(word)));
+    }
+  }
 }
 
 // Each bit is flipped, or not, by a keyed function of the bits before it. The first are kept, so
 // that an address stays of its kind.
-std::string Scrubber::scrub_address(const std::string& literal) {
-  SocketAddress address(literal);
+std::string Scrubber::moved(const std::string& literal) const {
+  if (is_on_every_machine(literal)) return literal;
+  SocketAddress address(SocketAddress(literal).text());
   const bool v4 = address.family() == AF_INET;
-  if (literal.starts_with("127.") || literal == "::1" || literal == "::" || literal == "0.0.0.0") {
-    return literal;
-  }
   auto* octets =
       v4 ? reinterpret_cast<uint8_t*>(&reinterpret_cast<sockaddr_in*>(address.data())->sin_addr)
          : reinterpret_cast<sockaddr_in6*>(address.data())->sin6_addr.s6_addr;
@@ -118,21 +137,31 @@ std::string Scrubber::scrub_address(const std::string& literal) {
   return (v4 && contains(literal, ":") ? "::ffff:" : "") + address.text();
 }
 
-std::string Scrubber::scrub_word(const std::string& word) {
-  if (is_address_literal(word)) return scrub_address(word);
-  if (is_hardware_address(word)) return alias("guid", word);
-  if (const auto known = words_.find(lower_case(word)); known != words_.end()) return known->second;
-  // Perhaps punctuation has stuck to it, or it is host:port or host.domain. Cut at the last colon
-  // or, failing that, at the first dot; a final dot goes first of all.
-  const size_t cut = word.ends_with('.')   ? word.size() - 1
-                     : contains(word, ":") ? word.rfind(':')
-                                           : word.find_first_of(".-_");
-  if (cut == std::string::npos || word.size() > 512) return word;
-  return scrub_word(word.substr(0, cut)) + word[cut] + scrub_word(word.substr(cut + 1));
+std::string Scrubber::scrub_address(std::string_view text, const SpelledAddress& address) {
+  if (address.literal.empty())
+    return alias(address.hardware ? "guid" : "address", lower_case(text));
+  // UCX puts a port after an IPv6 address with no brackets, where it parses as one more group.
+  const std::string_view but_last = text.substr(0, text.rfind(':'));
+  if (own_addresses_.contains(but_last) && !own_addresses_.contains(text) &&
+      parse_number<uint16_t>(text.substr(but_last.size() + 1))) {
+    return moved(std::string(but_last)) += text.substr(but_last.size());
+  }
+  std::string other = moved(address.literal);
+  std::ranges::replace(other, contains(other, ":") ? ':' : '.', address.separator);
+  return other;
 }
 
-// The length of the path that `text` starts with; 0 if it does not.
-size_t Scrubber::path_length(std::string_view text) const {
+std::string Scrubber::scrub_path(std::string_view path) {
+  std::vector<std::string> parts;
+  for (const std::string_view part : split(path, "/")) {
+    // A library's name can have a host's or an address in it.
+    parts.push_back(is_common_file_name(part) ? scrub(part) : alias("path", std::string(part)));
+  }
+  return (path.starts_with('/') ? "/" : "") + join(parts, "/");
+}
+
+Scrubber::Replacement Scrubber::replace_path(std::string_view text, size_t at) {
+  text.remove_prefix(at);
   size_t known = 0;
   for (const std::string& path : spaced_paths_) {
     if (text.starts_with(path)) known = std::max(known, path.size());
@@ -140,25 +169,70 @@ size_t Scrubber::path_length(std::string_view text) const {
   const bool looks_like_one =
       (text.starts_with('/') && text.find_first_of(kPathEnds) > 1 && text.size() > 1) ||
       text.starts_with("./");
-  return known > 0 || looks_like_one ? std::min(text.find_first_of(kPathEnds, known), text.size())
-                                     : 0;
+  if (known == 0 && !looks_like_one) return {};
+  const std::string_view path = text.substr(0, text.find_first_of(kPathEnds, known));
+  return {path.size(), scrub_path(path)};
+}
+
+// Such as gpu-a[01-04,09], as Slurm and we ourselves fold a list.
+Scrubber::Replacement Scrubber::replace_host_range(std::string_view text, size_t at) {
+  if (at > 0 && contains(kHostLetters, text.substr(at - 1, 1))) return {};
+  size_t end = text.find_first_not_of(kHostLetters, at);
+  if (end == at || end == std::string::npos || text[end] != '[') return {};
+  while (end < text.size() && text[end] == '[') {
+    end = text.find_first_not_of("0123456789,-", end + 1);
+    if (end == std::string::npos || text[end] != ']') return {};
+    end = std::min(text.find_first_not_of(kHostLetters, end + 1), text.size());
+  }
+  const std::string_view range = text.substr(at, end - at);
+  try {
+    const std::vector<std::string> hosts = expand_host_range(range);
+    std::vector<std::string> aliases;
+    aliases.reserve(hosts.size());
+    for (const std::string& host : hosts) aliases.push_back(scrub(host));
+    // With one number in it, it is more likely a program and its pid.
+    if (hosts.size() > 1 && aliases != hosts) return {range.size(), fold_hosts(aliases)};
+  } catch (const HostSyntaxError&) {
+    // Brackets that mean something else.
+  }
+  return {};
+}
+
+Scrubber::Replacement Scrubber::replace_fingerprint(std::string_view text, size_t at) {
+  text.remove_prefix(at);
+  if (!text.starts_with("SHA256:")) return {};
+  const std::string fingerprint(text.substr(0, text.find_first_of(kBlanks)));
+  return {fingerprint.size(), alias("fingerprint", fingerprint)};
+}
+
+Scrubber::Replacement Scrubber::replace_name(std::string_view lowered, size_t at) {
+  const auto name = names_.find_at(lowered, at);
+  if (!name) return {};
+  if (!name->alias.empty()) return {name->length, name->alias};
+  return {name->length, alias("host", std::string(lowered.substr(at, name->length)))};
 }
 
 std::string Scrubber::scrub(std::string_view text) {
+  const std::string lowered = lower_case(text);
+  const auto addresses = find_addresses(text);
+  auto address = addresses.begin();
   std::string clean;
-  while (!text.empty()) {
-    size_t length = std::min(text.find_first_not_of(kWordLetters), text.size());
-    if (const size_t path = path_length(text)) {
-      clean += scrub_path(text.substr(0, length = path));
-    } else if (text.starts_with("SHA256:")) {
-      clean += alias(
-          "fingerprint",
-          std::string(text.substr(0, length = std::min(text.find_first_of(kBlanks), text.size()))));
-    } else {
-      clean += length > 0 ? scrub_word(std::string(text.substr(0, length)))
-                          : std::string(text.substr(0, length = 1));
+  for (size_t at = 0; at < text.size();) {
+    Replacement found = replace_path(text, at);
+    if (found.length == 0) found = replace_fingerprint(text, at);
+    if (found.length == 0) found = replace_host_range(text, at);
+    if (found.length == 0) found = replace_name(lowered, at);
+    if (address != addresses.end() && address->first == at &&
+        address->second.length >= found.length) {
+      const size_t length = address->second.length;
+      found = {length, scrub_address(text.substr(at, length), address->second)};
     }
-    text.remove_prefix(length);
+    clean += found.length > 0 ? found.text : text.substr(at, 1);
+    at += std::max<size_t>(found.length, 1);
+    // The rest of an address that began inside what has been replaced goes with it.
+    for (; address != addresses.end() && address->first < at; ++address) {
+      at = std::max(at, address->first + address->second.length);
+    }
   }
   return clean;
 }

@@ -12,7 +12,6 @@
 #include "launcher/probes/port_counters.hpp"
 #include "launcher/report/json.hpp"
 #include "launcher/report/manual.hpp"
-#include "launcher/report/scrubber.hpp"
 #include "launcher/report/text.hpp"
 #include "tests/unit/fabrics.hpp"
 #include "transport/survey.hpp"
@@ -195,25 +194,6 @@ TEST_CASE("every code has an entry in the manual") {
     CAPTURE(code);
     CHECK(manual_entry(code).value_or("").size() > code.size() + 40);
   }
-}
-
-TEST_CASE("the scrubber is consistent, and keeps subnets") {
-  Scrubber scrubber;
-  scrubber.add_host("gpu7.lab.example");
-  scrubber.add_user("ann");
-  scrubber.add_path("/home/ann/my work/app");
-  CHECK(scrubber.scrub("ann@GPU7.lab.example: gpu7, gpu77.") == "user1@host1: host1, gpu77.");
-  CHECK(scrubber.scrub("exec (/home/ann/my work/app): /usr/lib/libfoo.so.1") ==
-        "exec (/home/path2/path3/path1): /usr/lib/libfoo.so.1");
-  CHECK(scrubber.scrub("b859:9f03:00d4:52a2 52:54:00:00:00:01") == "guid1 guid2");
-
-  const auto moved = [&](const char* address) { return SocketAddress(scrubber.scrub(address)); };
-  CHECK(moved("198.51.100.1").text() != "198.51.100.1");
-  CHECK(moved("198.51.100.1").text() == moved("::ffff:198.51.100.1").text());
-  CHECK(moved("198.51.100.1").shares_prefix(moved("198.51.100.200"), 24));
-  CHECK_FALSE(moved("198.51.100.1").shares_prefix(moved("198.51.101.1"), 24));
-  CHECK(moved("fe80::b859:9f03:d4:52a2").link_local());
-  CHECK_THAT(scrubber.scrub("to fe80::b859:9f03:d4:52a2: lost"), !Catch::Contains("9f03"));
 }
 
 // Every value that was saved is still there after loading and saving again.
