@@ -123,8 +123,8 @@ Snapshot examine_nodes(const Options& options, const JobSpec& spec) {
 
 Snapshot compare_mpis(const Options& options, const JobSpec& spec) {
   std::string heading = format_grid_heading();
-  Snapshot snapshot = compare(spec, options.compare_with, [&](const Trial& trial) {
-    write_all(STDOUT_FILENO, std::exchange(heading, "") + format_grid_row(trial));
+  Snapshot snapshot = compare(spec, options.compare_with, [&](const Run& run) {
+    write_all(STDOUT_FILENO, std::exchange(heading, "") + format_grid_row(run));
   });
   if (!snapshot.comparison) return snapshot;
   Verdict verdict = judge(snapshot);

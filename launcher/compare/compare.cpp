@@ -1,7 +1,7 @@
 #include "launcher/compare/compare.hpp"
 
 #include "common/text.hpp"
-#include "launcher/compare/trial.hpp"
+#include "launcher/compare/run.hpp"
 #include "launcher/spawn/process.hpp"
 
 namespace minimpi {
@@ -37,35 +37,35 @@ std::vector<Installation> contestants(const std::vector<std::string>& places,
 }  // namespace
 
 Snapshot compare(JobSpec job, const std::vector<std::string>& places,
-                 const std::function<void(const Trial&)>& on_trial) {
+                 const std::function<void(const Run&)>& on_run) {
   if (job.settings.timeout == 0) job.settings.timeout = kDefaultTimeForRun;
   const Program& program = job.programs[0];
   const auto linked = installation_linked_to(std::filesystem::path(program.directory) /
                                              locate_program(program.arguments[0]));
 
-  std::vector<Trial> trials;
-  std::vector<Snapshot> snapshots;  // for each trial, of that library's run under minirun
+  std::vector<Run> runs;
+  std::vector<Snapshot> snapshots;  // for each run, of that library's run under minirun
   std::optional<OutputLines> reference;
-  const auto add = [&](TrialRun& run, const Snapshot& snapshot) {
-    if (run.trial.passed()) {
-      if (!reference) reference = run.output;
-      run.trial.output = difference(*reference, run.output);
+  const auto add = [&](RecordedRun& recorded, const Snapshot& snapshot) {
+    if (recorded.run.passed()) {
+      if (!reference) reference = recorded.output;
+      recorded.run.output = difference(*reference, recorded.output);
     }
-    on_trial(trials.emplace_back(run.trial));
+    on_run(runs.emplace_back(recorded.run));
     snapshots.push_back(snapshot);
   };
 
   for (const Installation& mpi : contestants(places, linked)) {
     const bool swap = !linked || !same_file(*linked, mpi);
-    TrialRun ours = run_under_minirun(job, mpi, swap);
+    RecordedRun ours = run_under_minirun(job, mpi, swap);
     if (ours.snapshot.signal != 0) return std::move(ours.snapshot);
     add(ours, ours.snapshot);
     if (mpi.launcher.empty()) continue;
-    TrialRun theirs = run_under_own_launcher(job, mpi, swap, ours);
+    RecordedRun theirs = run_under_own_launcher(job, mpi, swap, ours);
     if (theirs.snapshot.signal != 0) return std::move(theirs.snapshot);
     add(theirs, ours.snapshot);
   }
-  Comparison comparison = conclude(std::move(trials));
+  Comparison comparison = conclude(std::move(runs));
   Snapshot decisive = std::move(snapshots[comparison.decisive]);
   decisive.comparison = std::move(comparison);
   return decisive;

@@ -9,6 +9,6 @@ namespace minimpi {
 // Returns the run that the conclusion rests on, with the whole comparison in it; or, if a signal
 // came, the run that it ended. With no `places`, the MPIs on PATH are taken.
 Snapshot compare(JobSpec job, const std::vector<std::string>& places,
-                 const std::function<void(const Trial&)>& on_trial);
+                 const std::function<void(const Run&)>& on_run);
 
 }  // namespace minimpi

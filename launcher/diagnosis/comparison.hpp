@@ -16,7 +16,7 @@ struct OutputDifference {
   bool operator==(const OutputDifference&) const = default;
 };
 
-struct Trial {
+struct Run {
   MpiLibrary library;
   std::string launcher;             // its path; empty for minirun
   std::string outcome;              // "passed", a finding's code, "hung" or "failed"
@@ -37,14 +37,14 @@ struct Trial {
 MINIMPI_ENUM(Blame, nobody, cluster, launcher, library, program)
 
 struct Comparison {
-  std::vector<Trial> trials;
+  std::vector<Run> runs;
   Blame blame = Blame::nobody;
-  int decisive = 0;  // the trial that shows it
+  int decisive = 0;  // the run that shows it
   std::string conclusion;
-  MINIMPI_FIELDS(trials, blame, decisive, conclusion)
+  MINIMPI_FIELDS(runs, blame, decisive, conclusion)
 };
 
-// Each library's trial under minirun comes before the one under its own launcher.
-Comparison conclude(std::vector<Trial> trials);
+// Each library's run under minirun comes before the one under its own launcher.
+Comparison conclude(std::vector<Run> runs);
 
 }  // namespace minimpi

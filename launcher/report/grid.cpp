@@ -27,17 +27,16 @@ std::string format_grid_heading() {
   return grid_line({"MPI", "launcher", "outcome", "start-up", "exit", "output"});
 }
 
-std::string format_grid_row(const Trial& trial) {
-  return grid_line({trial.library.version,
-                    trial.launcher.empty() ? "minirun" : std::string(base_name(trial.launcher)),
-                    trial.outcome, trial.start_up ? fmt::format("{:.2f} s", *trial.start_up) : "-",
-                    trial.exit_status ? std::to_string(*trial.exit_status) : "-",
-                    describe_output(trial.output)});
+std::string format_grid_row(const Run& run) {
+  return grid_line(
+      {run.library.version, run.launcher.empty() ? "minirun" : std::string(base_name(run.launcher)),
+       run.outcome, run.start_up ? fmt::format("{:.2f} s", *run.start_up) : "-",
+       run.exit_status ? std::to_string(*run.exit_status) : "-", describe_output(run.output)});
 }
 
 std::string format_grid(const Comparison& comparison) {
   std::string text = format_grid_heading();
-  for (const Trial& trial : comparison.trials) text += format_grid_row(trial);
+  for (const Run& run : comparison.runs) text += format_grid_row(run);
   return text;
 }
 

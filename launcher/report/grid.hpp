@@ -6,7 +6,7 @@
 namespace minimpi {
 
 std::string format_grid_heading();
-std::string format_grid_row(const Trial& trial);
+std::string format_grid_row(const Run& run);
 std::string format_grid(const Comparison& comparison);
 
 }  // namespace minimpi

@@ -106,7 +106,7 @@ MINIMPI_SAVED_AS(CounterChange, "name, rise")
 MINIMPI_SAVED_AS(Repeats, "runs, failures, first_failure")
 MINIMPI_SAVED_AS(Comparison, "trials, blame, decisive, conclusion")
 MINIMPI_SAVED_AS(
-    Trial,
+    Run,
     "library, launcher, outcome, start_up, exit_status, output, cause, hosts, file, in_program")
 MINIMPI_SAVED_AS(OutputDifference, "missing, extra, a_missing_line, an_extra_line")
 MINIMPI_SAVED_AS(Blame, "nobody, cluster, launcher, library, program")

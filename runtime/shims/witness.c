@@ -7,7 +7,7 @@
 
 static int testify(void* function, int result) {
   Dl_info library;
-  // The launcher's launcher/compare/trial.cpp takes this line out of the output.
+  // The launcher's launcher/compare/run.cpp takes this line out of the output.
   if (result == 0 && dladdr(function, &library)) {
     dprintf(STDERR_FILENO, "minimpi-witness %s\n", library.dli_fname);
   }

@@ -11,8 +11,7 @@ std::string reply_to(PmiServer& server, std::string_view line) {
   return std::get<PmiServer::Reply>(server.handle(line)).line;
 }
 
-Trial trial_of(const std::string& library, const std::string& launcher,
-               const std::string& outcome) {
+Run run_of(const std::string& library, const std::string& launcher, const std::string& outcome) {
   return {.library = {library, library},
           .launcher = launcher,
           .outcome = outcome,
@@ -56,14 +55,13 @@ TEST_CASE("the process mapping is plain triples, or left out") {
 }
 
 TEST_CASE("a comparison can find against minimpi and minirun too") {
-  const Comparison library =
-      conclude({trial_of("minimpi", "", "mpi-error"), trial_of("A", "", "passed"),
-                trial_of("A", "hydra", "passed")});
+  const Comparison library = conclude({run_of("minimpi", "", "mpi-error"),
+                                       run_of("A", "", "passed"), run_of("A", "hydra", "passed")});
   CHECK(library.blame == Blame::library);
   CHECK(library.decisive == 0);
   const Comparison launcher =
-      conclude({trial_of("minimpi", "", "passed"), trial_of("A", "", "foreign-mpi"),
-                trial_of("A", "hydra", "passed")});
+      conclude({run_of("minimpi", "", "passed"), run_of("A", "", "foreign-mpi"),
+                run_of("A", "hydra", "passed")});
   CHECK(launcher.blame == Blame::launcher);
   CHECK_THAT(launcher.conclusion, Catch::StartsWith("The launcher minirun is at fault"));
 }

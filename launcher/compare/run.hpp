@@ -12,16 +12,16 @@ namespace minimpi {
 // How often each line was printed.
 using OutputLines = std::map<std::string, int>;
 
-struct TrialRun {
-  Trial trial;
+struct RecordedRun {
+  Run run;
   Snapshot snapshot;
   OutputLines output;
 };
 
 // Without `swap`, the program is left to find the library by itself, as it does for its user.
-TrialRun run_under_minirun(JobSpec job, const Installation& mpi, bool swap);
-TrialRun run_under_own_launcher(const JobSpec& job, const Installation& mpi, bool swap,
-                                const TrialRun& ours);
+RecordedRun run_under_minirun(JobSpec job, const Installation& mpi, bool swap);
+RecordedRun run_under_own_launcher(const JobSpec& job, const Installation& mpi, bool swap,
+                                   const RecordedRun& ours);
 
 OutputDifference difference(const OutputLines& reference, const OutputLines& output);
 

@@ -1,4 +1,4 @@
-#include "launcher/compare/trial.hpp"
+#include "launcher/compare/run.hpp"
 
 #include <fmt/core.h>
 
@@ -19,7 +19,7 @@ constexpr size_t kLongestKeptLine = 200;
 constexpr size_t kMostErrorText = 16 << 10;
 
 // Takes a run's output in place of the console.
-class Recorder {
+class OutputCollector {
  public:
   void take(StreamData& data, Seconds time) {
     if (data.stream == Stream::err) return take_errors(data.bytes, time);
@@ -61,22 +61,23 @@ class Recorder {
   std::map<int, std::string> unfinished_;  // by rank
 };
 
-TrialRun record_run(JobSpec job, const Installation& mpi, size_t ranks, Recorder& recorder) {
+RecordedRun record_run(JobSpec job, const Installation& mpi, size_t ranks,
+                       OutputCollector& collector) {
   job.reads_input = job.reports_findings = job.settings.verbose = false;
-  job.capture = [&](StreamData& data, Seconds time) { recorder.take(data, time); };
-  TrialRun run{{mpi.library}, Job(job).run()};
-  run.output = std::move(recorder.lines);
-  if (recorder.libraries.size() == ranks) run.trial.start_up = recorder.last_init;
-  return run;
+  job.capture = [&](StreamData& data, Seconds time) { collector.take(data, time); };
+  RecordedRun recorded{{mpi.library}, Job(job).run()};
+  recorded.output = std::move(collector.lines);
+  if (collector.libraries.size() == ranks) recorded.run.start_up = collector.last_init;
+  return recorded;
 }
 
-void locate_failure(Trial& trial, const Snapshot& job, const Finding& cause) {
-  trial.in_program = blame_for(cause.code) == Blame::program;
+void locate_failure(Run& run, const Snapshot& job, const Finding& cause) {
+  run.in_program = blame_for(cause.code) == Blame::program;
   for (const int rank : cause.ranks) {
     const RankRecord& record = job.ranks[rank];
-    if (!record.stack || record.stack->innermost_module.empty() || trial.in_program) continue;
-    trial.file = record.stack->innermost_module;
-    trial.in_program = record.stack->call.empty() && trial.file == record.state.software.program;
+    if (!record.stack || record.stack->innermost_module.empty() || run.in_program) continue;
+    run.file = record.stack->innermost_module;
+    run.in_program = record.stack->call.empty() && run.file == record.state.software.program;
     return;
   }
 }
@@ -120,50 +121,50 @@ std::vector<std::string> hydra_command(const JobSpec& job, const Installation& m
 }
 
 // We cannot see inside another launcher's job, so it gets a generous multiple of what ours took.
-Seconds time_for_own_launcher(const Settings& settings, const TrialRun& ours) {
+Seconds time_for_own_launcher(const Settings& settings, const RecordedRun& ours) {
   if (settings.init_timeout == 0) return settings.timeout;
   const Seconds taken = ours.snapshot.elapsed;
   return std::min(settings.timeout,
-                  ours.trial.passed() ? settings.init_timeout + 3 * taken : kWarnAfter + taken);
+                  ours.run.passed() ? settings.init_timeout + 3 * taken : kWarnAfter + taken);
 }
 
 // Another launcher leaves us only its words.
-void explain_from_words(Trial& trial, const JobSpec& job, const std::string& errors) {
+void explain_from_words(Run& run, const JobSpec& job, const std::string& errors) {
   const auto words = split(errors, " \t\n@:[]()\",");
   for (const Host& host : job.nodes) {
-    if (std::ranges::count(words, host.spelling) > 0) trial.hosts.push_back(host.name);
+    if (std::ranges::count(words, host.spelling) > 0) run.hosts.push_back(host.name);
   }
-  if (!trial.hosts.empty()) trial.cause += " over " + fold_hosts(trial.hosts);
+  if (!run.hosts.empty()) run.cause += " over " + fold_hosts(run.hosts);
   if (const auto lines = split(errors, "\r\n"); !lines.empty()) {
-    trial.cause += fmt::format(" (\"{}\")", printable(lines[0], 200));
+    run.cause += fmt::format(" (\"{}\")", printable(lines[0], 200));
   }
 }
 
 }  // namespace
 
-TrialRun run_under_minirun(JobSpec job, const Installation& mpi, bool swap) {
+RecordedRun run_under_minirun(JobSpec job, const Installation& mpi, bool swap) {
   job.trace = job.witness = true;
   if (swap) job.swap_in = mpi.library;
-  Recorder recorder;
-  TrialRun run = record_run(job, mpi, job.node_of_rank.size(), recorder);
-  Trial& trial = run.trial;
-  const Verdict verdict = judge(run.snapshot);
-  trial.exit_status = verdict.exit_status;
+  OutputCollector collector;
+  RecordedRun recorded = record_run(job, mpi, job.node_of_rank.size(), collector);
+  Run& run = recorded.run;
+  const Verdict verdict = judge(recorded.snapshot);
+  run.exit_status = verdict.exit_status;
   if (has_error(verdict.findings)) {
     const Finding& cause = verdict.findings[0];
-    trial.outcome = cause.code;
-    trial.cause = cause.summary;
-    trial.hosts = cause.hosts;
-    locate_failure(trial, run.snapshot, cause);
+    run.outcome = cause.code;
+    run.cause = cause.summary;
+    run.hosts = cause.hosts;
+    locate_failure(run, recorded.snapshot, cause);
   } else {
-    trial.outcome = verdict.exit_status == 0 ? "passed" : "failed";
-    if (!trial.passed()) trial.cause = fmt::format("it exits with status {}", verdict.exit_status);
+    run.outcome = verdict.exit_status == 0 ? "passed" : "failed";
+    if (!run.passed()) run.cause = fmt::format("it exits with status {}", verdict.exit_status);
   }
-  return run;
+  return recorded;
 }
 
-TrialRun run_under_own_launcher(const JobSpec& job, const Installation& mpi, bool swap,
-                                const TrialRun& ours) {
+RecordedRun run_under_own_launcher(const JobSpec& job, const Installation& mpi, bool swap,
+                                   const RecordedRun& ours) {
   const Seconds limit = time_for_own_launcher(job.settings, ours);
   // As a job of our own, so that it has a deadline and leaves nothing behind.
   JobSpec launcher{.settings = {.timeout = limit},
@@ -173,31 +174,31 @@ TrialRun run_under_own_launcher(const JobSpec& job, const Installation& mpi, boo
                    .inherited_environment = job.inherited_environment,
                    .environment = job.environment,
                    .plain = true};
-  Recorder recorder;
-  TrialRun run = record_run(launcher, mpi, job.node_of_rank.size(), recorder);
-  Trial& trial = run.trial;
-  trial.launcher = mpi.launcher;
-  const auto stranger = std::ranges::find_if(recorder.libraries, [&](const std::string& library) {
+  OutputCollector collector;
+  RecordedRun recorded = record_run(launcher, mpi, job.node_of_rank.size(), collector);
+  Run& run = recorded.run;
+  run.launcher = mpi.launcher;
+  const auto stranger = std::ranges::find_if(collector.libraries, [&](const std::string& library) {
     return swap && base_name(library) != base_name(mpi.library.path);
   });
-  if (const auto& exit = run.snapshot.ranks[0].state.exit) trial.exit_status = exit->status();
-  if (stranger != recorder.libraries.end()) {
-    trial.outcome = "library-not-swapped";
-    trial.cause = "MPI_Init was answered by " + *stranger;
-  } else if (trial.exit_status == 0) {
+  if (const auto& exit = recorded.snapshot.ranks[0].state.exit) run.exit_status = exit->status();
+  if (stranger != collector.libraries.end()) {
+    run.outcome = "library-not-swapped";
+    run.cause = "MPI_Init was answered by " + *stranger;
+  } else if (run.exit_status == 0) {
     // Fortran, for one, goes round the witness; then it has not spoken in our run either.
-    const bool initialized = trial.start_up || (ours.trial.passed() && !ours.trial.start_up);
-    trial.outcome = initialized ? "passed" : "left-early";
+    const bool initialized = run.start_up || (ours.run.passed() && !ours.run.start_up);
+    run.outcome = initialized ? "passed" : "left-early";
     if (!initialized) {
-      trial.cause = "it exits with status 0, though some rank has not come out of MPI_Init";
+      run.cause = "it exits with status 0, though some rank has not come out of MPI_Init";
     }
   } else {
-    trial.outcome = trial.exit_status ? "failed" : "hung";
-    trial.cause = trial.exit_status ? fmt::format("it exits with status {}", *trial.exit_status)
-                                    : fmt::format("it hangs for {:.0f} s", limit);
-    explain_from_words(trial, job, recorder.errors);
+    run.outcome = run.exit_status ? "failed" : "hung";
+    run.cause = run.exit_status ? fmt::format("it exits with status {}", *run.exit_status)
+                                : fmt::format("it hangs for {:.0f} s", limit);
+    explain_from_words(run, job, collector.errors);
   }
-  return run;
+  return recorded;
 }
 
 OutputDifference difference(const OutputLines& reference, const OutputLines& output) {
