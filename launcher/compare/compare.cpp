@@ -65,6 +65,11 @@ Snapshot compare(JobSpec job, const std::vector<std::string>& places,
     if (theirs.snapshot.signal != 0) return std::move(theirs.snapshot);
     add(theirs, ours.snapshot);
   }
+  if (needs_a_repeat(runs)) {
+    RecordedRun again = run_under_minirun(job, our_installation(), true);
+    if (again.snapshot.signal != 0) return std::move(again.snapshot);
+    add(again, again.snapshot);
+  }
   Comparison comparison = conclude(std::move(runs));
   Snapshot decisive = std::move(snapshots[comparison.decisive]);
   decisive.comparison = std::move(comparison);

@@ -195,7 +195,7 @@ RecordedRun run_under_own_launcher(const JobSpec& job, const Installation& mpi, 
   } else {
     run.outcome = run.exit_status ? "failed" : "hung";
     run.cause = run.exit_status ? fmt::format("it exits with status {}", *run.exit_status)
-                                : fmt::format("it hangs for {:.0f} s", limit);
+                                : fmt::format("it has not ended after {:.0f} s", limit);
     explain_from_words(run, job, collector.errors);
   }
   return recorded;
@@ -215,6 +215,12 @@ OutputDifference difference(const OutputLines& reference, const OutputLines& out
   OutputDifference found;
   found.missing = lacking(reference, output, found.a_missing_line);
   found.extra = lacking(output, reference, found.an_extra_line);
+  const auto digest = [](const OutputLines& lines) {
+    size_t sum = 0;
+    for (const auto& [line, count] : lines) sum += std::hash<std::string>()(line) * count;
+    return static_cast<uint32_t>(sum);
+  };
+  found.digest = digest(output) - digest(reference);
   return found;
 }
 

@@ -27,10 +27,40 @@ const Run* first_run(const Runs& runs, Predicate wanted) {
   return found == runs.end() ? nullptr : &*found;
 }
 
+const Run* first_pass(const Runs& runs) { return first_run(runs, std::mem_fn(&Run::passed)); }
+
 // The same library under the other launcher.
 const Run* twin_of(const Runs& runs, const Run& run) {
   return first_run(runs, [&](const Run& other) {
-    return &other != &run && other.library.path == run.library.path;
+    return other.library.path == run.library.path && other.launcher != run.launcher;
+  });
+}
+
+// A run that ran out of time may only have been slow, and a link that broke for no known reason may
+// have broken under any library. Another launcher's run is known to be stuck only if it never got
+// through a start-up that our own run of that library either finished or was stuck in too.
+bool proves_a_failure(const Runs& runs, const Run& run) {
+  if (run.passed() || run.outcome == "timeout" || run.outcome == "link-failed") return false;
+  if (run.outcome != "hung") return true;
+  const Run* twin = twin_of(runs, run);
+  return !run.start_up && twin != nullptr &&
+         (twin->passed() ? twin->start_up.has_value() : twin->outcome == "start-up-stalled");
+}
+
+// Whether the run ended by itself, rather than being stopped for a cause that is unknown.
+bool shows_a_cause(const Runs& runs, const Run& run) {
+  return proves_a_failure(runs, run) && run.outcome != "hung" && run.outcome != "start-up-stalled";
+}
+
+const Run* first_with_other_output(const Runs& runs) {
+  return first_run(runs, [](const Run& each) { return each.output != OutputDifference{}; });
+}
+
+const Run* first_with_unsteady_output(const Runs& runs) {
+  return first_run(runs, [&](const Run& each) {
+    return std::ranges::any_of(runs, [&](const Run& other) {
+      return other.library.path == each.library.path && other.output != each.output;
+    });
   });
 }
 
@@ -41,16 +71,12 @@ std::string how_it_failed(const Run& run) {
   return run.file.empty() || contains(cause, run.file) ? cause : cause + ", in " + run.file;
 }
 
-std::string others_pass(const Runs& runs) {
-  const Run* passed = first_run(runs, std::mem_fn(&Run::passed));
-  return passed == nullptr ? "" : fmt::format(", while {} passes", passed->library.version);
-}
-
 std::optional<Conclusion> the_cluster(const Runs& runs) {
-  const Run* run =
-      first_run(runs, [](const Run& each) { return blame_for(each.outcome) == Blame::cluster; });
+  const Run* run = first_run(runs, [&](const Run& each) {
+    return proves_a_failure(runs, each) && blame_for(each.outcome) == Blame::cluster;
+  });
   if (run == nullptr) return std::nullopt;
-  const Run* passed = first_run(runs, std::mem_fn(&Run::passed));
+  const Run* passed = first_pass(runs);
   return Conclusion{
       Blame::cluster, run,
       fmt::format(
@@ -64,7 +90,11 @@ std::optional<Conclusion> the_program(const Runs& runs) {
                       fmt::format("The program is at fault: under {}, {}.", run->library.version,
                                   how_it_failed(*run))};
   }
-  if (std::ranges::any_of(runs, &Run::passed)) return std::nullopt;
+  // Another launcher may hang on what ended our own run, so only ours need to show the cause.
+  const auto fails = [&](const Run& each) {
+    return each.launcher.empty() ? shows_a_cause(runs, each) : !each.passed();
+  };
+  if (!std::ranges::all_of(runs, fails)) return std::nullopt;
   const Run* telling = first_run(runs, [](const Run& each) { return !each.file.empty(); });
   if (telling == nullptr) telling = runs.data();
   return Conclusion{Blame::program, telling,
@@ -75,18 +105,23 @@ std::optional<Conclusion> the_program(const Runs& runs) {
 
 std::optional<Conclusion> a_library(const Runs& runs) {
   const Run* run = first_run(runs, [&](const Run& each) {
-    const Run* twin = twin_of(runs, each);
-    return !each.passed() && (twin == nullptr || !twin->passed());
+    return proves_a_failure(runs, each) && std::ranges::none_of(runs, [&](const Run& other) {
+             return other.library.path == each.library.path && other.passed();
+           });
   });
-  if (run == nullptr) return std::nullopt;
+  const Run* passed = first_pass(runs);
+  if (run == nullptr || passed == nullptr) return std::nullopt;
   return Conclusion{
       Blame::library, run,
-      fmt::format("The MPI library {} is at fault: {}{}.", describe_library(run->library),
-                  how_it_failed(*run), others_pass(runs))};
+      fmt::format("The MPI library {} is at fault: {}, while {} passes.",
+                  describe_library(run->library), how_it_failed(*run), passed->library.version)};
 }
 
 std::optional<Conclusion> a_launcher(const Runs& runs) {
-  const Run* run = first_run(runs, [](const Run& each) { return !each.passed(); });
+  const Run* run = first_run(runs, [&](const Run& each) {
+    const Run* twin = twin_of(runs, each);
+    return proves_a_failure(runs, each) && twin != nullptr && twin->passed();
+  });
   if (run == nullptr) return std::nullopt;
   return Conclusion{
       Blame::launcher, run,
@@ -94,20 +129,26 @@ std::optional<Conclusion> a_launcher(const Runs& runs) {
                   launcher_of(*run), how_it_failed(*run), launcher_of(*twin_of(runs, *run)))};
 }
 
-std::optional<Conclusion> the_output(const Runs& runs) {
-  const auto differs = [](const Run& each) { return each.output != OutputDifference{}; };
-  const Run* run = first_run(runs, differs);
+std::optional<Conclusion> undetermined(const Runs& runs) {
+  const Run* run = first_run(runs, [](const Run& each) { return !each.passed(); });
   if (run == nullptr) return std::nullopt;
-  const Run* unsteady = first_run(runs, [&](const Run& each) {
-    const Run* twin = twin_of(runs, each);
-    return twin != nullptr && twin->output != each.output;
-  });
-  if (unsteady != nullptr) {
-    return Conclusion{
-        Blame::program, run,
-        fmt::format(
-            "Every run passed, but the program's output varies even between two runs on {}.",
-            unsteady->library.version)};
+  const char* next = run->outcome == "timeout" ? "If the program needs longer, raise --timeout."
+                     : run->outcome == "hung"  ? "minirun attach shows where such a job waits."
+                                               : "minirun doctor checks the nodes and the paths.";
+  return Conclusion{
+      Blame::undetermined, run,
+      fmt::format("Undetermined: on {} under {}, {}, and nothing shows what is at fault. {}",
+                  run->library.version, launcher_of(*run), how_it_failed(*run), next)};
+}
+
+std::optional<Conclusion> the_output(const Runs& runs) {
+  const Run* run = first_with_other_output(runs);
+  if (run == nullptr) return std::nullopt;
+  if (const Run* unsteady = first_with_unsteady_output(runs)) {
+    return Conclusion{Blame::nobody, run,
+                      fmt::format("Nothing is at fault: all {} runs passed. Note that the output "
+                                  "varies even between two runs on {}, so it proves nothing.",
+                                  runs.size(), unsteady->library.version)};
   }
   return Conclusion{Blame::library, run,
                     fmt::format("Every run passed, but the output depends on the MPI library: "
@@ -117,12 +158,18 @@ std::optional<Conclusion> the_output(const Runs& runs) {
 
 }  // namespace
 
+bool needs_a_repeat(const Runs& runs) {
+  return std::ranges::all_of(runs, &Run::passed) && first_with_other_output(runs) != nullptr &&
+         first_with_unsteady_output(runs) == nullptr;
+}
+
 Comparison conclude(std::vector<Run> runs) {
   Comparison comparison{std::move(runs)};
   comparison.conclusion =
       fmt::format("Nothing is at fault: all {} runs passed, and agree.", comparison.runs.size());
   // Each may take it that those before it do not apply.
-  for (Reasoning* reasoning : {the_cluster, the_program, a_library, a_launcher, the_output}) {
+  for (Reasoning* reasoning :
+       {the_cluster, the_program, a_library, a_launcher, undetermined, the_output}) {
     auto conclusion = reasoning(comparison.runs);
     if (!conclusion) continue;
     comparison.blame = conclusion->blame;

@@ -12,7 +12,8 @@ struct OutputDifference {
   int extra = 0;
   std::string a_missing_line;
   std::string an_extra_line;
-  MINIMPI_FIELDS(missing, extra, a_missing_line, an_extra_line)
+  uint32_t digest = 0;  // of all those lines: two runs that agree with each other have the same
+  MINIMPI_FIELDS(missing, extra, a_missing_line, an_extra_line, digest)
   bool operator==(const OutputDifference&) const = default;
 };
 
@@ -34,7 +35,7 @@ struct Run {
   [[nodiscard]] bool passed() const { return outcome == "passed"; }
 };
 
-MINIMPI_ENUM(Blame, nobody, cluster, launcher, library, program)
+MINIMPI_ENUM(Blame, nobody, cluster, launcher, library, program, undetermined)
 
 struct Comparison {
   std::vector<Run> runs;
@@ -43,6 +44,10 @@ struct Comparison {
   std::string conclusion;
   MINIMPI_FIELDS(runs, blame, decisive, conclusion)
 };
+
+// Every run passed, and the output differs, but it is not yet known whether it would between two
+// runs on one library.
+bool needs_a_repeat(const std::vector<Run>& runs);
 
 // Each library's run under minirun comes before the one under its own launcher.
 Comparison conclude(std::vector<Run> runs);

@@ -33,7 +33,9 @@ Verdict judge(const Snapshot& snapshot) {
   const bool incomplete = std::ranges::count(verdict.findings, "not-checked", &Finding::code) > 0 &&
                           std::ranges::none_of(verdict.findings, accuses);
   if (snapshot.comparison) {
-    if (snapshot.comparison->blame != Blame::nobody) {
+    if (snapshot.comparison->blame == Blame::undetermined) {
+      verdict = {Outcome::incomplete, kIncompleteStatus, verdict.findings};
+    } else if (snapshot.comparison->blame != Blame::nobody) {
       verdict = {Outcome::failed, kFaultStatus, verdict.findings};
     }
   } else if (incomplete && snapshot.signal == 0) {

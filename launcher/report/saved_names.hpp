@@ -108,8 +108,8 @@ MINIMPI_SAVED_AS(Comparison, "trials, blame, decisive, conclusion")
 MINIMPI_SAVED_AS(
     Run,
     "library, launcher, outcome, start_up, exit_status, output, cause, hosts, file, in_program")
-MINIMPI_SAVED_AS(OutputDifference, "missing, extra, a_missing_line, an_extra_line")
-MINIMPI_SAVED_AS(Blame, "nobody, cluster, launcher, library, program")
+MINIMPI_SAVED_AS(OutputDifference, "missing, extra, a_missing_line, an_extra_line, digest")
+MINIMPI_SAVED_AS(Blame, "nobody, cluster, launcher, library, program, undetermined")
 MINIMPI_SAVED_AS(Outcome, "success, failed, interrupted, incomplete")
 
 #undef MINIMPI_SAVED_AS

@@ -49,10 +49,19 @@ test_the_program() {
 
 test_output_that_differs() {
   compare --with "$mvapich" -np 2 sh -c 'hello; echo $$'
-  expect_blame program "varies even between two runs"
+  expect_status 0
+  expect_report .snapshot.comparison.blame '"nobody"'
+  expect_out "varies even between two runs"
   expect_out "lines: 2 missing, 2 extra"
   # shellcheck disable=SC2016 # for the ranks' shell
   compare --with "$mvapich" -np 2 sh -c 'hello; grep -c libucp /proc/$$/maps | sed "s/[1-9].*/some/"'
   expect_blame library "under MVAPICH 4.1"
   expect_out "+ some"
+}
+
+test_a_program_that_only_needs_longer() {
+  compare --timeout "$(stretched 2)" --with "$mpich" -np 1 misbehave 0 during sleep 7777
+  expect_status 75
+  expect_report '[.outcome, .snapshot.comparison.blame]' '["incomplete","undetermined"]'
+  expect_out "raise --timeout"
 }

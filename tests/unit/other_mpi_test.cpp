@@ -66,5 +66,32 @@ TEST_CASE("a comparison can find against minimpi and minirun too") {
   CHECK_THAT(launcher.conclusion, Catch::StartsWith("The launcher minirun is at fault"));
 }
 
+TEST_CASE("a comparison blames nobody for what has no known cause") {
+  const auto blame = [](const char* ours, const char* theirs, const char* under_hydra) {
+    return conclude({run_of("minimpi", "", ours), run_of("A", "", theirs),
+                     run_of("A", "hydra", under_hydra)})
+        .blame;
+  };
+  CHECK(blame("timeout", "timeout", "hung") == Blame::undetermined);
+  CHECK(blame("passed", "timeout", "hung") == Blame::undetermined);
+  CHECK(blame("link-failed", "passed", "passed") == Blame::undetermined);
+  CHECK(blame("start-up-stalled", "start-up-stalled", "hung") == Blame::undetermined);
+  CHECK(blame("passed", "start-up-stalled", "hung") == Blame::library);
+  CHECK(blame("link-failed", "firewall", "hung") == Blame::cluster);
+  CHECK(blame("mpi-abort", "mpi-abort", "hung") == Blame::program);
+}
+
+TEST_CASE("output is laid on a library only once it is known to be steady") {
+  std::vector runs{run_of("minimpi", "", "passed"), run_of("A", "", "passed"),
+                   run_of("A", "hydra", "passed")};
+  CHECK_FALSE(needs_a_repeat(runs));
+  runs[1].output = runs[2].output = OutputDifference{.missing = 1, .extra = 1, .digest = 7};
+  CHECK(needs_a_repeat(runs));
+  runs.push_back(runs[0]);
+  CHECK(conclude(runs).blame == Blame::library);
+  runs.back().output = runs[1].output;
+  CHECK(conclude(runs).blame == Blame::nobody);
+}
+
 }  // namespace
 }  // namespace minimpi
