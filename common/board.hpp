@@ -29,6 +29,8 @@ class SequenceLocked {
     sequence_.store(before + 2, std::memory_order_release);
   }
 
+  [[nodiscard]] uint64_t stores() const { return sequence_.load(std::memory_order_relaxed) / 2; }
+
   // Nothing if the writer keeps writing, or has stopped halfway.
   [[nodiscard]] std::optional<T> load() const {
     for (int attempt = 0; attempt < 1000; ++attempt) {

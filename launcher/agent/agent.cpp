@@ -50,6 +50,7 @@ class Agent {
   }
 
   void sweep() {
+    if (ranks_) ranks_->streams().report_holders();
     if (ranks_) return ranks_->sweep();
     if (found_) return found_->sweep();
     head_.send<FromAgent>(Status{});
@@ -67,7 +68,7 @@ class Agent {
     ranks_ = std::make_unique<LocalRanks>(std::move(launch), head_, loop_, workers_);
   }
   void handle(const TakeStack& request) {
-    found_ ? found_->take_stack(request.rank) : ranks().take_stack(request);
+    found_ ? found_->take_stack(request) : ranks().take_stack(request);
   }
   void handle(const Search& search) {
     workers_.compute(

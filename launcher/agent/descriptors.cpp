@@ -8,12 +8,13 @@
 #include <arpa/inet.h>
 #include "common/fd.hpp"
 #include "common/text.hpp"
+#include "launcher/agent/procfs.hpp"
 #include "transport/address.hpp"
 
 namespace minimpi {
 namespace {
 
-// A call is repeated only after a second, but data after a fraction of that.
+// The kernel repeats a SYN only after a second, but data after a fraction of that.
 constexpr int kStuckAfterRetries = 2;
 constexpr size_t kMostStuck = 4;
 
@@ -47,7 +48,9 @@ void SocketTable::add(std::string_view row) {
   if (columns.size() < 10) return;
   const std::string link = fmt::format("socket:[{}]", columns[9]);
   const uint32_t state = hexadecimal(columns[3]);
-  const auto retries = static_cast<int>(hexadecimal(columns[6]));
+  // Behind a full window the kernel sends probes instead, which a slow reader still answers.
+  const int retries = std::max(static_cast<int>(hexadecimal(columns[6])),
+                               parse_number<int>(columns[8]).value_or(0));
   if (state == TCP_LISTEN) {
     listening_[link] = hexadecimal(split_once(columns[1], ':').second);
   } else if (retries >= (state == TCP_SYN_SENT ? 1 : kStuckAfterRetries)) {
@@ -59,10 +62,7 @@ void SocketTable::add(std::string_view row) {
 
 Descriptors SocketTable::descriptors_of(pid_t pid) const {
   Descriptors found;
-  std::error_code gone;
-  for (std::filesystem::directory_iterator entry(fmt::format("/proc/{}/fd", pid), gone), end;
-       entry != end; entry.increment(gone)) {
-    const std::string link = std::filesystem::read_symlink(*entry, gone);
+  for (const std::string& link : open_files(pid)) {
     if (stuck_.contains(link) && found.stuck.size() < kMostStuck) {
       found.stuck.push_back(stuck_.at(link));
     }

@@ -5,7 +5,7 @@
 
 #include <map>
 
-#include "launcher/control/outside_view.hpp"
+#include "launcher/control/process_facts.hpp"
 
 namespace minimpi {
 

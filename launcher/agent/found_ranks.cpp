@@ -106,10 +106,13 @@ FoundRanks::FoundRanks(const std::vector<FoundProcess>& processes, Channel& head
     ranks_.push_back({.rank = process.rank.value_or(0),
                       .phase = Phase::ready,
                       .process = {process.pid},
-                      .outside = OutsideView{}});
+                      .mpi = MpiLibrary{},
+                      .mpi_unread = true});
   }
   for (RankState& rank : ranks_) {
-    libraries_.identify(rank, rank.process.pid);
+    libraries_.list_files(rank.process.pid, [this, &rank](const LibraryReader::Files& files) {
+      libraries_.identify(rank, rank.process.pid, files);
+    });
     sampler_.add(rank);
   }
 }
@@ -121,17 +124,21 @@ void FoundRanks::sweep() {
     const auto process = describe_process(found.pid);
     rank.departed = !process || process->state == "Z";
     if (rank.departed) continue;
-    // That would be our own look, or else a debugger's, which the look will report.
-    if (process->state != "t") rank.process = *process;
-    rank.outside->at_barrier = found.pmi_descriptor && reads_from(found.pid, *found.pmi_descriptor);
-    rank.waiting = rank.outside->at_barrier || rank.outside->in_call();
+    rank.process = *process;
+    rank.at_barrier = found.pmi_descriptor && reads_from(found.pid, *found.pmi_descriptor);
+    rank.waiting = rank.at_barrier || rank.in_call();
   }
   head_.send<FromAgent>(Status{ranks_});
 }
 
-void FoundRanks::take_stack(int rank) {
-  const auto found = std::ranges::find(ranks_, rank, &RankState::rank);
-  if (found != ranks_.end()) stacks_.send_to_head(*found);
+Seconds FoundRanks::watch() {
+  libraries_.watch();
+  return sampler_.watch();
+}
+
+void FoundRanks::take_stack(const TakeStack& request) {
+  const auto found = std::ranges::find(ranks_, request.rank, &RankState::rank);
+  if (found != ranks_.end()) stacks_.send_to_head(*found, request);
 }
 
 }  // namespace minimpi

@@ -15,9 +15,9 @@ class FoundRanks {
              Workers& workers);
 
   // Call before each turn. Returns how soon it is wanted again.
-  Seconds watch() { return sampler_.watch(); }
+  Seconds watch();
   void sweep();
-  void take_stack(int rank);
+  void take_stack(const TakeStack& request);
 
  private:
   std::vector<FoundProcess> processes_;

@@ -16,7 +16,41 @@ constexpr Seconds kTimeToRead = 4;
 
 }  // namespace
 
-void LibraryReader::identify(RankState& rank, pid_t pid) {
+void LibraryReader::list_files(pid_t pid, OnFiles on_files) {
+  if (unreadable_.contains(pid)) return on_files({});
+  queued_.emplace_back(pid, std::move(on_files));
+}
+
+void LibraryReader::watch() {
+  if (listing_ || queued_.empty()) return;
+  listing_ = true;
+  under_way_ = std::exchange(queued_, {});
+  const auto answer = [this](const Files& files) {
+    const OnFiles on_files = std::move(under_way_.front().second);
+    under_way_.pop_front();
+    on_files(files);
+  };
+  workers_.start(
+      {.limit = kTimeToRead,
+       .work =
+           [this](Channel& agent) {
+             for (const auto& [pid, on_files] : under_way_) {
+               agent.send_now(encode(mapped_code(pid)));
+             }
+           },
+       .on_message = [answer](const std::string& files) { answer(decode<Files>(files)); },
+       .on_end =
+           [this, answer](bool /*overdue*/) {
+             listing_ = false;
+             if (under_way_.empty()) return;
+             // The first has held up the rest, which get another turn.
+             unreadable_.insert(under_way_.front().first);
+             answer({});
+             std::ranges::move(std::exchange(under_way_, {}), std::back_inserter(queued_));
+           }});
+}
+
+void LibraryReader::identify(RankState& rank, pid_t pid, const Files& files) {
   std::error_code unknown;
   const std::string program =
       std::filesystem::read_symlink(fmt::format("/proc/{}/exe", pid), unknown);
@@ -25,12 +59,11 @@ void LibraryReader::identify(RankState& rank, pid_t pid) {
   prlimit(pid, RLIMIT_MEMLOCK, nullptr, &memlock);
   rank.software.memlock = {memlock.rlim_cur, memlock.rlim_max};
 
-  const std::vector<std::string> files = mapped_code(pid);
   const auto found = std::ranges::find_if(files, is_mpi_library);
   // With no library, MPI is linked into the program, if it is anywhere.
   const std::string library = found != files.end() ? *found : program;
-  rank.outside->library.path = library;
-  rank.outside->identified = false;
+  rank.mpi = {library};
+  rank.mpi_unread = true;
 
   std::vector<std::string> key = files;
   std::ranges::sort(key);
@@ -55,9 +88,9 @@ void LibraryReader::identify(RankState& rank, pid_t pid) {
 
 void LibraryReader::share(const Reading& reading) {
   for (RankState* rank : reading.ranks) {
-    if (!rank->outside || rank->outside->library.path != reading.result->library.path) continue;
-    rank->outside->library = reading.result->library;
-    rank->outside->identified = true;
+    if (!rank->mpi || rank->mpi->path != reading.result->library.path) continue;
+    rank->mpi = reading.result->library;
+    rank->mpi_unread = false;
     rank->software.program_build = reading.result->program_build;
     rank->software.interposers = reading.result->interposers;
   }

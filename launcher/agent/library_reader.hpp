@@ -1,7 +1,9 @@
-// Reads what the libraries of another MPI's ranks say of themselves, once for each set of them.
+// Finds out which libraries a process has loaded, and what they say of themselves. Reading its
+// memory map can wait for the process, and reading a file for a file system, so workers do both.
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "launcher/control/observations.hpp"
 #include "launcher/spawn/worker.hpp"
@@ -10,12 +12,20 @@ namespace minimpi {
 
 class LibraryReader {
  public:
+  using Files = std::vector<std::string>;
+  using OnFiles = std::function<void(const Files&)>;
+
   LibraryReader(Workers& workers, std::function<void()> on_news)
       : workers_(workers), on_news_(std::move(on_news)) {}
 
-  // Notes the process's files and limits now, while it is sure to be there, and fills in the rest
-  // of `rank`, which must outlive us, when they have been read.
-  void identify(RankState& rank, pid_t pid);
+  // Gives the files that the process has loaded code from; none, if its map cannot be read.
+  void list_files(pid_t pid, OnFiles on_files);
+  // Notes that this process, with these files, is the rank, and fills in the rest of `rank`, which
+  // must outlive us, when they have been read. Each set of files is read once.
+  void identify(RankState& rank, pid_t pid, const Files& files);
+
+  // Call before each turn. One worker lists all that has been asked for.
+  void watch();
 
  private:
   struct Identity {
@@ -28,12 +38,17 @@ class LibraryReader {
     std::optional<Identity> result;
     std::vector<RankState*> ranks;
   };
+  using Requests = std::deque<std::pair<pid_t, OnFiles>>;
 
   void share(const Reading& reading);
 
   Workers& workers_;
   std::function<void()> on_news_;
-  std::map<std::vector<std::string>, Reading> readings_;  // by the files, in order
+  Requests queued_;
+  Requests under_way_;
+  bool listing_ = false;
+  std::set<pid_t> unreadable_;
+  std::map<Files, Reading> readings_;  // by the files, in order
 };
 
 }  // namespace minimpi

@@ -44,12 +44,9 @@ LocalRanks::LocalRanks(Launch launch, Channel& head, EventLoop& loop, Workers& w
         .on_oob_message = [this](const OobMessage& oob) { head_.send<FromAgent>(oob); },
         .on_contribution = [this, index](FenceEntry part) { gather(index, std::move(part)); },
         .on_end = [this, index] { streams_.drain(numbers_[index]); }};
-    if (!launch_.plain) {
-      listener.on_other_mpi = [this](RankState& rank, pid_t pid) {
-        libraries_.identify(rank, pid);
-      };
-    }
-    sampler_.add(ranks_.emplace_back(numbers_[index], board_.slot(index), listener).state());
+    sampler_.add(
+        ranks_.emplace_back(numbers_[index], board_.slot(index), launch_, libraries_, listener)
+            .state());
   }
 
   const BindingNeed need{launch_.roster.settings.bind_to, static_cast<int>(numbers_.size()),
@@ -99,6 +96,7 @@ Seconds LocalRanks::watch() {
   for (RankProcess& rank : ranks_) rank.watch(loop_);
   listener_.watch(loop_);
   pmi_.watch(loop_);
+  libraries_.watch();
   return sampler_.watch();
 }
 
@@ -143,7 +141,7 @@ void LocalRanks::send_oob(const OobMessage& oob) {
 
 void LocalRanks::take_stack(const TakeStack& request) {
   if (const RankProcess* process = find(request.rank)) {
-    stacks_.send_to_head(process->state(), request.caller_only);
+    stacks_.send_to_head(process->state(), request);
   }
 }
 

@@ -2,9 +2,11 @@
 
 #include <sys/socket.h>
 
+#include <csignal>
 #include <cstring>
 
 #include "common/local_socket.hpp"
+#include "common/pmi_line.hpp"
 
 namespace minimpi {
 namespace {
@@ -65,42 +67,59 @@ void PmiService::read_from(Client& client) {
 void PmiService::serve(Client& client, std::string_view line, pid_t speaker) {
   RankProcess& rank = client.rank;
   if (rank.state().ended()) return;
-  OutsideView& view = rank.speaks_pmi(speaker);
-  note_request(view.pmi, line);
-  std::visit(
-      Overloaded{[&](const PmiServer::Reply& reply) { answer(client.socket, reply.line); },
-                 [&](PmiServer::Init /*init*/) {
-                   rank.enter(Phase::ready);
-                   // Such a rank records no crash of its own, and a silent exit shows nothing at
-                   // all.
-                   stacks_.trace(rank.state().rank, speaker, Tracing::start_up,
-                                 [&client] { answer(client.socket, PmiServer::Init::kReply); });
-                 },
-                 [&](PmiServer::Barrier /*barrier*/) {
-                   if (!std::exchange(view.at_barrier, true) && ++at_barrier_ == clients_.size()) {
-                     head_.send<FromAgent>(server_.take_puts());
-                   }
-                 },
-                 [&](PmiServer::Finalize /*finalize*/) {
-                   rank.enter(Phase::finished);
-                   // A leak checker, at exit, will want to trace it.
-                   stacks_.end_start_up_trace(rank.state().rank, [&client] {
-                     answer(client.socket, PmiServer::Finalize::kReply);
-                   });
-                 },
-                 [&](const Abort& abort) { rank.abort(abort); },
-                 [&](const PmiServer::Refusal& refusal) { rank.refuse(refusal.wanted); }},
-      server_.handle(line));
+  if (rank.is_nested(speaker)) return turn_away(client, line, speaker);
+  rank.speaks_pmi(speaker, [this, &client, request = std::string(line), speaker] {
+    serve_rank(client, request, speaker);
+  });
+}
+
+// Served, it would join the job in the rank's place, or wait for ever at a barrier of its own.
+void PmiService::turn_away(Client& client, std::string_view line, pid_t child) {
+  client.rank.state().nested_program = describe_process(child).value_or(ProcessState{}).name;
+  // An abort asks to be killed. An answer to it might be left on the socket, for the rank to read.
+  if (pmi_field(line, "cmd") == "init") {
+    answer(client.socket, "cmd=response_to_init rc=-1 pmi_version=1 pmi_subversion=1\n");
+  } else {
+    kill(child, SIGKILL);
+  }
+}
+
+void PmiService::serve_rank(Client& client, std::string_view line, pid_t speaker) {
+  RankProcess& rank = client.rank;
+  note_request(rank.state().pmi, line);
+  std::visit(Overloaded{[&](const PmiServer::Reply& reply) { answer(client.socket, reply.line); },
+                        [&](PmiServer::Init /*init*/) {
+                          rank.enter(Phase::ready);
+                          // Such a rank records no crash of its own, and a silent exit shows
+                          // nothing at all.
+                          stacks_.trace(rank.state().rank, speaker, Tracing::start_up, [&client] {
+                            answer(client.socket, PmiServer::Init::kReply);
+                          });
+                        },
+                        [&](PmiServer::Barrier /*barrier*/) {
+                          if (!std::exchange(rank.state().at_barrier, true) &&
+                              ++at_barrier_ == clients_.size()) {
+                            head_.send<FromAgent>(server_.take_puts());
+                          }
+                        },
+                        [&](PmiServer::Finalize /*finalize*/) {
+                          rank.enter(Phase::finished);
+                          // A leak checker, at exit, will want to trace it.
+                          stacks_.end_start_up_trace(rank.state().rank, [&client] {
+                            answer(client.socket, PmiServer::Finalize::kReply);
+                          });
+                        },
+                        [&](const Abort& abort) { rank.abort(abort); },
+                        [&](const PmiServer::Refusal& refusal) { rank.refuse(refusal.wanted); }},
+             server_.handle(line));
 }
 
 void PmiService::release(const PmiBarrier& everyones) {
   server_.learn(everyones);
   at_barrier_ = 0;
   for (Client& client : clients_) {
-    if (OutsideView* view = client.rank.outside()) {
-      view->at_barrier = false;
-      ++view->pmi.barriers;
-    }
+    client.rank.state().at_barrier = false;
+    ++client.rank.state().pmi.barriers;
     answer(client.socket, PmiServer::Barrier::kReply);
   }
 }

@@ -30,6 +30,8 @@ class PmiService {
 
   void read_from(Client& client);
   void serve(Client& client, std::string_view line, pid_t speaker);
+  void serve_rank(Client& client, std::string_view line, pid_t speaker);
+  static void turn_away(Client& client, std::string_view line, pid_t child);
 
   Channel& head_;
   RankStacks& stacks_;

@@ -55,6 +55,16 @@ std::string kernel_setting(const std::string& name) {
   return std::string(trim(read_file("/proc/sys/kernel/" + name).value_or("")));
 }
 
+// Our own workers pause a process to take its stack, and that is no evidence about it.
+bool traced_by_another(pid_t pid) {
+  const std::string status = proc_file(pid, "status");
+  const auto words = split(status);
+  const auto word = std::ranges::find(words, "TracerPid:");
+  const auto tracer =
+      read_stat(words.end() - word > 1 ? parse_number<pid_t>(word[1]).value_or(0) : 0);
+  return tracer && tracer->parent != getpid();
+}
+
 // True if any child is still alive.
 bool reap_children() {
   pid_t reaped = 0;
@@ -70,8 +80,9 @@ std::string proc_file(pid_t pid, std::string_view name) {
 }
 
 std::optional<ProcessState> describe_process(pid_t pid) {
-  const auto stat = read_stat(pid);
+  auto stat = read_stat(pid);
   if (!stat) return std::nullopt;
+  if (stat->state == "t" && !traced_by_another(pid)) stat->state = "R";
   const std::string channel = proc_file(pid, "wchan");
   const std::string io = proc_file(pid, "io");
   const auto counters = split(io);
@@ -81,6 +92,16 @@ std::optional<ProcessState> describe_process(pid_t pid) {
                       channel == "0" ? "" : channel,
                       stat->cpu_seconds,
                       counters.size() > 1 ? parse_number<uint64_t>(counters[1]).value_or(0) : 0};
+}
+
+std::vector<std::string> open_files(pid_t pid) {
+  std::vector<std::string> files;
+  std::error_code gone;
+  for (std::filesystem::directory_iterator entry(fmt::format("/proc/{}/fd", pid), gone), end;
+       entry != end; entry.increment(gone)) {
+    files.push_back(std::filesystem::read_symlink(*entry, gone));
+  }
+  return files;
 }
 
 bool descends_from(pid_t pid, pid_t ancestor) {

@@ -14,6 +14,9 @@ std::string proc_file(pid_t pid, std::string_view name);
 // The files that it has loaded code from, roughly in the order of loading.
 std::vector<std::string> mapped_code(pid_t pid);
 
+// What its descriptors lead to, such as "socket:[123]".
+std::vector<std::string> open_files(pid_t pid);
+
 bool descends_from(pid_t pid, pid_t ancestor);
 // It, and then its descendants, parents first. Quick on a busy machine, but the kernel may miss
 // some.

@@ -32,8 +32,13 @@ Crash read_crash(const BoardSlot& slot, const std::string& program) {
 
 }  // namespace
 
-RankProcess::RankProcess(int rank, BoardSlot& slot, Listener listener)
-    : slot_(slot), listener_(std::move(listener)), state_{.rank = rank} {
+RankProcess::RankProcess(int rank, BoardSlot& slot, const Launch& launch, LibraryReader& libraries,
+                         Listener listener)
+    : slot_(slot),
+      launch_(launch),
+      libraries_(libraries),
+      listener_(std::move(listener)),
+      state_{.rank = rank} {
   slot_.enter(Phase::agent);
 }
 
@@ -84,15 +89,22 @@ void RankProcess::read_exec_result() {
   }
 }
 
-OutsideView& RankProcess::speaks_pmi(pid_t speaker) {
-  if (!state_.outside) state_.outside.emplace();
+bool RankProcess::is_nested(pid_t speaker) {
+  if (speaker == 0 || speaker == pmi_speaker_) return false;
+  observe();
+  return state_.phase > Phase::reach_init && state_.phase < Phase::finished &&
+         descends_from(speaker, state_.process.pid);
+}
+
+void RankProcess::speaks_pmi(pid_t speaker, const std::function<void()>& then) {
   if (speaker == 0) speaker = pid_;
-  if (std::exchange(pmi_speaker_, speaker) != speaker) {
-    read_exec_result();
-    state_.is_mpi = false;  // a wrapper may have loaded our library, but it is not the rank
-    listener_.on_other_mpi(state_, speaker);
-  }
-  return *state_.outside;
+  if (std::exchange(pmi_speaker_, speaker) == speaker) return then();
+  read_exec_result();
+  state_.is_mpi = false;  // a wrapper may have loaded our library, but it is not the rank
+  libraries_.list_files(speaker, [this, speaker, then](const LibraryReader::Files& files) {
+    libraries_.identify(state_, speaker, files);
+    then();
+  });
 }
 
 void RankProcess::enter(Phase phase) {
@@ -120,7 +132,8 @@ void RankProcess::read_from(Connection& connection) {
     if (!std::holds_alternative<Software>(*message) &&
         std::exchange(speaker_, &connection) != &connection) {
       state_.software = connection.software;
-      state_.outside.reset();
+      state_.mpi.reset();
+      state_.mpi_unread = false;
     }
     std::visit(
         Overloaded{
@@ -147,7 +160,11 @@ void RankProcess::read_from(Connection& connection) {
 
 void RankProcess::note(LinkReport report) {
   std::erase_if(state_.links, [&](const LinkReport& old) { return old.peer == report.peer; });
-  if (report.state != LinkState::up) state_.links.push_back(std::move(report));
+  if (report.state != LinkState::up) return state_.links.push_back(std::move(report));
+  const int node = launch_.roster.node_of_rank.at(report.peer);
+  const auto place = std::ranges::lower_bound(state_.nodes_reached, node);
+  if (place == state_.nodes_reached.end() || *place != node)
+    state_.nodes_reached.insert(place, node);
 }
 
 void RankProcess::on_exit(Exit exit) {
@@ -171,7 +188,7 @@ const RankState& RankProcess::observe() {
   state_.departed =
       gone && state_.phase < Phase::finished && (state_.phase > Phase::reach_init || state_.crash);
   if (pid_ != 0 && !state_.exit) read_processes();
-  if (state_.outside) state_.waiting = state_.outside->at_barrier || state_.outside->in_call();
+  if (!state_.talks_to_agent) state_.waiting = state_.at_barrier || state_.in_call();
   return state_;
 }
 
@@ -195,6 +212,14 @@ void RankProcess::read_board() {
                    unless_none(call->root),
                    call->communicator == CallRecord::kNone ? 0 : call->communicator};
   }
+  state_.talks_to_agent = state_.is_mpi && pmi_speaker_ == 0 && state_.phase > Phase::reach_init;
+  if (state_.talks_to_agent) {
+    if (std::exchange(state_.progress, slot_.call.stores()) != state_.progress)
+      progressed_at_ = now();
+    state_.position = Position{};
+    if (state_.waiting && state_.call)
+      state_.position = {state_.call->name, Source::board, now() - progressed_at_};
+  }
   state_.is_mpi |= slot_.links_minimpi;
   if (slot_.crash_signal != 0) state_.crash = read_crash(slot_, state_.software.program);
 }
@@ -211,6 +236,7 @@ void RankProcess::read_processes() {
   } else if (state_.phase == Phase::load) {
     family = family_of(pid_);
   }
+  const bool may_list = listings_due_ == 0;
   Seconds cpu_seconds = 0;
   uint64_t bytes_read = 0;
   for (const pid_t pid : family) {
@@ -219,24 +245,25 @@ void RankProcess::read_processes() {
     state_.process = *process;
     state_.process.cpu_seconds = cpu_seconds += process->cpu_seconds;
     state_.process.bytes_read = bytes_read += process->bytes_read;
-    // Reading maps can wait for a process that is stuck in the kernel.
-    if (!state_.is_mpi && pmi_speaker_ == 0 && process->state != "D") recognise(pid);
+    if (!state_.is_mpi && pmi_speaker_ == 0 && !launch_.plain && may_list) recognise(pid);
   }
 }
 
 void RankProcess::recognise(pid_t pid) {
-  const std::vector<std::string> files = mapped_code(pid);
-  const auto library = std::ranges::find_if(files, is_mpi_library);
-  if (library == files.end() || !listener_.on_other_mpi) return;
-  if (has_soname(*library, "libminimpi.so")) {
-    state_.is_mpi = true;
-  } else if (has_soname(*library, kOpenMpiSoname)) {
-    state_.foreign_mpi = *library;
-  } else if (pid > recognised_) {
-    recognised_ = pid;
-    state_.outside.emplace();
-    listener_.on_other_mpi(state_, pid);
-  }
+  ++listings_due_;
+  libraries_.list_files(pid, [this, pid](const LibraryReader::Files& files) {
+    --listings_due_;
+    const auto library = std::ranges::find_if(files, is_mpi_library);
+    if (library == files.end() || state_.is_mpi || pmi_speaker_ != 0) return;
+    if (has_soname(*library, "libminimpi.so")) {
+      state_.is_mpi = true;
+    } else if (has_soname(*library, kOpenMpiSoname)) {
+      state_.foreign_mpi = *library;
+    } else if (pid > recognised_) {
+      recognised_ = pid;
+      libraries_.identify(state_, pid, files);
+    }
+  });
 }
 
 }  // namespace minimpi

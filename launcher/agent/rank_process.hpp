@@ -4,7 +4,9 @@
 #include <list>
 
 #include "common/board.hpp"
+#include "launcher/agent/library_reader.hpp"
 #include "launcher/agent/procfs.hpp"
+#include "launcher/control/messages.hpp"
 #include "launcher/spawn/event_loop.hpp"
 #include "launcher/spawn/process.hpp"
 
@@ -17,11 +19,10 @@ class RankProcess {
     std::function<void(const OobMessage&)> on_oob_message;
     std::function<void(FenceEntry)> on_contribution;
     std::function<void()> on_end;
-    // A process of another MPI has turned out to be the rank.
-    std::function<void(RankState&, pid_t)> on_other_mpi;
   };
 
-  RankProcess(int rank, BoardSlot& slot, Listener listener);
+  RankProcess(int rank, BoardSlot& slot, const Launch& launch, LibraryReader& libraries,
+              Listener listener);
 
   void start(const Command& command, EventLoop& loop);
   // Records who is calling. False if it cannot be this rank.
@@ -32,9 +33,10 @@ class RankProcess {
   void send(const ToRank& message);
   void signal(int number) const;
 
-  // For a rank of another MPI, what the PMI server learns takes the place of the board.
-  OutsideView& speaks_pmi(pid_t speaker);
-  OutsideView* outside() { return state_.outside ? &*state_.outside : nullptr; }
+  // A child that inherits the PMI socket, and calls MPI_Init while the rank is in MPI, is not it.
+  [[nodiscard]] bool is_nested(pid_t speaker);
+  // Takes the speaker for the rank, and calls `then` once its libraries have been listed.
+  void speaks_pmi(pid_t speaker, const std::function<void()>& then);
   void enter(Phase phase);
   void abort(Abort abort);
   void refuse(const std::string& wanted);
@@ -63,13 +65,17 @@ class RankProcess {
   void recognise(pid_t pid);
 
   BoardSlot& slot_;
+  const Launch& launch_;
+  LibraryReader& libraries_;
   Listener listener_;
   RankState state_;
   Seconds launched_at_ = now();
   pid_t pid_ = 0;
   Fd exec_result_;
   std::string exec_said_;
+  Seconds progressed_at_ = 0;
   pid_t pmi_speaker_ = 0;
+  int listings_due_ = 0;
   pid_t recognised_ = 0;  // the latest process that was seen to have loaded another MPI
   // Until MPI_Init, any process under a wrapper that loads the library may turn out to be the rank.
   std::list<Connection> connections_;

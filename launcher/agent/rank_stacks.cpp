@@ -41,26 +41,31 @@ void RankStacks::end_start_up_trace(int rank, const Action& then) {
   found->second.after_end.push_back(then);
 }
 
-void RankStacks::take(const RankState& rank, Detail detail, const OnStack& on_stack) {
+void RankStacks::take(const RankState& rank, Detail detail, Interrupt interrupt,
+                      const OnStack& on_stack) {
   const auto found = tracers_.find(rank.rank);
   if (found != tracers_.end() && found->second.after_end.empty()) {
     found->second.awaiting.push_back(on_stack);
     return found->second.channel->send(
-        encode(std::optional(StackRequest{rank.process.pid, detail})));
+        encode(std::optional(StackRequest{rank.process.pid, detail, interrupt})));
   }
-  compute([pid = rank.process.pid, detail] { return take_stack(pid, detail); }, on_stack);
+  compute(
+      [pid = rank.process.pid, detail, interrupt] { return take_stack(pid, detail, interrupt); },
+      on_stack);
 }
 
-void RankStacks::send_to_head(const RankState& rank, bool caller_only) {
+void RankStacks::send_to_head(const RankState& rank, const TakeStack& request) {
   const auto send = [this, number = rank.rank](const Stack& stack) {
     head_.send<FromAgent>(StackTaken{number, stack});
   };
   std::vector<Frame> recorded;
-  if (caller_only && rank.blocked) {
+  if (request.caller_only && rank.blocked) {
     recorded = {{rank.blocked->module, rank.blocked->offset}};
   }
   if (rank.crash) recorded = rank.crash->frames;
-  if (recorded.empty()) return take(rank, Detail::lines, send);
+  const Interrupt interrupt =
+      request.may_interrupt ? Interrupt::freely : Interrupt::only_if_harmless;
+  if (recorded.empty()) return take(rank, Detail::lines, interrupt, send);
   compute([recorded] { return name_frames(recorded); }, send);
 }
 

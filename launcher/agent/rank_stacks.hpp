@@ -22,8 +22,8 @@ class RankStacks {
   void end_start_up_trace(
       int rank, const Action& then = [] {});
   // Gives a stack, or the reason that there is none.
-  void take(const RankState& rank, Detail detail, const OnStack& on_stack);
-  void send_to_head(const RankState& rank, bool caller_only = false);
+  void take(const RankState& rank, Detail detail, Interrupt interrupt, const OnStack& on_stack);
+  void send_to_head(const RankState& rank, const TakeStack& request);
 
  private:
   struct TracerWorker {

@@ -1,6 +1,8 @@
 #include "launcher/agent/rank_streams.hpp"
+#include "launcher/agent/procfs.hpp"
 
 #include <fcntl.h>
+#include <set>
 
 namespace minimpi {
 
@@ -78,12 +80,33 @@ void RankStreams::drain(Output& output) {
 
 void RankStreams::drain(int rank) {
   for (Output& output : outputs_) {
-    if (output.rank == rank) drain(output);
+    if (output.rank != rank) continue;
+    output.rank_has_ended = true;
+    drain(output);
   }
 }
 
 void RankStreams::drain_all() {
   for (Output& output : outputs_) drain(output);
+}
+
+void RankStreams::report_holders() {
+  constexpr size_t kMostHolders = 4;
+  std::set<std::string> pipes;
+  for (const Output& output : outputs_) {
+    if (!output.rank_has_ended || !output.pipe) continue;
+    pipes.insert(std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}", output.pipe.get())));
+  }
+  if (pipes.empty()) return;
+  OutputHolders holders;
+  for (const pid_t pid : family_of(getpid())) {
+    const auto holds = [&](const std::string& file) { return pipes.contains(file); };
+    if (pid == getpid() || holders.processes.size() == kMostHolders ||
+        std::ranges::none_of(open_files(pid), holds))
+      continue;
+    if (const auto process = describe_process(pid)) holders.processes.push_back(*process);
+  }
+  head_.send<FromAgent>(std::move(holders));
 }
 
 bool RankStreams::all_closed() const {

@@ -23,6 +23,8 @@ class RankStreams {
   // death.
   void drain(int rank);
   void drain_all();
+  // Tells the head which processes hold the output of ranks that have ended, if any do.
+  void report_holders();
   [[nodiscard]] bool all_closed() const;
 
  private:
@@ -30,6 +32,7 @@ class RankStreams {
     int rank;
     Stream stream;
     Fd pipe;
+    bool rank_has_ended = false;
   };
 
   int64_t& credit(Stream stream) { return credit_.at(static_cast<size_t>(stream)); }

@@ -1,81 +1,100 @@
 #include "launcher/agent/stack_sampler.hpp"
 
-#include <algorithm>
-
 namespace minimpi {
 namespace {
 
-constexpr Seconds kEarlyInJob = 300;
-constexpr Seconds kLongestGap = 5;
-
-bool can_be_seen(const RankState& rank) {
-  return rank.outside && !rank.ended() && rank.phase != Phase::finished && rank.process.pid != 0;
+bool needs_looking_at(const RankState& rank) {
+  return rank.mpi && !rank.talks_to_agent && !rank.ended() && rank.phase != Phase::finished &&
+         rank.process.pid != 0;
 }
 
-bool has_begun(const RankState& rank) { return rank.phase >= Phase::ready; }
+bool has_position_from(const RankState& rank, Source source) {
+  return rank.position && rank.position->source == source;
+}
+
+bool needs_a_stack(const RankState& rank) {
+  return needs_looking_at(rank) && !has_position_from(rank, Source::board);
+}
 
 }  // namespace
 
 Seconds StackSampler::watch() {
-  for (Subject& subject : subjects_) {
-    if (has_begun(*subject.rank) && !std::exchange(subject.had_begun, true)) {
-      began_at_ = loop_.time();
+  for (const Subject& subject : subjects_) {
+    if (has_position_from(*subject.rank, Source::stack)) {
+      subject.rank->position->age = loop_.time() - subject.seen_at;
     }
   }
-  if (sockets_) return kForever;
-  if (loop_.time() < next_round_) return next_round_ - loop_.time();
-
-  const Seconds age = loop_.time() - began_at_;
-  next_round_ = loop_.time() + std::clamp(age / 10, kLookEvery, kLongestGap);
-  if (age < kEarlyInJob && std::ranges::any_of(subjects_, [](const Subject& subject) {
-        return can_be_seen(*subject.rank);
-      })) {
-    sockets_.emplace();
-    look_from(0);
-  } else {
-    end_round(0);
+  if (sampling_) return kForever;
+  if (loop_.time() >= next_round_) {
+    next_round_ = loop_.time() + std::clamp((loop_.time() - suspicious_at_) / 10, kLookEvery,
+                                            kLongestGapBetweenLooks);
+    read_sockets();
+    sampling_ = true;
+    sample_from(0);
   }
   return next_round_ - loop_.time();
 }
 
-void StackSampler::look_from(size_t index) {
-  while (index < subjects_.size() && !can_be_seen(*subjects_[index].rank)) ++index;
+void StackSampler::read_sockets() {
+  std::optional<SocketTable> sockets;
+  for (const Subject& subject : subjects_) {
+    RankState& rank = *subject.rank;
+    rank.descriptors = {};
+    if (!needs_looking_at(rank)) continue;
+    if (!sockets) sockets.emplace();
+    rank.descriptors = sockets->descriptors_of(rank.process.pid);
+    if (rank.phase < Phase::ready || !rank.descriptors.stuck.empty()) suspicious_at_ = loop_.time();
+  }
+}
+
+void StackSampler::sample_from(size_t index) {
+  while (index < subjects_.size() && !needs_a_stack(*subjects_[index].rank)) ++index;
   if (index == subjects_.size()) return end_round(index);
-  stacks_.take(*subjects_[index].rank, Detail::functions, [this, index](const Stack& stack) {
-    if (note(subjects_[index], stack) || manner_ == Manner::thorough) {
-      look_from(index + 1);
-    } else {
-      end_round(index + 1);
-    }
-  });
+  stacks_.take(*subjects_[index].rank, Detail::functions, Interrupt::only_if_harmless,
+               [this, index](const Stack& stack) {
+                 if (note(subjects_[index], stack) || manner_ == Manner::thorough) {
+                   sample_from(index + 1);
+                 } else {
+                   end_round(index + 1);
+                 }
+               });
 }
 
 bool StackSampler::note(Subject& subject, const Stack& stack) {
   RankState& rank = *subject.rank;
-  std::optional<Look>& look = rank.outside->look;
-  const bool first = !look;
-  const bool held = look && !stack.call.empty() && stack.call == look->call &&
-                    stack.fingerprint == subject.fingerprint;
-  if (!held) subject.since = loop_.time();
+  if (!needs_a_stack(rank)) return true;
+  rank.no_stack = stack.failure;
+  ++rank.looks;
+  if (!stack.shows_position()) {
+    rank.position.reset();
+    return true;
+  }
+
+  const bool first = !subject.call;
+  const bool same = subject.call == stack.call && subject.fingerprint == stack.fingerprint;
+  if (!same) subject.in_call_since = loop_.time();
+  if (!same && !first) ++rank.progress;
+  subject.call = stack.call;
   subject.fingerprint = stack.fingerprint;
-  look = {stack.call, loop_.time() - subject.since, stack.failure,
-          sockets_->descriptors_of(rank.process.pid)};
-  if (look->in_init()) began_at_ = loop_.time();
-  return held || (first && !stack.call.empty()) || look->in_init() || stack.failure ||
-         rank.stopped() || !has_begun(rank);
+  subject.seen_at = loop_.time();
+
+  const bool in_call = !stack.call.empty();
+  rank.position = {.call = stack.call,
+                   .source = Source::stack,
+                   .held_for = in_call ? loop_.time() - subject.in_call_since : 0};
+  const bool suspicious = (in_call && (same || first)) || rank.in_init();
+  if (suspicious) suspicious_at_ = loop_.time();
+  return suspicious || rank.stopped() || rank.phase < Phase::ready;
 }
 
-void StackSampler::end_round(size_t looked_at) {
-  sockets_.reset();
+void StackSampler::end_round(size_t sampled) {
+  sampling_ = false;
   for (size_t index = 0; index < subjects_.size(); ++index) {
     RankState& rank = *subjects_[index].rank;
-    if (!rank.outside) continue;
     // What was seen in an earlier round may no longer hold.
-    if (index >= looked_at) rank.outside->look.reset();
+    if (index >= sampled && has_position_from(rank, Source::stack)) rank.position.reset();
     // Past MPI_Init, or stuck in it, the rank is left free for a debugger.
-    if (!rank.outside->in_init() || rank.outside->look->held_for >= kHeldAfter) {
-      stacks_.end_start_up_trace(rank.rank);
-    }
+    if (!rank.in_init() || rank.held_for() >= kHeldAfter) stacks_.end_start_up_trace(rank.rank);
   }
 }
 

@@ -1,10 +1,9 @@
-// Finds out where ranks that write no board are, by looking at their stacks and sockets.
+// Looks at ranks whose library does not report to the agent: at their sockets, and at the stacks of
+// those that write no board either.
 //
-// A look pauses its rank, and in a tightly coupled job everyone waits for that one. So looks are
-// rare, end a few minutes into the job, and stop at the node's first rank that is getting on.
+// Taking a running rank's stack pauses it, and in a tightly coupled job everyone waits for that
+// one. So looks are rare, and stop at the node's first rank that is getting on.
 #pragma once
-
-#include <map>
 
 #include "launcher/agent/descriptors.hpp"
 #include "launcher/agent/rank_stacks.hpp"
@@ -13,7 +12,7 @@ namespace minimpi {
 
 class StackSampler {
  public:
-  // For attach: look at every rank, starting at once.
+  // thorough, for attach, looks at every rank and starts at once.
   enum class Manner { sparing, thorough };
 
   StackSampler(EventLoop& loop, RankStacks& stacks, Manner manner)
@@ -21,29 +20,34 @@ class StackSampler {
 
   // The state must outlive us.
   void add(RankState& rank) { subjects_.push_back({&rank}); }
+
   // Call before each turn. Returns how soon it is wanted again.
   Seconds watch();
 
  private:
   struct Subject {
     RankState* rank;
-    bool had_begun = false;
+    // Of the latest stack that showed where it is.
+    std::optional<std::string> call;
     uint64_t fingerprint = 0;
-    Seconds since = 0;
+    Seconds in_call_since = 0;
+    Seconds seen_at = 0;
   };
 
-  void look_from(size_t index);
+  void read_sockets();
+  void sample_from(size_t index);
   // False if the rank is getting on with its work.
   bool note(Subject& subject, const Stack& stack);
-  void end_round(size_t looked_at);
+  void end_round(size_t sampled);
 
   EventLoop& loop_;
   RankStacks& stacks_;
   Manner manner_;
   std::vector<Subject> subjects_;
-  std::optional<SocketTable> sockets_;  // during a round
-  Seconds began_at_ = loop_.time();     // when a rank was last known to be starting
-  Seconds next_round_ = began_at_ + (manner_ == Manner::sparing ? kFirstLook : 0);
+  bool sampling_ = false;
+  // The gap between looks grows with the time since a rank was last seen starting, or held.
+  Seconds suspicious_at_ = loop_.time();
+  Seconds next_round_ = loop_.time() + (manner_ == Manner::sparing ? kFirstLook : 0);
 };
 
 }  // namespace minimpi

@@ -5,8 +5,7 @@
 #include "common/text.hpp"
 #include "launcher/cli/job_request.hpp"
 #include "launcher/compare/compare.hpp"
-#include "launcher/head/attach.hpp"
-#include "launcher/head/doctor.hpp"
+#include "launcher/head/examine.hpp"
 #include "launcher/head/job.hpp"
 #include "launcher/report/anonymize.hpp"
 #include "launcher/report/files.hpp"
@@ -111,8 +110,8 @@ Snapshot read_report(const std::string& path) {
 
 Snapshot examine_nodes(const Options& options, const JobSpec& spec) {
   Snapshot snapshot = options.subcommand == Subcommand::doctor
-                          ? Doctor(spec).run()
-                          : Attach(spec, options.sections[0].arguments[0]).run();
+                          ? run_doctor(spec)
+                          : run_attach(spec, options.sections[0].arguments[0]);
   const Verdict verdict = judge(snapshot);
   print_findings(format_report(snapshot, verdict));
   if (options.good_hosts) {

@@ -1,7 +1,7 @@
 // MPIs that are installed on this machine, and have MPICH's ABI.
 #pragma once
 
-#include "launcher/control/outside_view.hpp"
+#include "launcher/control/process_facts.hpp"
 
 namespace minimpi {
 

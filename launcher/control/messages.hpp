@@ -11,8 +11,6 @@ namespace minimpi {
 inline constexpr std::string_view kAgentMarker = "\nminimpi-agent ";
 inline constexpr const char* kAgentOption = "--agent";
 
-inline constexpr Seconds kHeartbeat = 1;
-
 // Output and input may run only this far ahead of their reader, so that a flood or a stalled pager
 // never stands between control messages. Those need no credit.
 inline constexpr size_t kStreamWindow = 256 << 10;
@@ -101,12 +99,11 @@ struct Inspected {};
 // The answer to the head's first message, which shows that the pipe carries more than greetings.
 struct Acknowledged {};
 
-inline constexpr Seconds kTimeForStack = 4;
-
 struct TakeStack {
   int rank = 0;
-  bool caller_only = false;  // of its blocked report, which takes no ptrace
-  MINIMPI_FIELDS(rank, caller_only)
+  bool caller_only = false;    // of its blocked report, which takes no ptrace
+  bool may_interrupt = false;  // the job has failed, so a system call may be cut short
+  MINIMPI_FIELDS(rank, caller_only, may_interrupt)
 };
 
 struct StackTaken {
@@ -132,6 +129,12 @@ struct Status {
   MINIMPI_FIELDS(ranks)
 };
 
+// Processes that ranks have left running, and that still hold their output open.
+struct OutputHolders {
+  std::vector<ProcessState> processes;
+  MINIMPI_FIELDS(processes)
+};
+
 // What each of the node's ranks gave to a fence.
 struct NodeFenceEntry {
   Fence fence = Fence::survey;
@@ -146,6 +149,6 @@ using ToAgent = std::variant<Launch, FenceRelease, OobMessage, StreamData, Strea
 using FromAgent =
     std::variant<NodeFacts, Status, NodeFenceEntry, OobMessage, StreamData, StreamCredit, Inspected,
                  Fallback, Failure, Farewell, Acknowledged, StackTaken, ProbeNote, ProbeResult,
-                 SurveyResult, LookUpResult, PmiBarrier, Found>;
+                 SurveyResult, LookUpResult, PmiBarrier, Found, OutputHolders>;
 
 }  // namespace minimpi

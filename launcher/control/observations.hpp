@@ -1,11 +1,13 @@
 // What an agent sees of its node and its ranks. All of it ends up in the snapshot.
 #pragma once
 
+#include <algorithm>
 #include "common/limits.hpp"
 #include "common/phase.hpp"
 #include "common/rank_messages.hpp"
 #include "launcher/control/exit.hpp"
-#include "launcher/control/outside_view.hpp"
+#include "launcher/control/policy.hpp"
+#include "launcher/control/process_facts.hpp"
 
 namespace minimpi {
 
@@ -74,6 +76,16 @@ struct Stack {
   uint64_t fingerprint = 0;  // of the caller's state: it tells one long call from many short ones
   MINIMPI_FIELDS(frames, innermost_module, compiler, signal, failure, call, frames_in_call,
                  fingerprint)
+
+  static constexpr size_t kMostFrames = 48;
+
+  // A stack that breaks off early may have lost the very frames that would show an MPI call.
+  [[nodiscard]] bool shows_position() const {
+    return !call.empty() || frames.size() == kMostFrames ||
+           std::ranges::any_of(frames, [](const Frame& frame) {
+             return frame.function == "main" || frame.function.starts_with("__libc_start_main");
+           });
+  }
 };
 
 struct Crash {
@@ -89,34 +101,81 @@ struct PhaseEntry {
   MINIMPI_FIELDS(phase, at)
 };
 
+MINIMPI_ENUM(Source, board, stack)
+
+// Where a rank is: in an MPI call, or in its own code.
+struct Position {
+  std::string call;  // empty in its own code
+  Source source = Source::board;
+  Seconds held_for = 0;  // in this very call, as of when it was seen
+  Seconds age = 0;       // since then
+  MINIMPI_FIELDS(call, source, held_for, age)
+};
+
+// One record, whichever MPI the rank has. The board, PMI, /proc and stacks each fill in what they
+// can, and a fact that none of them gives is left empty.
 struct RankState {
   int rank = 0;
+
+  // From the board, or else from PMI. PMI alone cannot see MPI_Init return, and gives `ready` from
+  // the rank's first request.
   Phase phase = Phase::login;
   std::vector<PhaseEntry> timeline;
-  bool is_mpi = false;
-  std::optional<LibraryIdentity> library;
-  Software software;
-  std::optional<std::string> foreign_mpi;  // what it uses that minirun cannot serve
-  ProcessState process;
 
+  // From the board, or else from stacks.
+  std::optional<Position> position;
+  uint64_t progress = 0;  // changes whenever the rank is seen to have got on
+  bool waiting = false;   // for other ranks, in a call or at the launcher's barrier
+  std::optional<Failure> no_stack;
+  int looks = 0;  // at its stack
+
+  // From the board.
   std::optional<CallState> call;  // the latest
-  bool waiting = false;           // inside it
-  uint32_t attention = 0;
-  std::vector<LinkReport> links;  // those that are not up
-  std::vector<Failure> fallbacks;
-
-  std::optional<Failure> exec_failure;
-  std::optional<Abort> abort;
+  uint32_t attention = 0;         // counts the times that it has served its links
   std::optional<Crash> crash;
+
+  // From a library that talks to the agent.
+  bool is_mpi = false;          // the program has loaded such a library
+  bool talks_to_agent = false;  // and has called its MPI_Init, so that what follows is known
+  std::optional<LibraryIdentity> library;
+  std::vector<LinkReport> links;   // those that are not up
+  std::vector<int> nodes_reached;  // with which it has exchanged data, in order
+  std::vector<Failure> fallbacks;
+  std::optional<BlockedReport> blocked;
+  std::optional<Abort> abort;  // or from PMI
+
+  // From PMI.
+  PmiTranscript pmi;
+  bool at_barrier = false;
+  std::optional<std::string> foreign_mpi;     // what it uses that minirun cannot serve
+  std::optional<std::string> nested_program;  // a child of the rank that took itself for the rank
+
+  // From /proc, and the files that it names.
+  ProcessState process;
+  Software software;
+  std::optional<MpiLibrary> mpi;  // unless the library has introduced itself
+  bool mpi_unread = false;        // only its path is known so far
+  Descriptors descriptors;
+  std::optional<Failure> exec_failure;
   bool departed = false;  // its MPI process is gone, though a wrapper may live on
   std::optional<Exit> exit;
-  // If it writes no board. Its phase is then `ready` from its first word to the PMI server.
-  std::optional<OutsideView> outside;
-  std::optional<BlockedReport> blocked;
+
   MINIMPI_FIELDS(rank, phase, timeline, is_mpi, library, software, foreign_mpi, process, call,
                  waiting, attention, links, fallbacks, exec_failure, abort, crash, departed, exit,
-                 outside, blocked)
+                 blocked, position, progress, no_stack, looks, talks_to_agent, nodes_reached, pmi,
+                 at_barrier, nested_program, mpi, mpi_unread, descriptors)
 
+  [[nodiscard]] bool uses_mpi() const { return is_mpi || mpi; }
+  // Null if it is not known, or was seen too long ago.
+  [[nodiscard]] const Position* present_position() const {
+    return position && position->age <= kStaleAfter && !ended() ? &*position : nullptr;
+  }
+  [[nodiscard]] bool in_call() const { return present_position() && !position->call.empty(); }
+  [[nodiscard]] bool in_own_code() const { return present_position() && position->call.empty(); }
+  [[nodiscard]] bool in_init() const {
+    return inside_init(phase) || (in_call() && position->call.starts_with("MPI_Init"));
+  }
+  [[nodiscard]] Seconds held_for() const { return in_call() ? position->held_for : 0; }
   [[nodiscard]] bool ended() const {
     return exit || departed || abort || exec_failure || foreign_mpi;
   }

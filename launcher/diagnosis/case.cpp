@@ -2,8 +2,9 @@
 
 #include <utility>
 
+#include "launcher/diagnosis/awaited_paths.hpp"
+#include "launcher/diagnosis/complaints.hpp"
 #include "launcher/diagnosis/describe.hpp"
-#include "launcher/diagnosis/outside.hpp"
 #include "launcher/diagnosis/partial_agreement.hpp"
 #include "launcher/diagnosis/waits.hpp"
 
@@ -33,8 +34,8 @@ bool is_casualty(const RankRecord& rank, bool mpi_has_begun, bool all_exited) {
   return mpi_has_begun || ((died || never_ran) && (state.is_mpi || all_exited));
 }
 
-// Another MPI takes a peer's end badly. So a rank that ends in another way than the first is not
-// news; and one that aborts, naming the program's call, is the first whatever the clocks say.
+// Some MPIs crash or abort when a peer dies. So a rank that ends in another way than the first is
+// not news; and one that aborts, naming the program's call, is the first whatever the clocks say.
 void drop_consequences(const Snapshot& job, std::vector<int>& earliest_first) {
   const auto precedence = [&](int rank) {
     const auto cause = how_it_gave_up(job.ranks[rank]);
@@ -45,7 +46,9 @@ void drop_consequences(const Snapshot& job, std::vector<int>& earliest_first) {
   const auto cause = how_it_gave_up(first);
   std::erase_if(earliest_first, [&](int rank) {
     const RankRecord& other = job.ranks[rank];
-    if (!other.state.outside || other.state.foreign_mpi || cause == AbortCause::over_pmi) {
+    const MpiRow* row = mpi_of(other.state);
+    if (row == nullptr || !row->fails_with_its_peers || other.state.foreign_mpi ||
+        cause == AbortCause::over_pmi) {
       return false;
     }
     if (cause) return how_it_gave_up(other) != cause;
@@ -53,15 +56,30 @@ void drop_consequences(const Snapshot& job, std::vector<int>& earliest_first) {
   });
 }
 
-// A job's paths are judged only when every experiment is in, and only if the job is still held up.
+// All that is known of the job's choice is its device, so the failure of one GID proves nothing.
+bool device_may_work(const Path& path) {
+  const auto own = std::ranges::find(path.probes, ProbePurpose::as_job, &Probe::purpose);
+  return std::ranges::any_of(path.probes, [&](const Probe* probe) {
+    return probe->purpose == ProbePurpose::alternative && health_of(*probe) == Health::good &&
+           probe->caller_route.port.device == (*own)->caller_route.port.device;
+  });
+}
+
+// A job's paths are judged only when every probe is in, and only those that it is waiting for.
 std::vector<Fault> faults_that_matter(const Snapshot& job, const Paths& paths) {
   if (job.mode == Mode::doctor) return faults_among(paths);
-  if (paths.empty() || !std::ranges::all_of(job.probes, &Probe::finished)) return {};
+  if (paths.empty() || probes_are_pending(job)) return {};
+  std::set<NodePair> awaited;
+  for (const AwaitedPath& path : job.awaited_paths) {
+    const auto probed = paths.find(path.pair());
+    if (probed == paths.end() || !probed->second.failed()) continue;
+    if (path.inferred && device_may_work(probed->second)) return {};
+    awaited.insert(path.pair());
+  }
   std::vector<Fault> faults = faults_among(paths);
-  const std::set<NodePair> suspects = suspect_pairs(job);
   std::erase_if(faults, [&](const Fault& fault) {
     return std::ranges::none_of(fault.pairs,
-                                [&](const NodePair& pair) { return suspects.contains(pair); });
+                                [&](const NodePair& pair) { return awaited.contains(pair); });
   });
   return faults;
 }
@@ -74,7 +92,8 @@ Case::Case(const Snapshot& snapshot)
       faults_(faults_that_matter(job, paths_)),
       deadlocked_(deadlock_is_proven(job)) {
   const bool agreed = job.agreement && job.agreement->obstacle == Obstacle::none;
-  if (job.mode == Mode::doctor || (job.agreement ? !agreed : job.failed && !job.has_outsiders())) {
+  if (job.mode == Mode::doctor ||
+      (job.agreement ? !agreed : job.stopping && job.any_rank(&RankState::talks_to_agent))) {
     obstacles_ = agree_where_possible(job).obstacles;
   }
 
@@ -82,7 +101,7 @@ Case::Case(const Snapshot& snapshot)
       job.ranks, [](const RankRecord& rank) { return rank.state.phase > Phase::reach_init; });
   const bool all_exited = job.all_exited();
   for (const RankRecord& rank : job.ranks) {
-    if (!started_on && (rank.state.library || rank.state.outside)) started_on = rank.node;
+    if (!started_on && (rank.state.library || rank.state.mpi)) started_on = rank.node;
     if (is_casualty(rank, mpi_has_begun, all_exited)) casualties_.push_back(rank.state.rank);
   }
   std::ranges::stable_sort(casualties_, std::greater(),
@@ -175,6 +194,35 @@ bool Case::has_shown_everyone() const {
   });
 }
 
+bool Case::has_explained_a_wait() const {
+  return !explained_faults_.empty() || std::ranges::any_of(claims_, [](const auto& entry) {
+    return std::ranges::count(
+               std::array{"link-failed", "node-silent", "rank-stopped", "rank-in-kernel"},
+               entry.first) > 0;
+  });
+}
+
+bool Case::past_link_timeout(Seconds seconds) const {
+  return job.settings.link_timeout > 0 && seconds >= job.settings.link_timeout;
+}
+
+Severity Case::severity_of(const Fault& fault) const {
+  if (job.mode != Mode::run || job.starting_up()) return Severity::error;
+  for (const AwaitedPath& path : job.awaited_paths) {
+    if (std::ranges::count(fault.pairs, path.pair()) == 0) continue;
+    // A new connection fails in an outage too, but then so does ssh's port. And a path that still
+    // carries small packets is not out: it has yet to carry large ones.
+    const bool is_outage =
+        fault.health == Health::dead &&
+        (path.has_worked || (!fault.ssh_answers() && have_exchanged_data(job, path.pair())));
+    const bool began_early = job.elapsed - path.awaited_for < kFirstMinute;
+    if (path.given_up || (began_early && !is_outage) || past_link_timeout(path.awaited_for)) {
+      return Severity::error;
+    }
+  }
+  return Severity::warning;
+}
+
 bool Case::overdue(Seconds seconds) const {
   return job.settings.init_timeout > 0 && seconds >= job.settings.init_timeout;
 }
@@ -237,13 +285,9 @@ std::string Case::who_is_stuck(const Finding& finding) const {
     if (hindmost == nullptr || other.phase < hindmost->phase) hindmost = &other;
   }
   if (hindmost == nullptr) return {};
-  if (hindmost->outside) {
-    const auto elsewhere = [&](int rank) {
-      return !state(rank).outside || !state(rank).outside->in_init();
-    };
-    if (std::ranges::none_of(waiting, elsewhere)) return name_ranks(waiting) + ", in MPI_Init";
-  }
-  if (!inside_init(hindmost->phase)) return name_ranks(waiting) + ", inside MPI calls";
+  const auto in_init = [&](int rank) { return state(rank).in_init(); };
+  if (!std::ranges::all_of(waiting, in_init)) return name_ranks(waiting) + ", inside MPI calls";
+  if (!inside_init(hindmost->phase)) return name_ranks(waiting) + ", in MPI_Init";
   return fmt::format("{}, {}, for {:.1f} s", name_ranks(waiting), info(hindmost->phase).doing,
                      job.stalled_for);
 }

@@ -8,8 +8,8 @@
 
 #include "common/finding.hpp"
 #include "common/text.hpp"
+#include "launcher/control/policy.hpp"
 #include "launcher/diagnosis/paths.hpp"
-#include "launcher/diagnosis/policy.hpp"
 
 namespace minimpi {
 
@@ -58,6 +58,8 @@ class Case {
   // And nothing has explained it yet.
   [[nodiscard]] bool deadlocked() const { return deadlocked_ && !has_error_; }
   [[nodiscard]] bool has_error() const { return has_error_; }
+  // Some warning already says what holds the ranks up.
+  [[nodiscard]] bool has_explained_a_wait() const;
   [[nodiscard]] bool explained(int node) const { return explained_nodes_.contains(node); }
   [[nodiscard]] std::vector<int> open_nodes() const;
   // The unexplained ranks whose end is the job's business, earliest first.
@@ -70,6 +72,10 @@ class Case {
   }
   // Time has run out, by --init-timeout, for something that has lasted `seconds`.
   [[nodiscard]] bool overdue(Seconds seconds) const;
+  // The same by --link-timeout.
+  [[nodiscard]] bool past_link_timeout(Seconds seconds) const;
+  // An error, or a warning if it is an outage that the job may outlast.
+  [[nodiscard]] Severity severity_of(const Fault& fault) const;
 
   [[nodiscard]] const std::string& name(int node) const { return job.nodes[node].name; }
   [[nodiscard]] const RankState& state(int rank) const { return job.ranks[rank].state; }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/finding.hpp"
-#include "launcher/control/outside_view.hpp"
+#include "launcher/control/process_facts.hpp"
 
 namespace minimpi {
 

@@ -29,33 +29,51 @@ bool is_busy(const RankRecord& rank) {
   return !rank.dozing && (rank.state.process.runnable() || rank.idle_for < 2 * kHeartbeat);
 }
 
-std::string whereabouts_from_outside(const RankState& rank) {
-  const OutsideView& view = *rank.outside;
-  if (rank.phase == Phase::finished) return std::string(info(rank.phase).doing);
-  std::string barrier = view.at_barrier ? "at the launcher's barrier" : "";
-  if (!rank.ended() && view.in_call()) {
-    return "in " + view.look->call + (view.at_barrier ? ", " : "") + barrier;
-  }
-  if (view.at_barrier) return barrier;
-  if (rank.phase < Phase::ready) return "before MPI_Init";
-  if (!rank.ended() && view.look && !view.look->no_stack) return "outside MPI";
-  return view.pmi.requests > 0 ? "in or after MPI_Init" : "running";
+std::string describe_call_in_brief(const CallState& call) {
+  const auto number = [](int value) { return value < 0 ? "any" : std::to_string(value); };
+  if (!call.peer || !call.tag) return call.name;
+  return fmt::format("{} (peer {}, tag {})", call.name, number(*call.peer), number(*call.tag));
 }
 
-void add_outside_view(const RankRecord& rank, std::vector<Seen>& seen) {
-  const OutsideView& view = *rank.state.outside;
-  if (is_mpi_library(view.library.path) || view.pmi.requests > 0) {
-    const bool by_whom = fatal_signal(rank) != 0 && !rank.state.abort &&
-                         !view.library.compiler.empty() &&
-                         !(rank.stack && rank.stack->innermost_module == view.library.path);
-    seen.push_back({"its MPI is " + describe_library(view.library) +
-                    (by_whom ? ", built by " + printable(view.library.compiler, 120) : "")});
+// From the most exact source that has anything to say; empty if none has.
+std::string place_of(const RankState& rank) {
+  const std::string phase(info(rank.phase).doing);
+  if (inside_init(rank.phase) && rank.call && rank.call->peer) {
+    return fmt::format("{}, waiting for rank {}", phase, *rank.call->peer);
   }
-  if (!view.pmi.latest.empty() && !rank.state.abort) {
+  if (inside_init(rank.phase) || rank.phase > Phase::ready) return phase;
+  const bool in_call = rank.position && !rank.position->call.empty() && !rank.ended();
+  if (in_call && !(rank.call && rank.call->name == rank.position->call))
+    return "in " + rank.position->call;
+  if (rank.phase < Phase::ready)
+    return rank.mpi && rank.phase == Phase::load ? "before MPI_Init" : phase;
+  if (rank.call && !rank.call->name.starts_with("MPI_Init")) {
+    return (in_call || rank.waiting ? "in " : "running, after ") +
+           describe_call_in_brief(*rank.call);
+  }
+  if (rank.position && rank.position->source == Source::board) return phase;
+  return rank.position && !rank.ended() ? "outside MPI" : "";
+}
+
+void add_library_facts(const RankRecord& rank, std::vector<Seen>& seen) {
+  const RankState& state = rank.state;
+  if (state.mpi && (is_mpi_library(state.mpi->path) || state.pmi.requests > 0)) {
+    const bool by_whom = fatal_signal(rank) != 0 && !state.abort && !state.mpi->compiler.empty() &&
+                         !(rank.stack && rank.stack->innermost_module == state.mpi->path);
+    seen.push_back({"its MPI is " + describe_library(*state.mpi) +
+                    (by_whom ? ", built by " + printable(state.mpi->compiler, 120) : "")});
+  }
+  if (!state.pmi.latest.empty() && !state.abort) {
     seen.push_back(
         {fmt::format("it had passed {} of the launcher's barriers, and last asked for: {}",
-                     view.pmi.barriers, view.pmi.latest.back())});
+                     state.pmi.barriers, state.pmi.latest.back())});
   }
+}
+
+// A stack from a while ago is not shown as where a living rank is.
+const Stack* present_stack(const RankRecord& rank) {
+  const bool stale = rank.stack_age > kStaleAfter && !rank.state.ended() && !rank.state.stopped();
+  return rank.stack && !stale ? &*rank.stack : nullptr;
 }
 
 bool sleeps_in_minimpi(const Stack& stack) {
@@ -94,23 +112,22 @@ std::string name_ranks_and_hosts(const Snapshot& job, const std::vector<int>& ra
 }
 
 std::string whereabouts(const RankState& rank) {
-  if (rank.outside) return whereabouts_from_outside(rank);
-  if (rank.phase != Phase::ready || !rank.call || rank.call->name.starts_with("MPI_Init")) {
-    return std::string(info(rank.phase).doing);
-  }
-  const CallState& call = *rank.call;
-  std::string text = (rank.waiting ? "in " : "running, after ") + call.name;
-  const auto number = [](int value) { return value < 0 ? "any" : std::to_string(value); };
-  if (call.peer && call.tag) {
-    text += fmt::format(" (peer {}, tag {})", number(*call.peer), number(*call.tag));
+  std::string text = place_of(rank);
+  if (rank.at_barrier)
+    text += (text.empty() ? "" : ", ") + std::string("at the launcher's barrier");
+  if (text.empty()) return rank.pmi.requests > 0 ? "in or after MPI_Init" : "running";
+  if (rank.position && rank.position->age > kStaleAfter && !rank.ended()) {
+    return fmt::format("{}, as seen {:.0f} s ago", text, rank.position->age);
   }
   return text;
 }
 
 std::string last_whereabouts(const RankRecord& rank) {
-  const bool traced =
-      rank.state.outside && rank.state.ended() && rank.stack && !rank.stack->call.empty();
-  return traced ? "in " + rank.stack->call : whereabouts(rank.state);
+  const Stack* stack = present_stack(rank);
+  const bool on_board = rank.state.position && rank.state.position->source == Source::board;
+  const bool knows_better = stack != nullptr && !stack->call.empty() && !on_board &&
+                            !rank.state.in_call() && !inside_init(rank.state.phase);
+  return knows_better ? "in " + stack->call : whereabouts(rank.state);
 }
 
 std::string activity(const RankRecord& rank) {
@@ -122,7 +139,11 @@ std::string activity(const RankRecord& rank) {
   if (process.pid == 0) return "not started";
   if (rank.state.departed) return "ended";
   if (is_busy(rank)) {
-    return rank.state.outside && rank.state.waiting ? "spinning" : "computing or reading";
+    if (rank.state.waiting) return "spinning";
+    // A rank that waits in MPI may use a whole processor too.
+    const bool may_be_in_mpi =
+        rank.state.uses_mpi() && rank.state.phase >= Phase::init && !rank.state.in_own_code();
+    return may_be_in_mpi ? "using the processor" : "computing or reading";
   }
   return fmt::format("{} is {}{}", process.name,
                      process.state == "D" ? "blocked in the kernel" : "asleep",
@@ -139,21 +160,24 @@ std::vector<Seen> quote_last_lines(std::string_view label, std::string_view text
 }
 
 std::vector<Seen> with_background(const RankRecord& rank, std::vector<Seen> seen) {
-  if (rank.stack) seen.push_back({describe_stack(*rank.stack)});
+  if (const Stack* stack = present_stack(rank)) seen.push_back({describe_stack(*stack)});
   if (rank.stack && fatal_signal(rank) != 0 && !rank.stack->compiler.empty()) {
     seen.push_back({fmt::format("{} was built by {}", rank.stack->innermost_module,
                                 printable(rank.stack->compiler, 120))});
   }
   for (const Interposer& interposer : rank.state.software.interposers) {
-    if (rank.state.phase >= Phase::ready && !rank.state.outside) break;
+    // They matter in MPI_Init, whose end only a board shows.
+    if (rank.state.phase >= Phase::ready && rank.state.position &&
+        rank.state.position->source == Source::board)
+      break;
     seen.push_back(
         {fmt::format("a lead: {} replaces {}", interposer.library, join(interposer.calls, ", "))});
   }
   for (size_t i = 0; i < std::min<size_t>(rank.complaints.size(), 3); ++i) {
     seen.push_back({fmt::format("complained \"{}\"", printable(rank.complaints[i], 300))});
   }
-  if (rank.state.outside) add_outside_view(rank, seen);
-  // Once is enough.
+  add_library_facts(rank, seen);
+  // A complaint is not quoted a second time as a last line.
   const size_t last_lines = rank.complaints.empty() ? 3 : 1;
   for (Seen& line : quote_last_lines("last said", rank.last_output, last_lines)) {
     const auto repeats = [&](const std::string& complaint) {
@@ -172,35 +196,30 @@ std::vector<Seen> merged_stacks(const Snapshot& job) {
   std::vector<Seen> seen;
   for (const RankRecord& rank : job.ranks) {
     if (rank.unseen) continue;
-    const auto& view = rank.state.outside;
+
     std::string text = fmt::format("{}: {}", whereabouts(rank.state), activity(rank));
-    if (const auto& stack = rank.stack; stack && !rank.state.ended()) {
+    if (const Stack* stack = present_stack(rank); stack != nullptr && !rank.state.ended()) {
       // Where in its polling loop a rank happened to be says nothing, and nor does how minimpi
       // waits.
       const bool only_waits = (is_busy(rank) && !rank.state.stopped()) || sleeps_in_minimpi(*stack);
       text +=
           "\n" + describe_stack(*stack, only_waits ? std::max(stack->frames_in_call - 1, 0) : 0);
-    } else if (view && view->look && view->look->no_stack) {
-      text += "\n" + describe_stack({.failure = view->look->no_stack});
+    } else if (rank.state.no_stack) {
+      text += "\n" + describe_stack({.failure = rank.state.no_stack});
     }
     seen.push_back({.text = text, .rank = rank.state.rank});
-    if (!view || !view->look) continue;
-    for (const StuckConnection& stuck : view->look->descriptors.stuck) {
+
+    for (const StuckConnection& stuck : rank.state.descriptors.stuck) {
       seen.push_back({.text = describe_connection(stuck), .rank = rank.state.rank});
     }
   }
   return seen;
 }
 
-Claim stopped_claim(const Snapshot& job, int rank, Severity severity) {
-  const RankRecord& record = job.ranks[rank];
-  return {severity,
-          "the job is waiting for <ranks> on <hosts>, which something has stopped",
-          {},
-          {},
-          present_state(record),
-          "find what stopped it, or let it go on: " +
-              on_node(job.node_of(rank), fmt::format("kill -CONT {}", record.state.process.pid))};
+std::string describe_link_timeout(const Settings& settings) {
+  if (settings.link_timeout == 0) return "the job goes on, and waits for it to come back";
+  return fmt::format("the job goes on, and is stopped if this lasts for --link-timeout, {} s",
+                     settings.link_timeout);
 }
 
 std::string describe_library(const MpiLibrary& library) {
@@ -226,8 +245,8 @@ std::string describe_route(const Route& route) {
 std::vector<Seen> where_everyone_is(const Snapshot& job) {
   std::vector<Seen> seen;
   for (const RankRecord& rank : job.ranks) {
-    std::string text = whereabouts(rank.state);
-    if (!rank.state.waiting || rank.state.stopped() || rank.state.outside) {
+    std::string text = last_whereabouts(rank);
+    if (!rank.state.waiting || rank.state.stopped() || rank.state.process.state == "D") {
       text += ": " + activity(rank);
     }
     seen.push_back({.text = text, .rank = rank.state.rank});

@@ -11,7 +11,7 @@ std::string name_ranks_and_hosts(const Snapshot& job, const std::vector<int>& ra
 
 // "in MPI_Recv (peer 1, tag 7)", or its phase.
 std::string whereabouts(const RankState& rank);
-// For one that has ended, --trace may know better.
+// Where nothing else says, its stack may.
 std::string last_whereabouts(const RankRecord& rank);
 // "stopped by a signal", "computing", "asleep in pipe_read".
 std::string activity(const RankRecord& rank);
@@ -30,7 +30,8 @@ std::vector<Seen> with_background(const RankRecord& rank, std::vector<Seen> seen
 std::vector<Seen> present_state(const RankRecord& rank);
 // The same for every rank, but shorter, and so that ranks in one place have one text.
 std::vector<Seen> merged_stacks(const Snapshot& job);
-Claim stopped_claim(const Snapshot& job, int rank, Severity severity);
+// What becomes of a job during an outage.
+std::string describe_link_timeout(const Settings& settings);
 
 // "MPICH 4.0.2 (/usr/lib/libmpich.so.12)"
 std::string describe_library(const MpiLibrary& library);

@@ -97,22 +97,32 @@ std::string describe_probe(const Snapshot& job, const Probe& probe) {
                      job.nodes[probe.answerer].name, describe_way(probe), describe_outcome(probe));
 }
 
-std::string summarize_probes(const Snapshot& job, const Paths& paths) {
-  if (paths.empty()) return {};
-  if (!std::ranges::all_of(job.probes, &Probe::finished)) {
-    return "experiments on the paths between the nodes are under way";
+std::vector<Seen> with_probes(const Case& c, std::vector<Seen> seen) {
+  std::vector<const Probe*> probes;
+  for (const auto& [pair, path] : c.paths()) {
+    std::ranges::copy_if(path.probes, std::back_inserter(probes), [&](const Probe* probe) {
+      return probe->purpose == ProbePurpose::as_job &&
+             (c.job.mode != Mode::run || probe->age <= kProbeLifetime);
+    });
   }
-  for (const Probe& probe : job.probes) {
-    if (probe.purpose == ProbePurpose::as_job && health_of(probe) == Health::unknown) {
-      return "a probe of minimpi's own: " + describe_probe(job, probe);
-    }
-    if (probe.purpose == ProbePurpose::as_job && health_of(probe) != Health::good) {
-      return "nothing shows that the job waits for it, but one of minimpi's own probes failed: " +
-             describe_probe(job, probe);
-    }
+  if (probes.empty()) return seen;
+  const auto failed = std::ranges::find_if(
+      probes, [](const Probe* probe) { return health_of(*probe) != Health::good; });
+
+  std::string text;
+  if (probes_are_pending(c.job)) {
+    text = "probes of the paths between the nodes are under way";
+  } else if (failed == probes.end()) {
+    text = fmt::format("minimpi's own probes pass between the nodes, over {}",
+                       probes[0]->caller_route.network == NetworkKind::verbs ? "RDMA" : "TCP");
+  } else if (health_of(**failed) == Health::unknown) {
+    text = "a probe of minimpi's own: " + describe_probe(c.job, **failed);
+  } else {
+    text = "nothing shows that the job waits for it, but one of minimpi's own probes failed: " +
+           describe_probe(c.job, **failed);
   }
-  return fmt::format("minimpi's own probes pass between the nodes, over {}",
-                     job.probes[0].caller_route.network == NetworkKind::verbs ? "RDMA" : "TCP");
+  seen.insert(seen.begin(), {text});
+  return seen;
 }
 
 std::vector<Seen> link_evidence(const Snapshot& job, const PendingLink& link) {
@@ -134,11 +144,9 @@ std::vector<Seen> fault_evidence(const Snapshot& job, const Fault& fault) {
     const auto involves = [&](const NodePair& pair) {
       return pair.first == rank.node || pair.second == rank.node;
     };
-    const auto& view = rank.state.outside;
-    if (!view || seen.size() >= 2 || std::ranges::none_of(fault.pairs, involves)) continue;
-    if (view->look && !view->look->descriptors.stuck.empty()) {
-      seen.push_back(
-          {.text = describe_connection(view->look->descriptors.stuck[0]), .rank = rank.state.rank});
+    if (seen.size() >= 2 || std::ranges::none_of(fault.pairs, involves)) continue;
+    if (const auto& stuck = rank.state.descriptors.stuck; !stuck.empty()) {
+      seen.push_back({.text = describe_connection(stuck[0]), .rank = rank.state.rank});
     } else if (!rank.complaints.empty()) {
       seen.push_back({.text = fmt::format("complained \"{}\"", printable(rank.complaints[0], 300)),
                       .rank = rank.state.rank});

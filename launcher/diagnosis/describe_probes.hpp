@@ -17,8 +17,9 @@ std::string describe_ports(const NodeRecord& node);
 std::string describe_gids(const NodeRecord& node);
 std::string describe_probe(const Snapshot& job, const Probe& probe);
 
-// In one line, for a finding that does not rest on them. Empty if there were none.
-std::string summarize_probes(const Snapshot& job, const Paths& paths);
+// Puts a line about the probes, if there were any, before the evidence of a finding that does not
+// rest on them.
+std::vector<Seen> with_probes(const Case& c, std::vector<Seen> seen);
 // What the two ranks themselves saw.
 std::vector<Seen> link_evidence(const Snapshot& job, const PendingLink& link);
 std::vector<Seen> fault_evidence(const Snapshot& job, const Fault& fault);

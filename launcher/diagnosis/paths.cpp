@@ -1,7 +1,7 @@
 #include "launcher/diagnosis/paths.hpp"
 
-#include "launcher/diagnosis/outside.hpp"
-#include "launcher/diagnosis/policy.hpp"
+#include "launcher/control/policy.hpp"
+#include "launcher/diagnosis/awaited_paths.hpp"
 
 namespace minimpi {
 namespace {
@@ -10,12 +10,6 @@ constexpr size_t kMostForAllPairs = 16;
 constexpr double kSlowFactor = 5;
 // Below this, a difference may be only the scheduler's doing.
 constexpr Seconds kSlowMargin = 0.005;
-
-LinkState state_at(const Snapshot& snapshot, int rank, int peer) {
-  const auto& links = snapshot.ranks[rank].state.links;
-  const auto found = std::ranges::find(links, peer, &LinkReport::peer);
-  return found == links.end() ? LinkState::up : found->state;
-}
 
 void keep_best(Seconds& best, Seconds time) {
   if (time > 0 && (best == 0 || time < best)) best = time;
@@ -35,15 +29,14 @@ Health health_of(const Probe& probe) {
 }
 
 Paths paths_of(const Snapshot& snapshot) {
-  // minimpi takes whichever address and direction works; another MPI has made its choice.
-  const bool needs_every_way = snapshot.has_outsiders();
   Paths paths;
   for (const Probe& probe : snapshot.probes) {
+    if (probe.repeat) continue;
     Path& path = paths[probe.pair()];
     path.probes.push_back(&probe);
     if (probe.purpose == ProbePurpose::as_job) {
       const auto [worse, better] = std::minmax({path.health, health_of(probe)});
-      path.health = needs_every_way && worse != Health::unknown ? worse : better;
+      path.health = probe.only_way && worse != Health::unknown ? worse : better;
     }
     keep_best(path.small_round_trip, probe.at_caller.small_round_trip);
     keep_best(path.large_round_trip, probe.at_caller.large_round_trip);
@@ -75,42 +68,16 @@ std::set<NodePair> pairs_to_check(const std::vector<Route>& routes) {
   return pairs_to_check(able);
 }
 
-bool has_failed(const Snapshot& snapshot, const PendingLink& link) {
-  const LinkState lower = state_at(snapshot, link.lower, link.higher);
-  const LinkState higher = state_at(snapshot, link.higher, link.lower);
-  if (lower == LinkState::unreachable && higher == LinkState::unreachable) return true;
-  // A peer's death also ends its links, and the news of that may be a moment behind.
-  return std::max(lower, higher) >= LinkState::closed && link.failed_for > kNewsDelay;
+bool probes_are_pending(const Snapshot& job) {
+  const auto is_pending = [](const Probe& probe) { return !probe.repeat && !probe.finished(); };
+  if (std::ranges::any_of(job.probes, is_pending)) return true;
+  return needs_inventories(job) && std::ranges::any_of(job.nodes, &NodeRecord::awaits_survey);
 }
 
-std::set<NodePair> suspect_pairs(const Snapshot& snapshot) {
-  std::set<NodePair> pairs;
-  if (snapshot.finalized) return pairs;
-  if (snapshot.has_outsiders()) {
-    for (const AwaitedPath& path : awaited_paths(snapshot)) pairs.insert(path.pair());
-    return pairs;
-  }
-  const auto suspect = [&](int rank, int peer) {
-    const RankRecord& one = snapshot.ranks[rank];
-    const RankRecord& other = snapshot.ranks[peer];
-    if (one.node != other.node && !one.state.ended() && !other.state.ended()) {
-      pairs.insert(std::minmax(one.node, other.node));
-    }
-  };
-  for (const PendingLink& link : snapshot.pending_links) {
-    if (has_failed(snapshot, link) || link.attended_for >= kSuspectLinkAfter) {
-      suspect(link.lower, link.higher);
-    }
-  }
-  if (snapshot.initialized || snapshot.stalled_for < kSuspectLinkAfter) return pairs;
-  for (const RankRecord& rank : snapshot.ranks) {
-    const RankState& state = rank.state;
-    const int peer = state.call ? state.call->peer.value_or(-1) : -1;
-    if (inside_init(state.phase) && peer >= 0 && peer < std::ssize(snapshot.ranks)) {
-      suspect(state.rank, peer);
-    }
-  }
-  return pairs;
+bool Fault::ssh_answers() const {
+  return std::ranges::any_of(probes, [](const Probe* probe) {
+    return probe->at_caller.sshd_probe && probe->at_caller.sshd_probe->error == 0;
+  });
 }
 
 std::vector<int> Fault::accused() const {
@@ -123,7 +90,7 @@ std::vector<Fault> faults_among(const Paths& paths) {
   std::set<int> works;
   for (const auto& [pair, path] : paths) {
     if (path.health == Health::good) works.insert({pair.first, pair.second});
-    if (path.health != Health::dead && path.health != Health::small_only) continue;
+    if (!path.failed()) continue;
     failed_partners[pair.first].push_back(pair.second);
     failed_partners[pair.second].push_back(pair.first);
   }
@@ -136,7 +103,7 @@ std::vector<Fault> faults_among(const Paths& paths) {
   std::vector<Fault> faults;
   std::map<std::pair<int, Health>, size_t> fault_of_culprit;
   for (const auto& [pair, path] : paths) {
-    if (path.health != Health::dead && path.health != Health::small_only) continue;
+    if (!path.failed()) continue;
     const bool first = to_blame(pair.first);
     const bool second = to_blame(pair.second);
     // Between two culprits, a failure shows nothing new.

@@ -14,10 +14,14 @@ enum class Health { unknown, dead, small_only, good };
 Health health_of(const Probe& probe);
 
 struct Path {
-  Health health = Health::unknown;  // the best that the job's own way achieved
+  Health health = Health::unknown;  // the worst of the ways that the job needs, or else the best
   std::vector<const Probe*> probes;
   Seconds small_round_trip = 0;  // 0 if it was not timed
   Seconds large_round_trip = 0;
+
+  [[nodiscard]] bool failed() const {
+    return health == Health::dead || health == Health::small_only;
+  }
 };
 using Paths = std::map<NodePair, Path>;
 
@@ -28,10 +32,8 @@ std::set<NodePair> pairs_to_check(const std::vector<int>& nodes);
 // Among the nodes that have a route.
 std::set<NodePair> pairs_to_check(const std::vector<Route>& routes);
 
-// The pairs between which a running job is held up, or has lost a link.
-std::set<NodePair> suspect_pairs(const Snapshot& snapshot);
-// One end has given up on the link for good.
-bool has_failed(const Snapshot& snapshot, const PendingLink& link);
+// The verdict on a job's paths has yet to come in: it needs every first probe of them.
+bool probes_are_pending(const Snapshot& job);
 
 // Paths that fail alike, with the same culprit. A node is blamed only if it fails with two partners
 // and works with none, while one of those works with another; otherwise both ends are.
@@ -42,6 +44,8 @@ struct Fault {
   std::vector<const Probe*> probes;
 
   [[nodiscard]] std::vector<int> accused() const;
+  // Some probe got an answer from the sshd at the address that it could not otherwise reach.
+  [[nodiscard]] bool ssh_answers() const;
 };
 std::vector<Fault> faults_among(const Paths& paths);
 

@@ -2,6 +2,7 @@
 // so a saved snapshot can be judged again anywhere. Times are durations, by the head's clock.
 #pragma once
 
+#include "common/codec.hpp"
 #include "launcher/control/messages.hpp"
 #include "launcher/diagnosis/comparison.hpp"
 #include "transport/agreement.hpp"
@@ -10,6 +11,9 @@ namespace minimpi {
 
 // queued: waiting its turn. greeted: the agent's marker has come. joined: so have its facts.
 MINIMPI_ENUM(LoginStage, queued, started, connected, authenticated, greeted, joined)
+
+// How far an order of the head's to an agent has got.
+MINIMPI_ENUM(OrderState, none, pending, answered)
 
 struct LoginState {
   std::vector<std::string> command;
@@ -43,16 +47,29 @@ struct NodeRecord {
   std::vector<LookUp> look_ups;
   std::vector<std::string> provider_warnings;
   Seconds silent_for = 0;
-  Seconds unacknowledged_for = 0;       // since its first orders were sent
-  std::vector<ProcessState> survivors;  // of the attempt to kill everything
+  Seconds unacknowledged_for = 0;            // since its first orders were sent
+  std::vector<ProcessState> survivors;       // of the attempt to kill everything
+  std::vector<ProcessState> output_holders;  // that its ranks have left running
+  OrderState survey = OrderState::none;
+  OrderState look_up = OrderState::none;
+  OrderState search = OrderState::none;  // for attach's processes
+  OrderState sshd_probe = OrderState::none;
   MINIMPI_FIELDS(name, device, login, agent, facts, inventory, failure, fallbacks, survey_hung,
-                 look_ups, provider_warnings, silent_for, unacknowledged_for, survivors)
+                 look_ups, provider_warnings, silent_for, unacknowledged_for, survivors,
+                 output_holders, survey, look_up, search, sshd_probe)
 
   [[nodiscard]] bool joined() const { return login.stage == LoginStage::joined; }
   [[nodiscard]] bool of_another_release() const { return agent && agent->protocol != kProtocol; }
   [[nodiscard]] bool surveyed() const { return inventory || survey_hung; }
+  [[nodiscard]] bool awaits_survey() const { return answering() && !surveyed(); }
   [[nodiscard]] bool lost() const { return login.exit || failure; }
   [[nodiscard]] bool answering() const { return joined() && !lost() && silent_for < kWarnAfter; }
+  // The login has neither succeeded nor failed, nor had `patience` to do it in.
+  [[nodiscard]] bool logging_in(Seconds patience) const {
+    const bool hopeless =
+        lost() || of_another_release() || (login.sshd_probe && login.sshd_probe->lost > 0);
+    return !joined() && !hopeless && login.seconds <= patience;
+  }
   [[nodiscard]] const std::vector<RdmaPort>& ports() const {
     static const std::vector<RdmaPort> none;
     return inventory ? inventory->ports : none;
@@ -69,9 +86,14 @@ struct RankRecord {
   Seconds ended_for = 0;
   std::vector<std::string> complaints;  // the first errors that another MPI printed
   bool unseen = false;                  // attach did not find it, and `node` means nothing
-  bool dozing = false;                  // its last sign of work was a lone one, as a sleeper's is
+  bool dozing = false;  // it has shown one isolated sign of work, as a sleeper that polls does
+  Seconds progressed_at = 0;  // the job's age when the rank was last seen to get on
+  Seconds watched_for = 0;    // since the first look at it
+  OrderState stack_order = OrderState::none;
+  Seconds stack_age = 0;  // since that order
+  int open_streams = 0;   // of its standard output and error
   MINIMPI_FIELDS(node, state, last_output, stack, idle_for, stopped_for, ended_for, complaints,
-                 unseen, dozing)
+                 unseen, dozing, progressed_at, watched_for, stack_order, stack_age, open_streams)
 };
 
 // A link that is not up, and for how long both ends have been inside MPI without getting it up.
@@ -79,11 +101,31 @@ struct PendingLink {
   int lower = 0;
   int higher = 0;
   Seconds attended_for = 0;
-  Seconds failed_for = 0;  // since either end gave up on it
-  MINIMPI_FIELDS(lower, higher, attended_for, failed_for)
+  Seconds failed_for = 0;   // since either end gave up on it
+  Seconds stalled_for = 0;  // with the end that says so inside MPI, where it would see a recovery
+  MINIMPI_FIELDS(lower, higher, attended_for, failed_for, stalled_for)
 };
 
 using NodePair = std::pair<int, int>;  // the lower first
+
+// A path between nodes that the job is waiting for, or has failed on.
+struct AwaitedPath {
+  int caller = 0;
+  int answerer = 0;
+  // The answerer's endpoint, if the job needs this one and this direction. Otherwise any way that
+  // the agreement allows will do, and `caller` is the lower node.
+  std::string address;
+  bool inferred = false;    // only from the RDMA devices that the ranks have open
+  bool has_worked = false;  // it has carried the job's traffic
+  bool given_up = false;    // a transport or a library has abandoned it for good
+  Seconds awaited_for = 0;
+  Seconds seen_down_at = 0;  // how far into that wait a probe last failed, or an end was silent
+  MINIMPI_FIELDS(caller, answerer, address, inferred, has_worked, given_up, awaited_for,
+                 seen_down_at)
+
+  [[nodiscard]] NodePair pair() const { return std::minmax(caller, answerer); }
+  [[nodiscard]] auto endpoints() const { return std::tie(caller, answerer, address); }
+};
 
 MINIMPI_ENUM(ProbePurpose, as_job, tcp_instead, small_mtu, alternative, speed)
 
@@ -95,7 +137,18 @@ struct Probe {
   Route answerer_route;
   ProbeEnd at_caller;
   ProbeEnd at_answerer;
-  MINIMPI_FIELDS(purpose, caller, answerer, caller_route, answerer_route, at_caller, at_answerer)
+  int id = 0;
+  Seconds age = 0;        // since it was started
+  bool only_way = false;  // the job cannot use another address, or the other direction
+  bool repeat = false;    // of an earlier probe, whose result stands until all repeats are in
+  MINIMPI_FIELDS(purpose, caller, answerer, caller_route, answerer_route, at_caller, at_answerer,
+                 id, age, only_way, repeat)
+
+  // Equal for two probes that try the same thing between the same endpoints, in one direction.
+  [[nodiscard]] std::string key() const {
+    return encode(purpose) + encode(caller) + encode(answerer) + encode(caller_route) +
+           encode(answerer_route);
+  }
 
   [[nodiscard]] NodePair pair() const { return std::minmax(caller, answerer); }
   [[nodiscard]] bool finished() const { return at_caller.finished && at_answerer.finished; }
@@ -123,23 +176,25 @@ struct Snapshot {
   std::vector<RankRecord> ranks;
   std::optional<Agreement> agreement;
   std::vector<PendingLink> pending_links;
+  std::vector<AwaitedPath> awaited_paths;
   std::vector<Probe> probes;
 
   Seconds elapsed = 0;
-  Seconds stalled_for = 0;   // since any node or rank last moved on a phase
-  bool initialized = false;  // every rank has been released from MPI_Init
-  bool finalized = false;    // every rank has reached MPI_Finalize
-  bool failed = false;       // an error has been found, so stragglers get less time
-  int signal = 0;            // that told minirun to end the job
-  std::string unchecked;     // what doctor was doing when it had to stop
+  Seconds stalled_for = 0;     // since any node or rank last moved on a phase
+  bool initialized = false;    // every rank has been released from MPI_Init
+  bool finalized = false;      // every rank has reached MPI_Finalize
+  bool stopping = false;       // the head has decided to stop the job, so slow logins get less time
+  bool output_unread = false;  // the reader of our output is behind, and --timeout applies to it
+  int signal = 0;              // that told minirun to end the job
+  std::string unchecked;       // what doctor was doing when it had to stop
   std::optional<Repeats> repeats;
   std::optional<MpiLibrary> swapped_in;  // by --mpi
   bool renumbered = false;               // attach could not tell the ranks' own numbers
   std::optional<Comparison> comparison;  // of which this is the decisive run
   MINIMPI_FIELDS(mode, launcher, launcher_build, own_hostname, own_addresses, variables, settings,
                  programs, nodes, ranks, agreement, pending_links, probes, elapsed, stalled_for,
-                 initialized, finalized, failed, signal, unchecked, repeats, swapped_in, renumbered,
-                 comparison)
+                 initialized, finalized, stopping, signal, unchecked, repeats, swapped_in,
+                 renumbered, comparison, awaited_paths, output_unread)
 
   [[nodiscard]] const NodeRecord& node_of(int rank) const { return nodes.at(ranks.at(rank).node); }
   [[nodiscard]] std::vector<Party> parties() const {
@@ -150,19 +205,27 @@ struct Snapshot {
     }
     return all;
   }
+  template <class Predicate>
+  [[nodiscard]] bool any_rank(Predicate wanted) const {
+    return std::ranges::any_of(ranks, wanted, &RankRecord::state);
+  }
+
   // A program that is not MPI has started as soon as it runs.
   [[nodiscard]] bool starting_up() const {
-    return !initialized && std::ranges::any_of(ranks, [](const RankRecord& rank) {
-      return rank.state.is_mpi || rank.state.phase < Phase::load;
+    return !initialized && any_rank([](const RankState& rank) {
+      return rank.in_init() || rank.phase < (rank.uses_mpi() ? Phase::ready : Phase::load);
     });
   }
-  [[nodiscard]] bool has_outsiders() const {
-    return std::ranges::any_of(
-        ranks, [](const RankRecord& rank) { return rank.state.outside.has_value(); });
-  }
+
   [[nodiscard]] bool all_exited() const {
-    return std::ranges::all_of(ranks,
-                               [](const RankRecord& rank) { return rank.state.exit.has_value(); });
+    return !any_rank([](const RankState& rank) { return !rank.exit; });
+  }
+
+  // Every rank has exited, and nothing that they wrote is still on its way.
+  [[nodiscard]] bool ended() const {
+    return !output_unread && std::ranges::all_of(ranks, [](const RankRecord& rank) {
+      return rank.state.exit && rank.open_streams == 0;
+    });
   }
 };
 

@@ -2,8 +2,8 @@
 
 #include "common/build_id.hpp"
 #include "common/machine.hpp"
+#include "launcher/control/policy.hpp"
 #include "launcher/diagnosis/paths.hpp"
-#include "launcher/diagnosis/policy.hpp"
 #include "launcher/head/login.hpp"
 #include "launcher/head/stage_archive.hpp"
 #include "launcher/spawn/process.hpp"
@@ -12,12 +12,6 @@ namespace minimpi {
 namespace {
 
 constexpr int kLoginsAtOnce = 64;
-
-bool under_way(const NodeRecord& node, Seconds patience) {
-  const bool hopeless = node.lost() || node.of_another_release() ||
-                        (node.login.sshd_probe && node.login.sshd_probe->lost > 0);
-  return !node.joined() && !hopeless && node.login.seconds <= patience;
-}
 
 }  // namespace
 
@@ -56,7 +50,7 @@ void Cluster::start_logins() {
   const Seconds patience = interactive ? kForever : kStragglerTime;
   auto busy =
       std::count_if(snapshot_.nodes.begin(), snapshot_.nodes.begin() + std::ssize(sessions_),
-                    [&](const NodeRecord& node) { return under_way(node, patience); });
+                    [&](const NodeRecord& node) { return node.logging_in(patience); });
   for (; busy < (interactive ? 1 : kLoginsAtOnce) && sessions_.size() < snapshot_.nodes.size();
        ++busy) {
     const int node = static_cast<int>(sessions_.size());
@@ -83,7 +77,7 @@ void Cluster::broadcast(const ToAgent& message) {
 
 size_t Cluster::logging_in(Seconds patience) const {
   return std::ranges::count_if(snapshot_.nodes,
-                               [&](const NodeRecord& node) { return under_way(node, patience); });
+                               [&](const NodeRecord& node) { return node.logging_in(patience); });
 }
 
 void Cluster::stop(const Stop& stop) {

@@ -2,12 +2,11 @@
 
 namespace minimpi {
 
-Fences::Fences(Cluster& cluster, Snapshot& snapshot)
+Fences::Fences(Cluster& cluster, Snapshot& snapshot, const std::vector<int>& node_of_rank)
     : cluster_(cluster), snapshot_(snapshot), ranks_of_node_(snapshot.nodes.size()) {
-  for (const RankRecord& rank : snapshot.ranks) {
-    ranks_of_node_[rank.node].push_back(rank.state.rank);
-  }
-  directory_.port_of_rank.resize(snapshot.ranks.size());
+  for (int rank = 0; rank < std::ssize(node_of_rank); ++rank)
+    ranks_of_node_[node_of_rank[rank]].push_back(rank);
+  directory_.port_of_rank.resize(node_of_rank.size());
 }
 
 void Fences::on_gathered(int node, const NodeFenceEntry& gathered) {
@@ -15,6 +14,7 @@ void Fences::on_gathered(int node, const NodeFenceEntry& gathered) {
   if (gathered.contributions.size() != ranks.size()) throw ProtocolError("a fence lacks a rank");
   if (gathered.fence == Fence::survey && snapshot_.nodes.size() > 1) {
     snapshot_.nodes[node].inventory = decode<Inventory>(gathered.contributions[0]);
+    snapshot_.nodes[node].survey = OrderState::answered;
   }
   for (size_t i = 0; gathered.fence == Fence::addresses && i < ranks.size(); ++i) {
     directory_.port_of_rank[ranks[i]] = decode<uint16_t>(gathered.contributions[i]);
@@ -27,7 +27,7 @@ void Fences::on_gathered(int node, const NodeFenceEntry& gathered) {
   // Kept waiting, the ranks will say whose they are.
   if (collective_messages_unreceived_ != 0) return;
   // A job that has failed must not get as far as the program's own code.
-  if (snapshot_.failed && gathered.fence != Fence::finalize) return;
+  if (snapshot_.stopping && gathered.fence != Fence::finalize) return;
   if (gathered.fence == Fence::verified || snapshot_.nodes.size() == 1) {
     snapshot_.initialized = true;
   }
@@ -42,7 +42,7 @@ void Fences::on_gathered(int node, const NodeFenceEntry& gathered) {
 
 void Fences::on_pmi_barrier(PmiBarrier& barrier) {
   std::ranges::move(barrier.puts, std::back_inserter(puts_.puts));
-  if (++at_pmi_barrier_ < snapshot_.nodes.size() || snapshot_.failed) return;
+  if (++at_pmi_barrier_ < snapshot_.nodes.size() || snapshot_.stopping) return;
   at_pmi_barrier_ = 0;
   cluster_.broadcast(std::exchange(puts_, {}));
 }

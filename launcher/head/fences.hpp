@@ -8,7 +8,7 @@ namespace minimpi {
 
 class Fences {
  public:
-  Fences(Cluster& cluster, Snapshot& snapshot);
+  Fences(Cluster& cluster, Snapshot& snapshot, const std::vector<int>& node_of_rank);
 
   void on_gathered(int node, const NodeFenceEntry& gathered);
   // The same for ranks of another MPI.

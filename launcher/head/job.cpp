@@ -2,17 +2,14 @@
 
 #include <csignal>
 
+#include "launcher/control/policy.hpp"
+#include "launcher/decision/stack_plan.hpp"
 #include "launcher/diagnosis/diagnose.hpp"
-#include "launcher/diagnosis/next_steps.hpp"
-#include "launcher/diagnosis/policy.hpp"
-#include "launcher/diagnosis/waits.hpp"
+#include "launcher/head/rank_output.hpp"
 
 namespace minimpi {
 namespace {
 
-constexpr Seconds kJudgeEvery = 0.1;
-// After the first error, for others that are about to show, so that all are reported together.
-constexpr Seconds kSettleTime = 0.7;
 constexpr Seconds kInspectionTime = 1;
 constexpr Seconds kTimeToClear = 8;
 constexpr Seconds kTimeToLogOut = 1;
@@ -49,88 +46,83 @@ std::vector<std::string> environment_on(const Host& host, const JobSpec& spec) {
   return variables;
 }
 
+// Something has ended, so the failure cannot turn out to have been mere slowness.
+bool has_definite_failure(const Snapshot& job) {
+  return std::ranges::any_of(job.nodes, &NodeRecord::lost) || job.any_rank(&RankState::ended);
+}
+
+// Remarks wait until start-up is over or overdue, so that a root cause would come first.
+bool may_remark(const Snapshot& job) {
+  const auto may_be_in_init = [](const RankState& rank) {
+    return rank.mpi && !rank.position && !rank.ended();
+  };
+  return job.elapsed >= kWarnAfter || !(job.starting_up() || job.any_rank(may_be_in_init));
+}
+
 }  // namespace
 
 Job::Job(const JobSpec& spec)
     : spec_(spec),
-      snapshot_(snapshot_of(spec)),
-      loop_(signals_to_handle(), [this](int signal) { on_signal(signal); }),
-      console_(loop_, spec.label_output),
-      cluster_(spec, snapshot_, loop_,
-               [this](int node, FromAgent& message) { on_message(node, message); }),
-      tracker_(snapshot_, spec.node_of_rank),
-      fences_(cluster_, snapshot_),
-      streams_(cluster_, console_, loop_),
-      investigation_(cluster_, snapshot_, loop_),
-      announcer_(spec.settings.verbose) {}
+      supervisor_(spec, snapshot_of(spec), signals_to_handle(), *this),
+      console_(supervisor_.loop, spec.label_output),
+      fences_(cluster_, snapshot_, spec.node_of_rank),
+      streams_(cluster_, console_, supervisor_.loop),
+      announcer_(spec.settings.verbose) {
+  supervisor_.tracker.add_ranks(spec.node_of_rank);
+  // Another launcher's daemons may outlive it, and are not the job's.
+  for (RankRecord& rank : snapshot_.ranks) rank.open_streams = spec.plain ? 0 : 2;
+}
 
 Snapshot Job::run() {
   if (!spec_.reads_input) streams_.close_input();
-  supervise();
+  supervisor_.supervise();
   record_ = snapshot_;
-  if (snapshot_.failed) {
+  if (snapshot_.stopping) {
     gather_evidence();
     wait_for_stragglers();
   } else if (snapshot_.signal != 0) {
     obey_signal();
-  } else if (spec_.settings.verbose) {
-    run_until([&] { return investigation_.unfinished() == 0 || ending_signals_ > 0; });
-    record_ = snapshot_;
   }
   stop();
   return std::move(record_);
 }
 
-void Job::supervise() {
-  bool agreement_shown = !spec_.settings.verbose;
-  bool fallbacks_sought = !spec_.settings.verbose;
-  bool outsiders_shown = false;
-  const auto over = [&] {
-    return snapshot_.signal != 0 || (snapshot_.all_exited() && !libraries_unread(snapshot_));
-  };
-  do {
-    run_until(over, kJudgeEvery);
-    if (std::exchange(status_wanted_, false)) {
-      inspect();
-      console_.say(format_whereabouts(snapshot_));
-    }
-    if (snapshot_.agreement && !std::exchange(agreement_shown, true)) {
-      console_.say(format_agreement(snapshot_));
-    }
-    if (snapshot_.initialized && !std::exchange(fallbacks_sought, true)) {
-      investigation_.look_for_fallbacks();
-    }
-    investigation_.follow_suspicions();
-    take_stacks(stopped_without_a_stack(snapshot_));
-    if (outsiders_are_stalled(snapshot_) != outsiders_shown) {
-      outsiders_shown = !outsiders_shown;
-      if (outsiders_shown) take_stacks(everyone_alive(snapshot_));
-    }
-    std::vector<Finding> findings = diagnose(snapshot_);
-    snapshot_.failed = has_error(findings);
-    // Remarks wait until start-up is over or overdue, so that a root cause would come first.
-    const bool may_remark = !snapshot_.starting_up() || snapshot_.elapsed >= kWarnAfter;
-    if (outsiders_are_starting(snapshot_)) {
-      std::erase_if(findings,
-                    [](const Finding& finding) { return finding.severity == Severity::note; });
-    }
-    if (!snapshot_.failed && may_remark && spec_.reports_findings) {
-      console_.say(announcer_.interim(findings));
-    }
-  } while (!over() && !snapshot_.failed);
+void Job::before_turn() {
+  if (const int error = console_.take_write_error()) on_write_error(error);
+  // While ssh may prompt, what is typed is not for rank 0.
+  streams_.watch(!spec_.settings.interactive_login || cluster_.logging_in(kForever) == 0);
+  console_.watch();
+  snapshot_.output_unread = spec_.settings.timeout > 0 && !console_.drained();
+}
+
+void Job::on_decision(const std::vector<Finding>& findings, const Actions& actions) {
+  if (snapshot_.stopping) return;
+  if (actions.stop) {
+    snapshot_.stopping = std::ranges::any_of(
+        findings, [&](const Finding& finding) { return ends_the_job(snapshot_, finding); });
+  }
+  if (spec_.settings.verbose && snapshot_.agreement && !std::exchange(agreement_shown_, true)) {
+    console_.say(format_agreement(snapshot_));
+  }
+  if (!snapshot_.stopping && spec_.reports_findings && may_remark(snapshot_) &&
+      !awaits_stacks(snapshot_) && actions.probes.empty()) {
+    console_.say(announcer_.interim(snapshot_, findings));
+  }
+  if (std::exchange(status_wanted_, false)) {
+    inspect();
+    console_.say(format_whereabouts(snapshot_));
+  }
 }
 
 void Job::gather_evidence() {
-  run_until([&] { return cluster_.logging_in(kStragglerTime) == 0 && !still_settling(snapshot_); },
-            kSettleTime);
+  supervisor_.run_until(
+      [&] { return cluster_.logging_in(kStragglerTime) == 0 && !is_settling(snapshot_); },
+      kSettleTime);
   inspect();
-  // Another MPI's last words may be about the network.
-  run_until([&] {
-    if (!snapshot_.has_outsiders() || !has_definite_failure(snapshot_)) return true;
-    investigation_.follow_suspicions();
-    return (investigation_.unfinished() == 0 && !libraries_unread(snapshot_)) ||
-           ending_signals_ > 0;
-  });
+  for (supervisor_.step(); awaits_evidence(snapshot_) && ending_signals_ == 0; supervisor_.step()) {
+    supervisor_.run_until([] { return false; }, kJudgeEvery);
+  }
+
   // A latecomer that turns up now must not change the reason why the job was stopped.
   const std::string reason = diagnose(record_).front().code;
   const std::vector<Finding> findings = diagnose(snapshot_);
@@ -138,22 +130,15 @@ void Job::gather_evidence() {
     return finding.severity == Severity::error && finding.code == reason;
   });
   if (still_holds || (has_error(findings) && has_definite_failure(record_))) record_ = snapshot_;
-  take_stacks(ranks_worth_a_stack(record_, diagnose(record_)));
+
+  supervisor_.order_stacks(stacks_for_errors(record_, diagnose(record_)));
+  supervisor_.run_until([&] { return !awaits_stacks(snapshot_) || ending_signals_ > 0; });
   for (size_t rank = 0; rank < record_.ranks.size(); ++rank) {
-    record_.ranks[rank].stack = snapshot_.ranks[rank].stack;
+    const RankRecord& now = snapshot_.ranks[rank];
+    record_.ranks[rank].stack = now.stack;
+    record_.ranks[rank].stack_age = now.stack_age;
   }
   announce_closing();
-}
-
-void Job::take_stacks(const std::vector<int>& ranks) {
-  const bool deadlocked = !ranks.empty() && deadlock_is_proven(snapshot_);
-  for (const int rank : sample_for_stacks(snapshot_, ranks)) {
-    awaiting_stacks_.insert(rank);
-    cluster_.send(snapshot_.ranks[rank].node, TakeStack{rank, deadlocked});
-  }
-  run_until([&] { return awaiting_stacks_.empty() || ending_signals_ > 0; },
-            kTimeForStack + kInspectionTime);
-  awaiting_stacks_.clear();
 }
 
 void Job::announce_closing() {
@@ -162,7 +147,8 @@ void Job::announce_closing() {
 
 void Job::wait_for_stragglers() {
   if (cluster_.logging_in(kStragglerTime) == 0 || spec_.settings.interactive_login) return;
-  run_until([&] { return cluster_.logging_in(kStragglerTime) == 0 || ending_signals_ > 0; });
+  supervisor_.run_until(
+      [&] { return cluster_.logging_in(kStragglerTime) == 0 || ending_signals_ > 0; });
   gather_evidence();
 }
 
@@ -179,41 +165,32 @@ void Job::obey_signal() {
     return !rank.state.exit && rank.state.process.pid != 0 &&
            snapshot_.nodes[rank.node].answering();
   };
-  run_until([&] { return ending_signals_ > 1 || std::ranges::none_of(snapshot_.ranks, runs); },
-            spec_.settings.kill_delay);
+  supervisor_.run_until(
+      [&] { return ending_signals_ > 1 || std::ranges::none_of(snapshot_.ranks, runs); },
+      spec_.settings.kill_delay);
 }
 
 void Job::stop() {
   streams_.close_input();
   cluster_.stop({snapshot_.all_exited()});
   // The time limit is for silence: a node may have much output still to send.
-  heard_at_ = loop_.time();
-  run_until([&] { return !cluster_.clearing() || loop_.time() - heard_at_ > kTimeToClear; });
-  run_until([&] { return !cluster_.closing(); }, kTimeToLogOut);
+  heard_at_ = supervisor_.loop.time();
+  supervisor_.run_until(
+      [&] { return !cluster_.clearing() || supervisor_.loop.time() - heard_at_ > kTimeToClear; });
+  supervisor_.run_until([&] { return !cluster_.closing(); }, kTimeToLogOut);
 
   for (size_t node = 0; node < record_.nodes.size(); ++node) {
     record_.nodes[node].survivors = snapshot_.nodes[node].survivors;
   }
   announce_closing();
   console_.flush();
-  // The reader may take as long as it likes, unless someone has asked us to go.
-  run_until([&] { return console_.drained() || ending_signals_ > 0; });
-  run_until([&] { return console_.drained(); }, kTimeToLogOut);
+  // The reader may take as long as it likes, short of a signal or --timeout.
+  const Seconds limit = spec_.settings.timeout;
+  supervisor_.run_until([&] { return console_.drained() || ending_signals_ > 0; },
+                        limit > 0 ? limit - snapshot_.elapsed : kForever);
+  supervisor_.run_until([&] { return console_.drained(); }, kTimeToLogOut);
+  if (const int error = console_.take_write_error()) on_write_error(error);
   if (output_lost_ && record_.signal == 0) record_.signal = SIGPIPE;
-}
-
-void Job::run_until(const std::function<bool()>& done, Seconds limit) {
-  const Seconds deadline = loop_.time() + limit;
-  while (!done() && loop_.time() < deadline) {
-    cluster_.watch();
-    // While ssh may prompt, what is typed is not for rank 0.
-    streams_.watch(!spec_.settings.interactive_login || cluster_.logging_in(kForever) == 0);
-    investigation_.watch();
-    console_.watch();
-    loop_.turn(std::min(deadline - loop_.time(), kJudgeEvery));
-    tracker_.advance_to(loop_.time());
-    if (const int error = console_.take_write_error()) on_write_error(error);
-  }
 }
 
 void Job::inspect() {
@@ -224,17 +201,17 @@ void Job::inspect() {
     }
   }
   cluster_.broadcast(Inspect{});
-  run_until([&] { return awaiting_inspection_.empty(); }, kInspectionTime);
+  supervisor_.run_until([&] { return awaiting_inspection_.empty(); }, kInspectionTime);
   awaiting_inspection_.clear();
 }
 
 void Job::on_message(int node, FromAgent& message) {
-  heard_at_ = loop_.time();
+  heard_at_ = supervisor_.loop.time();
   std::visit(Overloaded{
                  [&](NodeFacts& /*facts*/) { launch_on(node); },
-                 [&](Status& status) { tracker_.on_status(node, status); },
+
                  [&](NodeFenceEntry& gathered) {
-                   tracker_.on_progress();
+                   supervisor_.tracker.on_start_up_progress();
                    fences_.on_gathered(node, gathered);
                  },
                  [&](PmiBarrier& barrier) { fences_.on_pmi_barrier(barrier); },
@@ -243,27 +220,28 @@ void Job::on_message(int node, FromAgent& message) {
                      cluster_.send(snapshot_.ranks[oob.to].node, oob);
                    }
                  },
-                 [&](StreamData& output) {
-                   const size_t size = output.bytes.size();
-                   if (spec_.capture) spec_.capture(output, loop_.time());
-                   tracker_.on_output(node, output, secret_);
-                   if (spec_.capture) output.bytes.clear();
-                   streams_.on_output(node, output, size);
-                 },
+                 [&](StreamData& output) { on_output(node, output); },
                  [&](StreamCredit& credit) { streams_.allow_input(credit.bytes); },
                  [&](Inspected& /*done*/) { awaiting_inspection_.erase(node); },
-                 [&](StackTaken& taken) {
-                   tracker_.on_stack(node, taken);
-                   awaiting_stacks_.erase(taken.rank);
-                 },
-                 [&](auto& /*other*/) { investigation_.on_message(node, message); },
+                 [](auto& /*other*/) {},
              },
              message);
 }
 
+void Job::on_output(int node, StreamData& output) {
+  RankRecord& rank = supervisor_.tracker.record_of(node, output.rank);
+  const size_t size = output.bytes.size();
+  if (size == 0 && rank.open_streams > 0) --rank.open_streams;
+  if (spec_.capture) spec_.capture(output, supervisor_.loop.time());
+  note_output(rank, snapshot_.nodes[node], output, secret_);
+  if (spec_.capture) output.bytes.clear();
+  streams_.on_output(node, output, size);
+  snapshot_.output_unread = spec_.settings.timeout > 0 && !console_.drained();
+}
+
 void Job::launch_on(int node) {
   if (snapshot_.signal != 0) return;
-  tracker_.on_progress();
+  supervisor_.tracker.on_start_up_progress();
   int& on_machine = ranks_on_machine_[snapshot_.nodes[node].facts.boot_id];
   const Launch launch{.secret = secret_,
                       .roster = {spec_.settings, spec_.node_of_rank},
@@ -290,7 +268,7 @@ void Job::on_signal(int signal) {
     case SIGUSR2: return cluster_.broadcast(SignalRanks{signal});
     case SIGTSTP: return suspend();
     default:
-      if (ending_signals_++ == 0 && !snapshot_.failed) snapshot_.signal = signal;
+      if (ending_signals_++ == 0 && !snapshot_.stopping) snapshot_.signal = signal;
   }
 }
 

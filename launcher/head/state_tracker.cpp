@@ -1,59 +1,18 @@
 #include "launcher/head/state_tracker.hpp"
 
-#include <map>
-#include <utility>
-
 #include "common/codec.hpp"
-#include "common/text.hpp"
+#include "launcher/diagnosis/awaited_paths.hpp"
+#include "launcher/diagnosis/paths.hpp"
 
 namespace minimpi {
-namespace {
 
-constexpr size_t kLastOutput = 1024;
-
-void extract_provider_warnings(std::string& text, std::vector<std::string>& warnings) {
-  constexpr std::string_view kPrefix = "libibverbs: Warning: ";
-  constexpr size_t kMostWarnings = 64;
-  for (size_t start = 0; (start = text.find(kPrefix, start)) != std::string::npos;) {
-    const size_t end = text.find('\n', start);
-    if (end == std::string::npos || warnings.size() == kMostWarnings) return;
-    const std::string warning = text.substr(start + kPrefix.size(), end - start - kPrefix.size());
-    if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
-    text.erase(start, end + 1 - start);
-  }
-}
-
-// The first error is the one that matters, and the last output is seldom that.
-void collect_complaints(std::string_view text, std::vector<std::string>& complaints) {
-  constexpr size_t kMostComplaints = 6;
-  const auto complains = [](std::string_view part) {
-    return std::ranges::any_of(
-        std::array{"UCX  ERROR", "Fatal error in ", "called MPI_Abort", "Assertion "},
-        [&](std::string_view words) {
-          return memmem(part.data(), part.size(), words.data(), words.size()) != nullptr;
-        });
-  };
-  if (complaints.size() == kMostComplaints || !complains(text)) return;
-  for (std::string_view line : split(text, "\r\n")) {
-    if (!complains(line) || complaints.size() == kMostComplaints) continue;
-    // Times, pids and rank numbers in front would keep equal complaints apart.
-    for (const std::string_view start : {"UCX  ERROR", "Fatal error in "}) {
-      if (contains(line, start)) line.remove_prefix(line.find(start));
-    }
-    line = line.substr(0, 300);
-    if (std::ranges::count(complaints, line) == 0) complaints.emplace_back(line);
-  }
-}
-
-}  // namespace
-
-StateTracker::StateTracker(Snapshot& snapshot, const std::vector<int>& node_of_rank)
-    : snapshot_(snapshot),
-      attended_at_(node_of_rank.size(), -kForever),
-      stirred_at_(node_of_rank.size()) {
+void StateTracker::add_ranks(const std::vector<int>& node_of_rank) {
   for (int rank = 0; rank < std::ssize(node_of_rank); ++rank) {
-    snapshot.ranks.push_back({node_of_rank[rank], {.rank = rank}});
+    snapshot_.ranks.push_back({node_of_rank[rank], {.rank = rank}});
   }
+  attended_at_.resize(node_of_rank.size(), -kForever);
+  stirred_at_.resize(node_of_rank.size());
+  snapshot_.stalled_for = 0;
 }
 
 RankRecord& StateTracker::record_of(int node, int rank) {
@@ -63,22 +22,78 @@ RankRecord& StateTracker::record_of(int node, int rank) {
   return snapshot_.ranks[rank];
 }
 
+bool StateTracker::on_message(int node, FromAgent& message) {
+  NodeRecord& record = snapshot_.nodes[node];
+  const auto all_answered = [&](OrderState NodeRecord::*order) {
+    record.*order = OrderState::answered;
+    return std::ranges::count(snapshot_.nodes, OrderState::pending, order) == 0;
+  };
+  return std::visit(Overloaded{[&](NodeFacts& /*facts*/) { return snapshot_.mode != Mode::run; },
+                               [&](Status& status) {
+                                 on_status(node, status);
+                                 return snapshot_.all_exited();
+                               },
+                               [&](StackTaken& taken) {
+                                 on_stack(node, taken);
+                                 return false;
+                               },
+                               [&](OutputHolders& holders) {
+                                 record.output_holders = std::move(holders.processes);
+                                 return false;
+                               },
+                               [&](ProbeResult& result) {
+                                 if (Probe* probe = find_probe(result.id)) {
+                                   (node == probe->caller ? probe->at_caller : probe->at_answerer) =
+                                       result.end;
+                                 }
+                                 return std::ranges::all_of(snapshot_.probes, &Probe::finished);
+                               },
+                               [&](SurveyResult& result) {
+                                 record.inventory = result.inventory;
+                                 record.survey_hung = !result.inventory;
+                                 if (result.single_copy)
+                                   record.fallbacks.push_back(*result.single_copy);
+                                 return all_answered(&NodeRecord::survey);
+                               },
+                               [&](LookUpResult& result) {
+                                 record.look_ups = result.answers;
+                                 return all_answered(&NodeRecord::look_up);
+                               },
+                               [&](Found& /*found*/) { return all_answered(&NodeRecord::search); },
+                               [](auto& /*other*/) { return false; }},
+                    message);
+}
+
 void StateTracker::on_status(int node, Status& status) {
   for (RankState& state : status.ranks) {
     RankRecord& record = record_of(node, state.rank);
     const RankState& before = record.state;
-    if (state.phase != before.phase) on_progress();
-    if (state.outside && before.outside &&
-        state.outside->pmi.requests != before.outside->pmi.requests) {
-      on_progress();
-    }
-    if (before.process.state == "T" && !state.stopped() && !state.ended()) record.stack.reset();
-    if (state.attention != before.attention) attended_at_[state.rank] = snapshot_.elapsed;
-    note_work(record, state.process);
     std::erase_if(state.links, [&](const LinkReport& link) {
       return link.peer < 0 || link.peer >= std::ssize(snapshot_.ranks);
     });
+
+    const bool starting = state.phase != before.phase || state.pmi.requests != before.pmi.requests;
+    const bool resumed = before.process.state != state.process.state &&
+                         (before.stopped() || before.process.state == "D");
+    const bool reconnected = state.links.size() < before.links.size();
+    const bool got_on = starting || state.progress != before.progress || resumed || reconnected;
+    if (starting) on_start_up_progress();
+    if (state.attention != before.attention) attended_at_[state.rank] = snapshot_.elapsed;
+    note_work(record, state.process);
     record.state = std::move(state);
+    if (got_on) note_progress(record);
+  }
+}
+
+void StateTracker::note_progress(RankRecord& record) {
+  // Messages arrive within a turn, and so after the time that the snapshot has.
+  record.progressed_at = std::nextafter(snapshot_.elapsed, kForever);
+  // Its stack is now of the past. One that came unasked is of a crash, and one that is taken for a
+  // final report is the last word.
+  if (record.stack_order == OrderState::answered && snapshot_.mode == Mode::run &&
+      !snapshot_.stopping) {
+    record.stack_order = OrderState::none;
+    if (record.stack && record.stack->signal == 0 && !record.state.ended()) record.stack.reset();
   }
 }
 
@@ -88,47 +103,70 @@ void StateTracker::note_work(RankRecord& record, ProcessState& now) {
   if (worked) record.idle_for = 0;
   if (!worked && !now.runnable()) return;
 
-  // A sleeper that polls collects a clock tick in the end, and taking its stack wakes it.
+  // A sleeping process that wakes to poll is charged a clock tick now and then, so one isolated
+  // sign of work does not show that it is busy.
   const Seconds last = std::exchange(stirred_at_[record.state.rank], snapshot_.elapsed);
   record.dozing =
       now.pid == before.pid && !before.runnable() && snapshot_.elapsed - last > kHeartbeat;
   if (record.dozing && now.runnable()) now.wait_channel = before.wait_channel;
 }
 
-void StateTracker::on_output(int node, StreamData& output, const Secret& secret) {
-  RankRecord& record = record_of(node, output.rank);
-  if (!record.state.is_mpi || snapshot_.swapped_in) {
-    collect_complaints(output.bytes, record.complaints);
-  }
-  std::string& kept = record.last_output;
-  if (output.stream == Stream::err) {
-    extract_provider_warnings(output.bytes, snapshot_.nodes[node].provider_warnings);
-  }
-  // A rank may well print its environment. No cut may leave a part of the secret unrecognised.
-  kept.append(output.bytes,
-              output.bytes.size() - std::min(output.bytes.size(), kLastOutput + secret.size()));
-  const auto hide = [&](std::string& text) {
-    text = replace_all(std::move(text), {secret.data(), secret.size()},
-                       std::string(secret.size(), '*'));
-  };
-  hide(kept);
-  std::ranges::for_each(record.complaints, hide);
-  kept.erase(0, kept.size() - std::min(kept.size(), kLastOutput));
+void StateTracker::on_stack_ordered(int rank) {
+  snapshot_.ranks[rank].stack_order = OrderState::pending;
+  snapshot_.ranks[rank].stack_age = 0;
+}
+
+void StateTracker::on_stack(int node, const StackTaken& taken) {
+  RankRecord& record = record_of(node, taken.rank);
+  record.stack = taken.stack;
+  record.stack_age = 0;
+  if (record.stack_order == OrderState::pending) record.stack_order = OrderState::answered;
+}
+
+const Probe& StateTracker::on_probe_ordered(const Probe& probe) {
+  snapshot_.probes.emplace_back(probe).id = ++last_probe_id_;
+  return snapshot_.probes.back();
+}
+
+Probe* StateTracker::find_probe(int id) {
+  const auto found = std::ranges::lower_bound(snapshot_.probes, id, {}, &Probe::id);
+  return found != snapshot_.probes.end() && found->id == id ? &*found : nullptr;
 }
 
 void StateTracker::advance_to(Seconds time) {
   const Seconds step = time - std::exchange(snapshot_.elapsed, time);
   snapshot_.stalled_for += step;
-  for (RankRecord& rank : snapshot_.ranks) {
-    rank.idle_for += step;
-    // One that is starved of processors looks the same every time, and so is not heard of again.
-    if (rank.state.process.runnable() && time - stirred_at_[rank.state.rank] > kHeartbeat) {
-      rank.dozing = false;
-    }
-    rank.stopped_for = rank.state.stopped() ? rank.stopped_for + step : 0;
-    rank.ended_for = rank.state.ended() ? rank.ended_for + step : 0;
+  for (RankRecord& rank : snapshot_.ranks) advance_rank(rank, step);
+  for (AwaitedPath& path : snapshot_.awaited_paths) path.awaited_for += step;
+  for (Probe& probe : snapshot_.probes) {
+    probe.age += step;
+    // An end that is gone will never report.
+    if (!snapshot_.nodes[probe.caller].answering()) probe.at_caller.finished = true;
+    if (!snapshot_.nodes[probe.answerer].answering()) probe.at_answerer.finished = true;
   }
   time_links(step);
+}
+
+void StateTracker::advance_rank(RankRecord& rank, Seconds step) {
+  RankState& state = rank.state;
+  const Seconds silence = snapshot_.nodes[rank.node].silent_for;
+  rank.idle_for += step;
+  // A rank that is starved of processors looks the same every time, and so is not reported again.
+  if (state.process.runnable() && snapshot_.elapsed - stirred_at_[state.rank] > kHeartbeat) {
+    rank.dozing = false;
+  }
+  rank.stopped_for = state.stopped() ? rank.stopped_for + step : 0;
+  rank.ended_for = state.ended() ? rank.ended_for + step : 0;
+  if (state.position || state.looks > 0) rank.watched_for += step;
+
+  // An agent reads the board at every heartbeat, and reports only what has changed.
+  if (auto& position = state.position) {
+    position->age = position->source == Source::board ? silence : position->age + step;
+  }
+  if (rank.stack || rank.stack_order != OrderState::none) rank.stack_age += step;
+  if (rank.stack_order == OrderState::pending && rank.stack_age > kTimeForStack + kHeartbeat) {
+    rank.stack_order = OrderState::answered;
+  }
 }
 
 bool StateTracker::attentive(int rank) const {
@@ -138,22 +176,84 @@ bool StateTracker::attentive(int rank) const {
 }
 
 void StateTracker::time_links(Seconds step) {
-  std::map<std::pair<int, int>, PendingLink> before;
-  for (const PendingLink& link : snapshot_.pending_links) before[{link.lower, link.higher}] = link;
-  std::map<std::pair<int, int>, bool> given_up;
+  struct Reported {
+    bool failed = false;
+    bool stalled = false;
+  };
+  std::map<std::pair<int, int>, Reported> reported;
   for (const RankRecord& rank : snapshot_.ranks) {
     for (const LinkReport& link : rank.state.links) {
-      given_up[std::minmax(rank.state.rank, link.peer)] |= link.state >= LinkState::closed;
+      Reported& ends = reported[std::minmax(rank.state.rank, link.peer)];
+      ends.failed |= link.state >= LinkState::closed;
+      ends.stalled |= link.state == LinkState::stalled && attentive(rank.state.rank);
     }
   }
+  std::map<std::pair<int, int>, PendingLink> before;
+  for (const PendingLink& link : snapshot_.pending_links) before[{link.lower, link.higher}] = link;
+
   snapshot_.pending_links.clear();
-  for (const auto& [ends, failed] : given_up) {
+  for (const auto& [ends, now] : reported) {
     const PendingLink& old = before[ends];
     const bool attended = attentive(ends.first) && attentive(ends.second);
-    snapshot_.pending_links.push_back({ends.first, ends.second,
-                                       attended ? old.attended_for + step : 0,
-                                       failed ? old.failed_for + step : 0});
+    snapshot_.pending_links.push_back({.lower = ends.first,
+                                       .higher = ends.second,
+                                       .attended_for = attended ? old.attended_for + step : 0,
+                                       .failed_for = now.failed ? old.failed_for + step : 0,
+                                       .stalled_for = now.stalled ? old.stalled_for + step : 0});
   }
+}
+
+void StateTracker::update_paths() {
+  if (snapshot_.mode == Mode::doctor) return;
+  settle_probes();
+  const std::vector<AwaitedPath> before =
+      std::exchange(snapshot_.awaited_paths, find_awaited_paths(snapshot_));
+  std::set<NodePair> were_awaited;
+  std::set<NodePair> are_awaited;
+  for (const AwaitedPath& path : before) were_awaited.insert(path.pair());
+  for (const AwaitedPath& path : snapshot_.awaited_paths) are_awaited.insert(path.pair());
+
+  // A probe from before a delay began, or of one that has ended, says nothing about the next.
+  std::erase_if(snapshot_.probes, [&](const Probe& probe) {
+    return were_awaited.empty() != are_awaited.empty() ||
+           were_awaited.contains(probe.pair()) != are_awaited.contains(probe.pair()) ||
+           (snapshot_.mode == Mode::run && !snapshot_.stopping && !snapshot_.settings.verbose &&
+            probe.age > kProbeLifetime);
+  });
+
+  const Paths probed = paths_of(snapshot_);
+  for (AwaitedPath& path : snapshot_.awaited_paths) {
+    const auto old =
+        std::ranges::lower_bound(before, path.endpoints(), {}, &AwaitedPath::endpoints);
+    if (old != before.end() && old->endpoints() == path.endpoints()) {
+      path.awaited_for = old->awaited_for;
+      path.seen_down_at = old->seen_down_at;
+      path.has_worked |= old->has_worked;
+    }
+    const bool down = (probed.contains(path.pair()) && probed.at(path.pair()).failed()) ||
+                      !snapshot_.nodes[path.caller].answering() ||
+                      !snapshot_.nodes[path.answerer].answering();
+    if (down) path.seen_down_at = path.awaited_for;
+  }
+}
+
+// Once all of a pair's repeats are in, they take the place of the probes that they repeat.
+void StateTracker::settle_probes() {
+  std::set<NodePair> unsettled;
+  for (const Probe& probe : snapshot_.probes) {
+    if (probe.repeat && !probe.finished()) unsettled.insert(probe.pair());
+  }
+  std::map<std::string, int> newest;
+  for (Probe& probe : snapshot_.probes) {
+    if (!probe.repeat || unsettled.contains(probe.pair())) continue;
+    probe.repeat = false;
+    newest[probe.key()] = probe.id;
+  }
+  if (newest.empty()) return;
+  std::erase_if(snapshot_.probes, [&](const Probe& probe) {
+    const auto found = newest.find(probe.key());
+    return found != newest.end() && found->second != probe.id;
+  });
 }
 
 }  // namespace minimpi

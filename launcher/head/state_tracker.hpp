@@ -1,4 +1,5 @@
-// Keeps a snapshot's ranks up to date, and times how long each thing has been so.
+// Keeps a snapshot up to date from what the agents say, and times how long each thing has been so.
+// It does no I/O and reads no clock.
 #pragma once
 
 #include "launcher/diagnosis/snapshot.hpp"
@@ -7,29 +8,41 @@ namespace minimpi {
 
 class StateTracker {
  public:
-  StateTracker(Snapshot& snapshot, const std::vector<int>& node_of_rank);
+  explicit StateTracker(Snapshot& snapshot) : snapshot_(snapshot) {}
 
-  void on_status(int node, Status& status);
-  // Takes libibverbs's warnings out of `output`: every rank repeats them, and they go in one
-  // finding.
-  void on_output(int node, StreamData& output, const Secret& secret);
-  void on_stack(int node, const StackTaken& taken) {
-    record_of(node, taken.rank).stack = taken.stack;
+  void add_ranks(const std::vector<int>& node_of_rank);
+
+  // True if it completes something that the next decision may be waiting for.
+  bool on_message(int node, FromAgent& message);
+  void on_start_up_progress() {
+    if (!snapshot_.stopping) snapshot_.stalled_for = 0;
   }
-  void on_progress() {
-    if (!snapshot_.failed) snapshot_.stalled_for = 0;
-  }
+  void on_stack_ordered(int rank);
+  // Gives it an id.
+  const Probe& on_probe_ordered(const Probe& probe);
+  Probe* find_probe(int id);
+
   void advance_to(Seconds time);
+  // Brings the awaited paths up to date, and drops the probes that no longer bear on them.
+  void update_paths();
+
+  // Throws ProtocolError unless the rank is on that node.
+  RankRecord& record_of(int node, int rank);
 
  private:
-  RankRecord& record_of(int node, int rank);
+  void on_status(int node, Status& status);
+  void note_progress(RankRecord& record);
   void note_work(RankRecord& record, ProcessState& now);
+  void on_stack(int node, const StackTaken& taken);
+  void advance_rank(RankRecord& rank, Seconds step);
   [[nodiscard]] bool attentive(int rank) const;
   void time_links(Seconds step);
+  void settle_probes();
 
   Snapshot& snapshot_;
   std::vector<Seconds> attended_at_;  // when each rank was last seen looking after its links
   std::vector<Seconds> stirred_at_;   // and last seen to work, or to want a processor
+  int last_probe_id_ = 0;
 };
 
 }  // namespace minimpi

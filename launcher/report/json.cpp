@@ -38,6 +38,7 @@ Json save(const T& value) {
     for_each_saved_field(value, [&](std::string_view name, const auto& member) {
       object[std::string(name)] = save(member);
     });
+    if constexpr (std::is_same_v<T, RankState>) object["outside"] = save(outside_view_of(value));
     return object;
   } else if constexpr (is_a<T, std::vector>) {
     Json array = Json::array();
@@ -61,6 +62,12 @@ void load(const Json& json, T& value) {
         load(found->second, member);
       }
     });
+    if constexpr (std::is_same_v<T, RankState>) {
+      if (json.contains("position")) return;
+      std::optional<OutsideView> view;
+      load(json.value("outside", Json()), view);
+      upgrade_rank(value, view);
+    }
   } else if constexpr (is_a<T, std::vector>) {
     for (const Json& item : json.get_ref<const Json::array_t&>()) load(item, value.emplace_back());
   } else if constexpr (is_a<T, std::optional>) {
@@ -94,6 +101,10 @@ bool is_consistent(const Snapshot& job) {
          std::ranges::all_of(job.probes,
                              [&](const Probe& probe) {
                                return is_node(probe.caller) && is_node(probe.answerer);
+                             }) &&
+         std::ranges::all_of(job.awaited_paths,
+                             [&](const AwaitedPath& path) {
+                               return is_node(path.caller) && is_node(path.answerer);
                              }) &&
          (!job.agreement || job.agreement->routes.size() <= job.nodes.size());
 }
@@ -151,6 +162,7 @@ Snapshot snapshot_from_report(std::string_view json) {
     if (!is_consistent(snapshot)) {
       throw UsageError("its snapshot refers to nodes or ranks that it does not have");
     }
+    if (!report["snapshot"].contains("awaited_paths")) upgrade_snapshot(snapshot);
     diagnose(snapshot);  // which finds whatever else does not add up
     return snapshot;
   } catch (const UsageError&) {

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "launcher/diagnosis/diagnose.hpp"
+#include "launcher/report/outside_view.hpp"
 
 namespace minimpi {
 
@@ -20,7 +21,8 @@ MINIMPI_SAVED_AS(
     Snapshot,
     "mode, launcher, launcher_build, own_hostname, own_addresses, variables, settings, programs, "
     "nodes, ranks, agreement, pending_links, probes, elapsed, stalled_for, initialized, finalized, "
-    "failed, signal, unchecked, repeats, swapped_in, renumbered, comparison")
+    "failed, signal, unchecked, repeats, swapped_in, renumbered, comparison, awaited_paths, "
+    "output_unread")
 MINIMPI_SAVED_AS(Mode, "run, doctor, attach")
 MINIMPI_SAVED_AS(LibraryIdentity, "path, version, protocol")
 MINIMPI_SAVED_AS(Settings,
@@ -35,7 +37,8 @@ MINIMPI_SAVED_AS(LoginMethod, "automatic, ssh, slurm")
 MINIMPI_SAVED_AS(Program, "arguments, environment, directory, ranks")
 MINIMPI_SAVED_AS(NodeRecord,
                  "name, device, login, agent, facts, inventory, failure, detours, survey_hung, "
-                 "look_ups, provider_warnings, silent_for, unacknowledged_for, survivors")
+                 "look_ups, provider_warnings, silent_for, unacknowledged_for, survivors, "
+                 "output_holders, survey, look_up, search, sshd_probe")
 MINIMPI_SAVED_AS(LoginState,
                  "command, local, stage, address, port, interface, started_at, seconds, noise, "
                  "said, exec_failure, exit, knock, by_slurm")
@@ -56,13 +59,15 @@ MINIMPI_SAVED_AS(Gid, "index, address, roce_version, interface")
 MINIMPI_SAVED_AS(Limit, "soft, hard")
 MINIMPI_SAVED_AS(LookUp, "name, addresses")
 MINIMPI_SAVED_AS(ProcessState, "pid, name, state, wait_channel, cpu_seconds, bytes_read")
-MINIMPI_SAVED_AS(
-    RankRecord,
-    "node, state, last_output, stack, idle_for, stopped_for, ended_for, complaints, unseen, dozing")
+MINIMPI_SAVED_AS(RankRecord,
+                 "node, state, last_output, stack, idle_for, stopped_for, ended_for, complaints, "
+                 "unseen, dozing, progressed_at, watched_for, stack_order, stack_age, open_streams")
 MINIMPI_SAVED_AS(
     RankState,
     "rank, phase, timeline, is_mpi, library, software, foreign_mpi, process, call, waiting, "
-    "attention, links, detours, exec_failure, abort, crash, departed, exit, outside, standstill")
+    "attention, links, detours, exec_failure, abort, crash, departed, exit, standstill, position, "
+    "progress, no_stack, looks, talks_to_agent, nodes_reached, pmi, at_barrier, nested_program, "
+    "mpi, mpi_unread, descriptors")
 MINIMPI_SAVED_AS(
     Phase,
     "login, agent, exec, load, reach_init, init, open_devices, exchange, connect, verify, "
@@ -80,7 +85,13 @@ MINIMPI_SAVED_AS(Frame, "module, offset, function, file, line")
 MINIMPI_SAVED_AS(OutsideView, "library, identified, pmi, at_barrier, look")
 MINIMPI_SAVED_AS(MpiLibrary, "path, version, build, compiler")
 MINIMPI_SAVED_AS(PmiTranscript, "requests, latest, barriers")
-MINIMPI_SAVED_AS(Look, "call, held_for, no_stack, descriptors")
+MINIMPI_SAVED_AS(Position, "call, source, held_for, age")
+MINIMPI_SAVED_AS(Source, "board, stack")
+MINIMPI_SAVED_AS(OrderState, "none, pending, answered")
+MINIMPI_SAVED_AS(
+    AwaitedPath,
+    "caller, answerer, address, inferred, has_worked, given_up, awaited_for, seen_down_at")
+MINIMPI_SAVED_AS(SavedLook, "call, held_for, no_stack, descriptors")
 MINIMPI_SAVED_AS(Descriptors, "stuck, listening, device_nodes")
 MINIMPI_SAVED_AS(StuckConnection, "address, port, established, retries")
 MINIMPI_SAVED_AS(BlockedReport, "balance, module, offset, unreceived")
@@ -95,9 +106,10 @@ MINIMPI_SAVED_AS(PortChoice,
                  "read_depth, ack_timeout")
 MINIMPI_SAVED_AS(Obstacle,
                  "none, no_interface, no_port, no_common_fabric, mtu_too_large, no_common_pkey")
-MINIMPI_SAVED_AS(PendingLink, "lower, higher, attended_for, failed_for")
+MINIMPI_SAVED_AS(PendingLink, "lower, higher, attended_for, failed_for, stalled_for")
 MINIMPI_SAVED_AS(Probe,
-                 "purpose, caller, answerer, caller_route, answerer_route, at_caller, at_answerer")
+                 "purpose, caller, answerer, caller_route, answerer_route, at_caller, at_answerer, "
+                 "id, age, only_way, repeat")
 MINIMPI_SAVED_AS(ProbePurpose, "as_job, tcp_instead, small_mtu, alternative, speed")
 MINIMPI_SAVED_AS(ProbeEnd,
                  "finished, tried, setup_failure, attempts, received, route_leaves, counters, "

@@ -1,6 +1,7 @@
 #include "launcher/report/text.hpp"
 
 #include "launcher/diagnosis/describe.hpp"
+#include "launcher/diagnosis/progress.hpp"
 
 namespace minimpi {
 namespace {
@@ -16,7 +17,7 @@ bool always_shown(const Finding& finding) {
          finding.code == "library-swapped" || finding.code == "provider-warnings";
 }
 
-// A warning's list of hosts shrinks as they arrive, which is not news.
+// A warning's summary changes as its hosts arrive or its evidence comes in, which is not news.
 const std::string& key_of(const Finding& finding) {
   return finding.severity == Severity::error ? finding.summary : finding.code;
 }
@@ -37,33 +38,35 @@ std::string format_findings(const std::vector<Finding>& findings, size_t lines) 
   return text;
 }
 
-std::vector<Finding> Announcer::take_new(const std::vector<Finding>& findings, bool with_errors) {
+std::vector<Finding> Announcer::take_new(const std::vector<Finding>& findings, bool closing) {
   std::vector<Finding> fresh;
   for (const Finding& finding : findings) {
-    if (finding.severity == Severity::error ? !with_errors : !verbose_ && !always_shown(finding)) {
-      continue;
-    }
+    if (!verbose_ && !always_shown(finding)) continue;
     // It is loud and seldom matters, so it never comes before a root cause.
-    if (!with_errors && finding.code == "provider-warnings") continue;
-    if (!said_.contains(key_of(finding))) fresh.push_back(finding);
+    if (!closing && finding.code == "provider-warnings") continue;
+    const auto said = said_.find(key_of(finding));
+    const auto is_new = [&](const std::string& host) { return !said->second.contains(host); };
+    if (said == said_.end() || std::ranges::any_of(finding.hosts, is_new)) fresh.push_back(finding);
   }
-  for (const Finding& finding : fresh) said_.insert(key_of(finding));
+  for (const Finding& finding : fresh)
+    said_[key_of(finding)].insert(finding.hosts.begin(), finding.hosts.end());
   return fresh;
 }
 
-std::string Announcer::interim(const std::vector<Finding>& findings) {
+std::string Announcer::interim(const Snapshot& job, const std::vector<Finding>& findings) {
+  for (const Finding& finding : findings) {
+    if (finding.severity == Severity::warning) standing_[finding.code] = {finding, job.elapsed};
+  }
   std::string text;
-  std::erase_if(standing_warnings_, [&](const std::string& code) {
-    if (std::ranges::count(findings, code, &Finding::code) > 0) return false;
+  std::erase_if(standing_, [&](const auto& entry) {
+    const auto& [code, standing] = entry;
+    const bool holds = std::ranges::count(findings, code, &Finding::code) > 0;
+    if (holds || !has_moved_on(job, standing.warning, standing.last_held_at)) return false;
     text += fmt::format("note[{}]: no longer so; the job goes on\n", code);
     said_.erase(code);
     return true;
   });
-  const std::vector<Finding> fresh = take_new(findings, false);
-  for (const Finding& finding : fresh) {
-    if (finding.severity == Severity::warning) standing_warnings_.insert(finding.code);
-  }
-  return text + format_findings(fresh, kReportLines / 3);
+  return text + format_findings(take_new(findings, false), kReportLines / 3);
 }
 
 std::string Announcer::closing(const std::vector<Finding>& findings) {
@@ -76,11 +79,9 @@ std::string Announcer::closing(const std::vector<Finding>& findings) {
 std::string format_whereabouts(const Snapshot& job) {
   Case inquiry(job);
   inquiry.begin_rule("status");
-  inquiry.claim({Severity::note,
-                 fmt::format("where the ranks are, after {:.1f} s", job.elapsed),
-                 {},
-                 {},
-                 where_everyone_is(job)});
+  inquiry.claim({.severity = Severity::note,
+                 .summary = fmt::format("where the ranks are, after {:.1f} s", job.elapsed),
+                 .seen = where_everyone_is(job)});
   return format_findings(inquiry.findings());
 }
 

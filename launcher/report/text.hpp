@@ -1,6 +1,7 @@
 // Findings on a terminal.
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "common/finding.hpp"
@@ -18,17 +19,22 @@ class Announcer {
  public:
   explicit Announcer(bool verbose) : verbose_(verbose) {}
 
-  // While the job may yet succeed: new warnings, and word of any that no longer hold.
-  std::string interim(const std::vector<Finding>& findings);
+  // While the job goes on: new findings, and word of any warning that it has been seen to get past.
+  std::string interim(const Snapshot& job, const std::vector<Finding>& findings);
   // Whatever has not been said yet.
   std::string closing(const std::vector<Finding>& findings);
 
  private:
-  std::vector<Finding> take_new(const std::vector<Finding>& findings, bool with_errors);
+  struct Standing {
+    Finding warning;
+    Seconds last_held_at;
+  };
+
+  std::vector<Finding> take_new(const std::vector<Finding>& findings, bool closing);
 
   bool verbose_;
-  std::set<std::string> said_;
-  std::set<std::string> standing_warnings_;
+  std::map<std::string, std::set<std::string>> said_;  // with the hosts that were named
+  std::map<std::string, Standing> standing_;           // by code
   size_t closing_lines_left_ = kReportLines;
 };
 

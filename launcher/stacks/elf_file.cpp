@@ -76,7 +76,7 @@ std::string ElfFile::text_at_symbol(std::string_view name) const {
   for (const char* table : {".dynsym", ".symtab"}) {
     for_each_symbol(table, [&](std::string_view own, const GElf_Sym& symbol) {
       GElf_Shdr header{};
-      if (own != name ||
+      if (own != name || name.empty() ||
           gelf_getshdr(elf_getscn(elf_.get(), symbol.st_shndx), &header) == nullptr) {
         return;
       }

@@ -4,6 +4,7 @@
 
 #include "common/text.hpp"
 #include "common/watched_calls.hpp"
+#include "launcher/mpis/mpi_table.hpp"
 #include "launcher/stacks/elf_file.hpp"
 
 namespace minimpi {
@@ -11,10 +12,14 @@ namespace {
 
 // As MPI_Get_library_version would give it, had we a process in which to call that.
 std::string version_in(const ElfFile& file, std::string_view path) {
-  if (has_soname(path, "libminimpi.so")) return "minimpi";
-  const std::string number = printable(file.text_at_symbol("MPII_Version_string"), 40);
-  if (file.has_constant("MVAPICH Version:")) return std::string(trim("MVAPICH " + number));
-  return number.empty() ? std::string(base_name(path)) : "MPICH " + number;
+  for (const MpiRow& row : mpi_table()) {
+    const std::string number = printable(file.text_at_symbol(row.version_symbol), 40);
+    const bool recognised = !row.soname.empty()      ? has_soname(path, row.soname)
+                            : !row.signature.empty() ? file.has_constant(row.signature)
+                                                     : !number.empty();
+    if (recognised) return std::string(trim(fmt::format("{} {}", row.name, number)));
+  }
+  return std::string(base_name(path));
 }
 
 }  // namespace

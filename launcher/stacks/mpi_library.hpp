@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/rank_messages.hpp"
-#include "launcher/control/outside_view.hpp"
+#include "launcher/control/process_facts.hpp"
 
 namespace minimpi {
 

@@ -32,6 +32,27 @@ bool is_crash(long signal) {
 // The signal that a stopped tracee was about to get, if that is why it stopped.
 long pending_signal(int status) { return status >> 16 == 0 ? WSTOPSIG(status) : 0; }
 
+// The answer, if there is one without stopping the thread or it must not be stopped.
+std::optional<Stack> stack_without_stopping(pid_t pid, Detail detail, Interrupt interrupt) {
+  constexpr int kTries = 5;  // for a thread that keeps waking
+  const bool may_stop = interrupt == Interrupt::freely;
+  for (int tries = 0; tries < kTries; ++tries) {
+    if (const auto sleeper = copy_sleeper(pid)) {
+      Unwinder unwinder(pid);
+      unwinder.unwind(*sleeper);
+      Stack stack = unwinder.name(detail);
+      const bool whole = !stack.frames.empty() && stack.frames.back().function == "main";
+      const char state = scheduler_state(pid);
+      // No stop reaches a thread that is blocked in the kernel.
+      const bool worth_stopping =
+          !whole && state != 'D' && (may_stop || state == 'T' || !stack.call.empty());
+      return worth_stopping ? std::nullopt : std::optional(stack);
+    }
+    if (may_stop || scheduler_state(pid) == 'T' || runs_without_sleeping(pid)) return std::nullopt;
+  }
+  return Stack{.failure = Failure{"ptrace", 0, "not used on a rank that may be in a system call"}};
+}
+
 class Tracer {
  public:
   explicit Tracer(Channel& agent) : agent_(agent) {}
@@ -91,6 +112,9 @@ class Tracer {
   }
 
   void answer(const StackRequest& request) {
+    if (const auto stack = stack_without_stopping(request.pid, request.detail, request.interrupt)) {
+      return send({true, *stack});
+    }
     Unwinder unwinder(request.pid);
     int status = 0;
     if (ptrace(PTRACE_INTERRUPT, request.pid, nullptr, nullptr) != 0 ||
@@ -111,7 +135,8 @@ class Tracer {
 
 }  // namespace
 
-Stack take_stack(pid_t pid, Detail detail) {
+Stack take_stack(pid_t pid, Detail detail, Interrupt interrupt) {
+  if (const auto stack = stack_without_stopping(pid, detail, interrupt)) return *stack;
   Unwinder unwinder(pid);
   if (auto failure = seize(pid, 0)) return {.failure = failure};
   int status = 0;

@@ -8,14 +8,19 @@
 
 namespace minimpi {
 
-// Pauses the process's main thread for a moment, and leaves it as it was.
-Stack take_stack(pid_t pid, Detail detail);
+// Stopping a thread that is in a system call can cut the call short, even with the signal-free
+// PTRACE_INTERRUPT. That is harmless only inside MPI, or if the job has failed anyway.
+MINIMPI_ENUM(Interrupt, only_if_harmless, freely)
+
+// Of the process's main thread, which is paused for a moment if it is running.
+Stack take_stack(pid_t pid, Detail detail, Interrupt interrupt);
 
 // A process can have only one tracer, so the stacks of a traced one are asked of that.
 struct StackRequest {
   int pid = 0;
   Detail detail = Detail::lines;
-  MINIMPI_FIELDS(pid, detail)
+  Interrupt interrupt = Interrupt::freely;
+  MINIMPI_FIELDS(pid, detail, interrupt)
 };
 
 struct TracedStack {

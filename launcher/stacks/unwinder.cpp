@@ -1,13 +1,12 @@
 #include "launcher/stacks/unwinder.hpp"
 
 #include <sys/uio.h>
+#include <cstring>
 
 #include "common/codec.hpp"
 
 namespace minimpi {
 namespace {
-
-constexpr size_t kMostFrames = 48;
 
 // By their DWARF numbers.
 #if defined(__aarch64__)
@@ -46,6 +45,35 @@ void Unwinder::unwind() {
   }
 }
 
+void Unwinder::unwind(const SleeperState& sleeper) {
+  static constexpr Dwfl_Thread_Callbacks kFromCopy{
+      .next_thread = [](Dwfl* /*session*/, void* self, void** thread) -> pid_t {
+        return std::exchange(*thread, self) == nullptr ? static_cast<Unwinder*>(self)->thread_ : 0;
+      },
+      .memory_read =
+          [](Dwfl* /*session*/, Dwarf_Addr address, Dwarf_Word* word, void* self) {
+            const SleeperState& state = *static_cast<Unwinder*>(self)->sleeper_;
+            const uint64_t offset = address - state.stack_pointer;
+            if (offset > state.stack.size() || state.stack.size() - offset < sizeof *word)
+              return false;
+            std::memcpy(word, &state.stack[offset], sizeof *word);
+            return true;
+          },
+      .set_initial_registers =
+          [](Dwfl_Thread* thread, void* self) {
+            const SleeperState& state = *static_cast<Unwinder*>(self)->sleeper_;
+            for (const auto& [number, value] : state.registers) {
+              dwfl_thread_state_registers(thread, static_cast<int>(number), 1, &value);
+            }
+            dwfl_thread_state_register_pc(thread, state.program_counter);
+            return dwfl_thread_state_registers(thread, kStackPointer, 1, &state.stack_pointer);
+          }};
+  sleeper_ = &sleeper;
+  if (dwfl_attach_state(session_.get(), nullptr, thread_, &kFromCopy, this)) {
+    dwfl_getthread_frames(session_.get(), thread_, collect, this);
+  }
+}
+
 int Unwinder::collect(Dwfl_Frame* frame, void* self) {
   auto& unwinder = *static_cast<Unwinder*>(self);
   Dwarf_Addr address = 0;
@@ -54,7 +82,7 @@ int Unwinder::collect(Dwfl_Frame* frame, void* self) {
   unwinder.addresses_.push_back(exact ? address
                                       : address - 1);  // a return address is past its call
   unwinder.fingerprints_.push_back(fingerprint(unwinder.thread_, frame, address));
-  return unwinder.addresses_.size() < kMostFrames ? DWARF_CB_OK : DWARF_CB_ABORT;
+  return unwinder.addresses_.size() < Stack::kMostFrames ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
 
 Stack Unwinder::name(Detail detail) const {

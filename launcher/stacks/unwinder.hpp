@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "launcher/stacks/sleeper.hpp"
 #include "launcher/stacks/symbols.hpp"
 
 namespace minimpi {
@@ -13,6 +14,8 @@ class Unwinder {
   explicit Unwinder(pid_t thread);
   // While it is stopped, and we are its tracer.
   void unwind();
+  // Or from a copy, without stopping it.
+  void unwind(const SleeperState& sleeper);
   // At leisure.
   [[nodiscard]] Stack name(Detail detail) const;
 
@@ -20,6 +23,7 @@ class Unwinder {
   static int collect(Dwfl_Frame* frame, void* self);
 
   pid_t thread_;
+  const SleeperState* sleeper_ = nullptr;  // while that is being unwound
   DwflSession session_ = begin_dwfl();
   std::vector<Dwarf_Addr> addresses_;
   std::vector<uint64_t> fingerprints_;  // of each frame's own state

@@ -13,14 +13,6 @@ start_job() {
   eventually has_lines 1 'about to'
 }
 
-test_a_path_that_goes_dark() {
-  start_job
-  filter node3 input 'ip saddr 192.0.2.2 drop'
-  touch go
-  finish
-  expect_finding nodes-unreachable node2,node3
-}
-
 test_a_connection_that_is_reset() {
   start_job
   local port

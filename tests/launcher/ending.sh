@@ -85,7 +85,7 @@ test_nothing_outlives_a_killed_agent() {
 }
 
 test_nothing_outlives_a_job_that_succeeds() {
-  job "${both[@]}" sh -c 'setsid sleep 7777 & hello'
+  job "${both[@]}" sh -c 'setsid sleep 7777 >/dev/null 2>&1 & hello'
   expect_success
   none_running 'sleep 7777'
 }

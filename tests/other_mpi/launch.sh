@@ -36,7 +36,7 @@ test_a_slow_rank_is_left_alone() {
   job --init-timeout "$(stretched 1)" -hosts node1,node2 misbehave-mvapich 1 during sleep 7
   expect_success
   expect_silence
-  job --init-timeout "$(stretched 1)" -np 2 misbehave-mpich -1 before sleep 5
+  job -np 2 misbehave-mpich -1 before sleep 5
   expect_success
   expect_silence
 }

@@ -10,6 +10,7 @@ namespace {
 // One rank, which has been asleep for a while.
 struct Sleeper {
   Sleeper() {
+    tracker.add_ranks({0});
     seen("S", 0);
     after(5);
   }
@@ -20,13 +21,14 @@ struct Sleeper {
   }
   std::string seen(const std::string& state, Seconds cpu) {
     after(kHeartbeat / 2);
-    Status status{{{.process = {100, "app", state, state == "S" ? "do_sys_poll" : "", cpu}}}};
-    tracker.on_status(0, status);
+    FromAgent status =
+        Status{{{.process = {100, "app", state, state == "S" ? "do_sys_poll" : "", cpu}}}};
+    tracker.on_message(0, status);
     return after(0);
   }
 
   Snapshot job{.nodes = {NodeRecord{}}};
-  StateTracker tracker{job, {0}};
+  StateTracker tracker{job};
 };
 
 constexpr const char* kAsleep = "app is asleep (do_sys_poll)";

@@ -2,9 +2,10 @@
 #include <fmt/core.h>
 
 #include "common/text.hpp"
+#include "launcher/diagnosis/complaints.hpp"
 #include "launcher/diagnosis/describe.hpp"
 #include "launcher/diagnosis/describe_probes.hpp"
-#include "launcher/diagnosis/outside.hpp"
+#include "launcher/diagnosis/progress.hpp"
 #include "launcher/diagnosis/rules/rules.hpp"
 #include "launcher/stacks/mpi_library.hpp"
 
@@ -13,11 +14,11 @@ namespace {
 
 // The library that took the rank's MPI_Init, once that is known.
 std::optional<MpiLibrary> library_that_answered(const Snapshot& job, const RankState& rank) {
-  if (rank.outside) {
-    const MpiLibrary& library = rank.outside->library;
-    const bool known = !library.version.empty() &&
-                       (rank.outside->pmi.requests > 0 || is_mpi_library(library.path));
-    return known && rank.phase >= Phase::ready ? std::optional(library) : std::nullopt;
+  if (rank.mpi) {
+    const MpiLibrary& library = *rank.mpi;
+    const bool known =
+        !library.version.empty() && (rank.pmi.requests > 0 || is_mpi_library(library.path));
+    return known && rank.phase > Phase::reach_init ? std::optional(library) : std::nullopt;
   }
   if (!rank.library || rank.phase <= Phase::reach_init) return std::nullopt;
   return MpiLibrary{rank.library->path, "minimpi " + job.launcher.version};
@@ -42,7 +43,7 @@ void library_not_swapped(Case& c) {
                            "its path, or if a "
                            "wrapper resets LD_PRELOAD or LD_LIBRARY_PATH; a PREFIX must be the "
                            "same on every node"});
-    } else if (!library && rank.state.exit && !c.job.failed && c.job.all_exited()) {
+    } else if (!library && rank.state.exit && !c.job.stopping && c.job.all_exited()) {
       c.claim_rank(rank.state.rank, {Severity::warning,
                                      "no library is known to have answered in <ranks> on <hosts>",
                                      {},
@@ -64,7 +65,7 @@ void library_swapped(Case& c) {
 }
 
 void mpi_mismatch(Case& c) {
-  if (c.job.swapped_in || !c.job.has_outsiders()) return;
+  if (c.job.swapped_in) return;
   struct Users {
     std::vector<int> ranks;
     std::set<int> nodes;
@@ -83,10 +84,10 @@ void mpi_mismatch(Case& c) {
     return std::pair(group.second.nodes.size(), -group.second.ranks[0]);
   });
   // Close releases may work together, so the job has to show that these do not.
-  const bool harmful = !c.open_casualties().empty() || everyone_is_held(c.job) ||
+  const bool harmful = !c.open_casualties().empty() || everyone_held_for(c.job) >= kHeldAfter ||
                        stalled_in_init_for(c.job) >= kWarnAfter ||
                        std::ranges::any_of(c.job.ranks, [](const RankRecord& rank) {
-                         return !rank.state.outside && rank.state.waiting;
+                         return rank.state.talks_to_agent && rank.state.waiting;
                        });
   Claim claim{
       harmful ? Severity::error : Severity::warning,
@@ -113,12 +114,8 @@ void mpi_failed(Case& c) {
   for (const int rank : c.open_casualties()) {
     const RankRecord& record = c.job.ranks[rank];
     if (how_it_gave_up(record) != AbortCause::over_pmi) continue;
-    std::vector<Seen> seen = with_background(record, {});
-    if (const std::string probes = summarize_probes(c.job, c.paths()); !probes.empty()) {
-      seen.push_back({probes});
-    }
     c.claim_rank(rank, {.summary = "the MPI library gave up in <ranks> on <hosts>",
-                        .seen = seen,
+                        .seen = with_probes(c, with_background(record, {})),
                         .fix = "start from its first complaint; minirun compare tells whether "
                                "other MPIs fail there too"});
   }

@@ -1,6 +1,7 @@
 // Resource limits, as the rank itself has them.
+#include "launcher/diagnosis/complaints.hpp"
 #include "launcher/diagnosis/describe.hpp"
-#include "launcher/diagnosis/next_steps.hpp"
+#include "launcher/diagnosis/progress.hpp"
 #include "launcher/diagnosis/rules/rules.hpp"
 
 namespace minimpi::rules {
@@ -38,17 +39,13 @@ bool could_not_pin(const Failure& failure, const Limit& memlock) {
 std::optional<Failure> failure_to_pin(const RankRecord& rank) {
   const RankState& state = rank.state;
   const Limit& memlock = state.software.memlock;
-  if (!state.outside) {
-    return state.abort && could_not_pin(state.abort->failure, memlock)
-               ? std::optional(state.abort->failure)
-               : std::nullopt;
-  }
-  for (const std::string& complaint : rank.complaints) {
+  if (state.abort && could_not_pin(state.abort->failure, memlock)) return state.abort->failure;
+  for (const std::string_view complaint : complaints_of(rank, Complaint::error)) {
     const bool pins = contains(complaint, "ibv_reg_mr") || contains(complaint, "ibv_create_") ||
                       contains(complaint, "locked memory");
     if (pins && contains(complaint, "Cannot allocate memory") &&
         memlock.soft != Limit::kUnlimited) {
-      return Failure{state.outside->library.version, 0, complaint};
+      return Failure{state.mpi->version, 0, std::string(complaint)};
     }
   }
   return std::nullopt;
@@ -82,8 +79,12 @@ void for_failed_setups(Case& c, Visit visit) {
 
 void memlock_too_low(Case& c) {
   // UCX may try again for ever instead of giving up.
-  for (const int rank :
-       outsiders_are_stalled(c.job) ? everyone_alive(c.job) : c.open_casualties()) {
+  const bool stalled =
+      everyone_held_for(c.job) >= kHeldAfter || stalled_in_init_for(c.job) >= kWarnAfter;
+  const auto anyone = [](const RankRecord& /*rank*/) { return true; };
+  std::vector<int> suspects = c.open_casualties();
+  if (stalled) std::ranges::copy(active_ranks(c.job, anyone), std::back_inserter(suspects));
+  for (const int rank : suspects) {
     const Limit& memlock = c.state(rank).software.memlock;
     if (const auto failure = failure_to_pin(c.job.ranks[rank])) {
       c.claim_rank(rank, memlock_claim(c.job.node_of(rank), *failure, memlock));

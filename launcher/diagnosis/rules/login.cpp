@@ -51,7 +51,7 @@ void claim_stall(Case& c, bool authenticated, const std::string& summary, const 
     }
     if ((login.stage >= LoginStage::authenticated) != authenticated) continue;
     const bool overdue =
-        c.overdue(login.seconds) || (c.job.failed && login.seconds > kStragglerTime);
+        c.overdue(login.seconds) || (c.job.stopping && login.seconds > kStragglerTime);
     if (!overdue && login.seconds < kWarnAfter) continue;
 
     constexpr std::array kSofar{"", "ssh has not got a connection",
@@ -125,7 +125,7 @@ void srun_failed(Case& c) {
       continue;
     }
     const bool given_up = record.lost() || c.overdue(login.seconds) ||
-                          (c.job.failed && login.seconds > kStragglerTime);
+                          (c.job.stopping && login.seconds > kStragglerTime);
     std::vector<Seen> seen = login_evidence(record);
     if (!record.lost()) {
       seen.push_back({fmt::format("after {:.0f} s, the agent has not started", login.seconds)});
@@ -190,24 +190,6 @@ void agent_lost(Case& c) {
                                                : login_evidence(record),
                         .fix = "look for a reboot, a limit or the out-of-memory killer: " +
                                on_node(record, "dmesg")});
-  }
-}
-
-void node_silent(Case& c) {
-  const bool in_start_up = c.job.starting_up();
-  for (const int node : c.open_nodes()) {
-    const NodeRecord& record = c.job.nodes[node];
-    const Seconds silence = record.joined() ? control_stalled_for(record) : 0;
-    const bool starting = c.job.mode != Mode::run || in_start_up;
-    const bool overdue = starting ? c.overdue(silence) : silence >= kSilenceLimit;
-    if (!overdue && silence < (starting ? kWarnAfter : kSilenceWarning)) continue;
-    c.claim_node(node, {.severity = overdue ? Severity::error : Severity::warning,
-                        .summary = "<hosts> has stopped answering",
-                        .seen = {{fmt::format("for {:.0f} s its agent has {}", silence,
-                                              record.silent_for < kSuspectPipeAfter
-                                                  ? "sent heartbeats, but not received its orders"
-                                                  : "been silent")}},
-                        .fix = "check that it is up, and not short of memory: ssh <host> uptime"});
   }
 }
 

@@ -1,10 +1,15 @@
-// Paths between nodes, judged by experiment.
+// Paths between nodes, judged by probes.
+#include "launcher/diagnosis/complaints.hpp"
 #include "launcher/diagnosis/describe.hpp"
 #include "launcher/diagnosis/describe_probes.hpp"
 #include "launcher/diagnosis/rules/rules.hpp"
 
 namespace minimpi::rules {
 namespace {
+
+// The largest of kProbeSizes that fits in an ordinary Ethernet frame.
+constexpr uint32_t kLargestSizeForEthernet = 1200;
+constexpr int kSmallestIpMtu = 576;
 
 bool passed(const Probe* probe) { return health_of(*probe) == Health::good; }
 
@@ -36,46 +41,66 @@ void judge_faults(Case& c, Health health, Judge judge) {
                                  fault->culprit ? "to and from <hosts>" : "between <hosts>");
     if (claim->nodes.empty()) claim->nodes = fault->accused();
     std::ranges::move(fault_evidence(c.job, *fault), std::back_inserter(claim->seen));
+    claim->severity = c.severity_of(*fault);
+    if (claim->severity == Severity::warning)
+      claim->seen.insert(claim->seen.begin(), {describe_link_timeout(c.job.settings)});
     c.claim_fault(*fault, *claim);
   }
 }
 
-std::string options_for(const Probe& probe) {
+std::string words_for(const Snapshot& job, const Settings& wanted) {
+  return mpi_of(job).words_for(wanted);
+}
+
+// How to make the job take the way that this probe took.
+std::string words_for(const Snapshot& job, const Probe& probe) {
   const PortChoice& one = probe.caller_route.port;
   const PortChoice& other = probe.answerer_route.port;
+  if (probe.caller_route.network == NetworkKind::tcp)
+    return words_for(job, {.interface = probe.at_caller.route_leaves});
   if (one.device != other.device) {
     return fmt::format("HOST:{} and HOST:{} in the hostfile", one.device, other.device);
   }
-  const bool one_index =
-      !one.by_cm && one.fabric == Fabric::roce && one.gid_index == other.gid_index;
-  return "--device " + one.device +
-         (one_index ? fmt::format(" --gid-index {}", one.gid_index) : "");
+  Settings wanted{.device = one.device};
+  if (!one.by_cm && one.fabric == Fabric::roce && one.gid_index == other.gid_index)
+    wanted.gid_index = one.gid_index;
+  return words_for(job, wanted);
 }
 
+// The ways that probes have shown to work, if the job's MPI can be told to take them.
 std::string ways_round(const Snapshot& job, const Fault& fault) {
-  if (job.has_outsiders()) {
-    return passing(fault, ProbePurpose::tcp_instead) != nullptr
-               ? "; or, slowly, with UCX_TLS=tcp,sm,self or FI_PROVIDER=tcp"
-               : "";
-  }
   std::string text;
+  const auto offer = [&](std::string_view how, const std::string& words) {
+    if (!words.empty()) text += fmt::format("; or{} with {}", how, words);
+  };
   if (const Probe* probe = passing(fault, ProbePurpose::small_mtu)) {
-    text += fmt::format("; or run with --mtu {}", probe->caller_route.port.mtu);
+    offer(" run", words_for(job, {.mtu = probe->caller_route.port.mtu}));
   }
-  if (const Probe* probe = passing(fault, ProbePurpose::alternative)) {
-    text += "; or run with " + options_for(*probe);
-  }
+  if (const Probe* probe = passing(fault, ProbePurpose::alternative))
+    offer(" run", words_for(job, *probe));
   if (passing(fault, ProbePurpose::tcp_instead) != nullptr) {
-    text += "; or, slowly, with --transport tcp";
+    offer(", slowly,", words_for(job, {.transport = TransportChoice::tcp}));
   }
   return text;
 }
 
-std::string jumbo_fix(uint32_t largest, const std::string& interface) {
-  return fmt::format(
-      "let larger frames through the switches and filters on the way, or lower the MTU on every "
-      "node: ip link set {} mtu {}",
-      interface.empty() ? "INTERFACE" : interface, largest >= 1200 ? 1500 : 1280);
+// `largest` is the most that arrived, and `mtu` the interface's own, or 0 if that is not known.
+// Lowering it is advised only to a size that was seen to get through.
+std::string jumbo_fix(uint32_t largest, const std::string& interface, int mtu) {
+  constexpr int kHeaders = 64;
+  constexpr int kEthernetMtu = 1500;
+  const int seen = static_cast<int>(largest) + kHeaders;
+  const int safe =
+      largest >= kLargestSizeForEthernet && (mtu == 0 || mtu > kEthernetMtu) ? kEthernetMtu : seen;
+  std::string fix = "let larger frames through the switches and filters on the way";
+  if (safe < kSmallestIpMtu || (mtu != 0 && safe >= mtu)) return fix;
+  return fmt::format("{}, or lower the MTU on every node: ip link set {} mtu {}", fix,
+                     interface.empty() ? "INTERFACE" : interface, safe);
+}
+
+int mtu_of(const NodeRecord& node, const std::string& interface) {
+  const auto* own = find_interface(node, &InterfaceAddress::interface, interface);
+  return own != nullptr ? own->mtu : 0;
 }
 
 }  // namespace
@@ -97,7 +122,8 @@ void large_packets_lost(Case& c) {
                       "on a fresh connection to its sshd, {} B is acknowledged and {} B never is",
                       sshd_probe->acknowledged, sshd_probe->lost),
                   node}},
-        .fix = jumbo_fix(sshd_probe->acknowledged, record.login.interface)};
+        .fix = jumbo_fix(sshd_probe->acknowledged, record.login.interface,
+                         local == c.job.nodes.end() ? 0 : mtu_of(*local, record.login.interface))};
     if (local != c.job.nodes.end()) {
       claim.nodes.push_back(static_cast<int>(local - c.job.nodes.begin()));
     } else {
@@ -108,11 +134,11 @@ void large_packets_lost(Case& c) {
 
   judge_faults(c, Health::small_only, [&](const Fault& fault) {
     const Probe& probe = own_way(fault);
-    Claim claim{
-        .summary = fmt::format("large {} packets <between> never arrive",
-                               over_verbs(fault) ? "RDMA" : "TCP"),
-        .fix = jumbo_fix(std::max(probe.at_caller.received, 1200U), probe.at_caller.route_leaves) +
-               ways_round(c.job, fault)};
+    Claim claim{.summary = fmt::format("large {} packets <between> never arrive",
+                                       over_verbs(fault) ? "RDMA" : "TCP"),
+                .fix = jumbo_fix(probe.at_caller.received, probe.at_caller.route_leaves,
+                                 mtu_of(c.job.nodes[probe.caller], probe.at_caller.route_leaves)) +
+                       ways_round(c.job, fault)};
     const std::string called = probe.answerer_route.addresses.empty()
                                    ? ""
                                    : SocketAddress(probe.answerer_route.addresses[0]).text();
@@ -166,7 +192,7 @@ void gid_unreachable(Case& c) {
       }
       if (probe->caller_route.port.device != chosen.device) continue;
       Claim claim{.summary = "the GIDs in use do not carry RDMA <between>, but others do",
-                  .fix = "run with " + options_for(*probe)};
+                  .fix = "run with " + words_for(c.job, *probe)};
       for (const int node : {probe->caller, probe->answerer}) {
         claim.seen.push_back({describe_gids(c.job.nodes[node]), node});
       }
@@ -194,91 +220,77 @@ void rdma_blocked(Case& c) {
 
 void wrong_interface(Case& c) {
   judge_faults(c, Health::dead, [&](const Fault& fault) -> std::optional<Claim> {
-    const Probe* works = over_verbs(fault) ? nullptr : passing(fault, ProbePurpose::alternative);
-    if (works == nullptr) return std::nullopt;
-    if (c.job.has_outsiders()) {
-      const Probe& chosen = own_way(fault);
-      const auto instead = std::ranges::find_if(fault.probes, [&](const Probe* probe) {
-        return probe->purpose == ProbePurpose::alternative && probe->caller == chosen.caller &&
-               passed(probe);
-      });
-      if (instead == fault.probes.end()) return std::nullopt;
-      const std::string& address = chosen.answerer_route.addresses.at(0);
-      const auto* own =
-          find_interface(c.job.nodes[chosen.answerer], &InterfaceAddress::address, address);
-      return Claim{.summary = fmt::format("the job's MPI has chosen {}, which does not carry TCP "
-                                          "<between>, but another interface does",
-                                          own != nullptr ? own->interface : address),
-                   .fix = fmt::format("run with UCX_NET_DEVICES={0} or FI_TCP_IFACE={0}",
-                                      (*instead)->at_caller.route_leaves)};
+    if (over_verbs(fault)) return std::nullopt;
+    const Probe& chosen = own_way(fault);
+    const auto instead = std::ranges::find_if(fault.probes, [&](const Probe* probe) {
+      return probe->purpose == ProbePurpose::alternative && passed(probe) &&
+             (!chosen.only_way || probe->caller == chosen.caller);
+    });
+    if (instead == fault.probes.end()) return std::nullopt;
+
+    const std::string& address = chosen.answerer_route.addresses.at(0);
+    const auto* own =
+        find_interface(c.job.nodes[chosen.answerer], &InterfaceAddress::address, address);
+    const std::string& name = own != nullptr ? own->interface : address;
+    const std::string& works = (*instead)->at_caller.route_leaves;
+    // Another address of the same interface is no advice that a setting could follow.
+    if (works == name) return std::nullopt;
+    if (!c.job.settings.interface.empty()) {
+      return Claim{
+          .summary = fmt::format("{} does not carry TCP <between>, but another interface does",
+                                 c.job.settings.interface),
+          .fix = "leave out --interface, or pass --interface " + works};
     }
-    return Claim{
-        .summary = fmt::format("{} does not carry TCP <between>, but another interface does",
-                               c.job.settings.interface),
-        .fix = "leave out --interface, or pass --interface " + works->at_caller.route_leaves};
+    return Claim{.summary = fmt::format("the job's MPI has chosen {}, which does not carry TCP "
+                                        "<between>, but another interface does",
+                                        name),
+                 .fix = "run with " + words_for(c.job, **instead)};
   });
 }
 
 void firewall(Case& c) {
   judge_faults(c, Health::dead, [&](const Fault& fault) -> std::optional<Claim> {
-    const auto ssh_answers = [](const Probe* probe) {
-      return probe->at_caller.sshd_probe && probe->at_caller.sshd_probe->error == 0;
-    };
-    if (std::ranges::none_of(fault.probes, ssh_answers)) return std::nullopt;
-    const Settings& settings = c.job.settings;
-    const std::string ports =
-        settings.first_tcp_port == 0
-            ? "50000-50999"
-            : fmt::format("{}-{}", settings.first_tcp_port, settings.last_tcp_port);
-    const auto [first, last] = split_once(ports, '-');
-    const std::string how = c.job.has_outsiders()
-                                ? fmt::format(
-                                      "UCX_TCP_PORT_RANGE={}, or FI_TCP_PORT_LOW_RANGE={} and "
-                                      "FI_TCP_PORT_HIGH_RANGE={}",
-                                      ports, first, last)
-                                : "--tcp-ports " + ports;
+    if (!fault.ssh_answers()) return std::nullopt;
+    const Settings& given = c.job.settings;
+    const Settings range =
+        given.first_tcp_port != 0
+            ? Settings{.first_tcp_port = given.first_tcp_port, .last_tcp_port = given.last_tcp_port}
+            : Settings{.first_tcp_port = 50000, .last_tcp_port = 50999};
+    const std::string ports = fmt::format("{}-{}", range.first_tcp_port, range.last_tcp_port);
+    const std::string how = given.first_tcp_port != 0
+                                ? "open the job's ports"
+                                : "run with " + words_for(c.job, range) + ", and open them";
     return Claim{.summary = "a firewall <between> lets ssh through, but not the job",
                  .fix = over_verbs(fault)
                             ? "let the nodes trust each other, on each: nft insert rule inet "
                               "filter input ip saddr NETWORK accept"
-                            : fmt::format("run with {}, and open them on each node: "
+                            : fmt::format("{} on each node: "
                                           "nft insert rule inet filter input tcp dport {} accept",
                                           how, ports)};
   });
 }
 
 void nodes_unreachable(Case& c) {
-  judge_faults(c, Health::dead, [&](const Fault& fault) {
-    return std::optional(
-        Claim{.summary = "nothing that was tried gets through <between>",
-              .fix = "give the nodes a network in common, with no NAT or filter between them" +
-                     ways_round(c.job, fault)});
+  judge_faults(c, Health::dead, [&](const Fault& fault) -> std::optional<Claim> {
+    // Only TCP over the same wire tells this from rdma-blocked. That probe will be repeated.
+    const auto undecided = [](const Probe* probe) {
+      return probe->purpose == ProbePurpose::tcp_instead && health_of(*probe) == Health::unknown;
+    };
+    if (c.job.mode == Mode::run && std::ranges::any_of(fault.probes, undecided))
+      return std::nullopt;
+    const bool has_worked = std::ranges::any_of(c.job.awaited_paths, [&](const AwaitedPath& path) {
+      return path.has_worked && std::ranges::count(fault.pairs, path.pair()) > 0;
+    });
+    if (has_worked) {
+      return Claim{.summary = "nothing gets through <between> any more",
+                   .fix =
+                       "the path has worked, so look for what has changed on it: a cable, a switch "
+                       "port, a route or a filter"};
+    }
+    return Claim{.summary = "nothing that was tried gets through <between>",
+                 .fix = "give the nodes a network in common, with no NAT or filter between them" +
+                        ways_round(c.job, fault)};
   });
-}
-
-// The job's link failed, but no experiment did.
-void link_failed(Case& c) {
-  if (c.has_error() || c.job.finalized || c.job.probes.empty()) return;
-  if (!std::ranges::all_of(c.job.probes, &Probe::finished)) return;
-  for (const PendingLink& link : c.job.pending_links) {
-    if (!has_failed(c.job, link) && !(c.job.initialized && c.overdue(link.attended_for))) continue;
-    const int one = c.job.ranks[link.lower].node;
-    const int other = c.job.ranks[link.higher].node;
-    const auto path = c.paths().find(std::minmax(one, other));
-    if (path == c.paths().end() || c.state(link.lower).ended() || c.state(link.higher).ended()) {
-      continue;
-    }
-    Claim claim{
-        .summary = "a link between <hosts> failed; cause unknown",
-        .nodes = {one, other},
-        .seen = link_evidence(c.job, link),
-        .fix = "if it happens again, look for resets and flapping ports: minirun doctor -hosts " +
-               c.name(one) + "," + c.name(other)};
-    if (path->second.health == Health::good) {
-      claim.seen.push_back({"a new link between the same nodes works"});
-    }
-    c.claim(claim);
-  }
 }
 
 }  // namespace minimpi::rules

@@ -1,8 +1,8 @@
 // Ranks that have ended, and should not have.
 #include <csignal>
 
+#include "launcher/diagnosis/complaints.hpp"
 #include "launcher/diagnosis/describe.hpp"
-#include "launcher/diagnosis/outside.hpp"
 #include "launcher/diagnosis/rules/rules.hpp"
 
 namespace minimpi::rules {
@@ -23,8 +23,10 @@ std::string crash_fix(const Snapshot& job, int rank, int signal) {
   if ((!record.stack || record.stack->failure) && !record.state.crash) {
     return "to get the stack of a crash that minimpi did not see, run again with --trace";
   }
-  return "start from the top of the stack; -g gives files and lines, and another compiler is worth "
-         "a try";
+  const auto has_line = [](const Frame& frame) { return !frame.file.empty(); };
+  if (record.stack && std::ranges::any_of(record.stack->frames, has_line))
+    return "start from the top of the stack";
+  return "start from the top of the stack; building with -g would give files and lines";
 }
 
 void claim_abort(Case& c, AbortCause cause, const std::string& summary, const std::string& fix) {
@@ -33,7 +35,7 @@ void claim_abort(Case& c, AbortCause cause, const std::string& summary, const st
     if (how_it_gave_up(c.job.ranks[rank]) != cause) continue;
     std::vector<Seen> seen;
     std::optional<std::string> better_fix;
-    if (state.abort && !state.outside) {
+    if (state.abort && state.abort->cause != AbortCause::over_pmi) {
       seen.push_back({state.abort->failure.text()});
       better_fix = setting_to_change(c.job.settings, state.abort->failure);
     }
@@ -95,6 +97,20 @@ void rank_left_early(Case& c) {
                  {.summary = fmt::format("<ranks> on <hosts> left {}", when),
                   .seen = with_background(record, {{fmt::format("it {} while {}", fate, where)}}),
                   .fix = fix});
+  }
+}
+
+void nested_mpi(Case& c) {
+  for (const RankRecord& rank : c.job.ranks) {
+    if (!rank.state.nested_program) continue;
+    c.claim_rank(
+        rank.state.rank,
+        {.severity = Severity::warning,
+         .summary = "a child of <ranks> on <hosts> called MPI_Init as if it were the rank, and was "
+                    "turned away",
+         .seen = {{*rank.state.nested_program + " inherited the rank's PMI variables and socket"}},
+         .fix = "for it to run as a job of its own, start it with: env -u PMI_FD -u PMI_RANK -u "
+                "PMI_SIZE"});
   }
 }
 

@@ -29,18 +29,22 @@ Rule memlock_too_low, descriptor_limit, network_unusable, memlock_low;
 // login.cpp
 Rule host_unresolved, host_key_changed, host_key_unknown, login_denied, ssh_unreachable,
     agent_missing, srun_failed, shell_exited, login_failed, shell_blocked, login_stalled,
-    agent_lost, node_silent, shell_noise;
-// outside_stalls.cpp
-Rule outsider_stopped, outsider_late, outsider_init_stalled, mpi_stalled, rank_outside_mpi;
+    agent_lost, shell_noise;
+// outages.cpp
+Rule link_failed, node_silent;
+
 // paths.cpp
 Rule large_packets_lost, route_mismatch, gid_unreachable, rdma_blocked, wrong_interface, firewall,
-    nodes_unreachable, link_failed;
+    nodes_unreachable;
 // ranks.cpp
-Rule rank_crashed, mpi_error, mpi_abort, rank_failed, rank_left_early;
+Rule rank_crashed, mpi_error, mpi_abort, rank_failed, rank_left_early, nested_mpi;
 // software.cpp
 Rule version_mismatch, foreign_mpi, library_missing, directory_missing, program_missing,
     build_mismatch, interposed_calls;
 // stalls.cpp
-Rule rank_stopped, rank_late, start_up_stalled, timeout, left_behind;
+Rule rank_in_kernel, mpi_stalled, rank_outside_mpi, output_held, timeout, left_behind;
+
+// start_up.cpp
+Rule rank_stopped, rank_late, start_up_stalled;
 
 }  // namespace minimpi::rules

@@ -74,15 +74,15 @@ void foreign_mpi(Case& c) {
     const std::string& what = linked ? state.exec_failure->detail : *state.foreign_mpi;
     std::vector<Seen> seen{{fmt::format(
         "the program uses {}{}", has_soname(what, kOpenMpiSoname) ? "Open MPI, " : "", what)}};
-    if (state.outside) {
-      seen = {{fmt::format("{} asks for {}", describe_library(state.outside->library), what)}};
+    if (state.pmi.requests > 0 && state.mpi) {
+      seen = {{fmt::format("{} asks for {}", describe_library(*state.mpi), what)}};
     }
     seen.push_back({"minirun serves the core of PMI-1, and is " + identify(c.job.launcher)});
     c.claim_rank(
         rank,
         {.summary = "<ranks> on <hosts> would use another MPI, which minirun cannot start",
          .seen = seen,
-         .fix = state.outside
+         .fix = state.pmi.requests > 0
                     ? "start it with the launcher that its MPI was built for, or try --mpi minimpi"
                     : "start it with that MPI's own mpiexec, or rebuild it with minicc"});
   }
@@ -143,9 +143,7 @@ void build_mismatch(Case& c) {
   for (const RankRecord& rank : c.job.ranks) {
     const Software& software = rank.state.software;
     builds["libminimpi"].emplace(rank.node, software.library_build);
-    if (const auto& view = rank.state.outside) {
-      builds[view->library.version].emplace(rank.node, view->library.build);
-    }
+    if (const auto& mpi = rank.state.mpi) builds[mpi->version].emplace(rank.node, mpi->build);
     builds[software.program].emplace(rank.node, software.program_build);
   }
   for (const auto& [what, found] : builds) claim_odd_builds(c, what, found);

@@ -1,156 +1,105 @@
-// Nothing has failed, but nothing moves.
-#include <functional>
-
+// Past start-up, nothing has failed but nothing moves. Time alone never stops such a job, short of
+// --timeout.
 #include "launcher/diagnosis/describe.hpp"
 #include "launcher/diagnosis/describe_probes.hpp"
+#include "launcher/diagnosis/progress.hpp"
 #include "launcher/diagnosis/rules/rules.hpp"
 
 namespace minimpi::rules {
-namespace {
 
-// A node that is logging in, silent or not getting its orders has rules of its own.
-bool has_news(const NodeRecord& node) {
-  return node.answering() && node.unacknowledged_for < kSuspectPipeAfter;
-}
-
-template <class Predicate>
-std::vector<int> ranks_where(const Case& c, Predicate wanted) {
-  std::vector<int> found;
+void rank_in_kernel(Case& c) {
+  if (c.has_error()) return;
+  const Seconds limit = c.job.mode == Mode::attach ? kHeldAfter : kWarnLateAfter;
   for (const RankRecord& rank : c.job.ranks) {
-    if (has_news(c.job.nodes[rank.node]) && !rank.state.ended() && wanted(rank.state)) {
-      found.push_back(rank.state.rank);
+    const RankState& state = rank.state;
+    if (state.ended() || state.process.state != "D" || rank.idle_for < limit ||
+        !c.job.nodes[rank.node].answering()) {
+      continue;
     }
-  }
-  return found;
-}
-
-bool anyone(const Case& c, bool (*wanted)(const RankState&)) {
-  return std::ranges::any_of(c.job.ranks, wanted, &RankRecord::state);
-}
-
-bool stalled(const Case& c) {
-  const bool ours = !c.job.has_outsiders() && c.job.mode != Mode::attach;
-  return ours && !c.has_error() &&
-         (c.job.stalled_for >= kWarnAfter || c.overdue(c.job.stalled_for));
-}
-
-// The ranks that start-up is waiting for. A program that is not MPI can be late only to start.
-std::vector<int> laggards(const Case& c) {
-  const bool mpi = anyone(c, [](const RankState& rank) { return rank.is_mpi; });
-  return ranks_where(c, [&](const RankState& rank) {
-    return rank.phase < (mpi ? Phase::ready : Phase::load) && (!rank.waiting || rank.stopped());
-  });
-}
-
-Severity severity_of_delay(const Case& c, const RankRecord& rank) {
-  const bool may_be_busy = info(rank.state.phase).runs_user_code && !c.overdue(rank.idle_for);
-  return c.overdue(c.job.stalled_for / (may_be_busy ? kBusyPatience : 1)) ? Severity::error
-                                                                          : Severity::warning;
-}
-
-}  // namespace
-
-void rank_stopped(Case& c) {
-  if (c.has_error() || c.job.mode == Mode::attach) return;
-  const bool awaited =
-      anyone(c, [](const RankState& rank) { return rank.waiting && !rank.stopped(); });
-  for (const int rank : ranks_where(c, std::mem_fn(&RankState::stopped))) {
-    const RankRecord& record = c.job.ranks[rank];
-    const bool in_start_up = record.state.phase < Phase::ready && (awaited || record.state.is_mpi);
-    const bool overdue = in_start_up && c.overdue(c.job.stalled_for);
-    if (!overdue && (record.stopped_for < kWarnAfter || !(awaited || in_start_up))) continue;
-    c.claim_rank(rank, stopped_claim(c.job, rank, overdue ? Severity::error : Severity::warning));
+    c.claim_rank(state.rank,
+                 {.severity = Severity::warning,
+                  .summary = "the kernel has kept <ranks> on <hosts> blocked for seconds",
+                  .seen = present_state(rank),
+                  .fix = "unless its file system is only slow, see what the kernel says: " +
+                         on_node(c.job.nodes[rank.node], "dmesg")});
   }
 }
 
-void rank_late(Case& c) {
-  if (!stalled(c)) return;
-  const bool awaited = anyone(c, [](const RankState& rank) { return rank.waiting; });
-  for (const int rank : laggards(c)) {
-    const RankRecord& record = c.job.ranks[rank];
-    if (record.state.phase > Phase::reach_init || record.state.stopped()) continue;
-    const Severity severity = severity_of_delay(c, record);
-    // A program whose ranks all work before MPI_Init is not late.
-    if (severity == Severity::warning && !awaited && record.idle_for < kWarnAfter) continue;
-    c.claim_rank(rank, {severity,
-                        "<ranks> on <hosts> did not reach MPI_Init in time",
-                        {},
-                        {},
-                        present_state(record),
-                        "if it is only slow, raise --init-timeout (0 waits for ever)"});
+void mpi_stalled(Case& c) {
+  const bool attached = c.job.mode == Mode::attach;
+  // A library that reports to the agent would have shown a deadlock or a dead link by now.
+  const bool all_report =
+      !c.job.any_rank([](const RankState& rank) { return !rank.talks_to_agent; });
+  const Seconds limit = attached ? kHeldAfter : all_report ? kLongCall : kWarnAfter;
+  if (c.has_error() || c.has_explained_a_wait() || everyone_held_for(c.job) < limit ||
+      c.job.any_rank(&RankState::in_init) || probes_are_pending(c.job)) {
+    return;
   }
+  c.claim({.severity = attached ? Severity::error : Severity::warning,
+           .summary = "every rank has stayed in one MPI call for seconds; cause unknown",
+           .seen = with_probes(c, merged_stacks(c.job)),
+           .fix = "unless a transfer takes that long, see from the calls which rank should have "
+                  "moved first"});
 }
 
-void start_up_stalled(Case& c) {
-  if (!stalled(c)) return;
-  std::vector<int> suspects = laggards(c);
-  const bool nobody_behind = suspects.empty() && std::ranges::all_of(c.job.nodes, has_news);
-  std::erase_if(suspects, [&](int rank) {
-    return !inside_init(c.state(rank).phase) || c.state(rank).stopped();
-  });
-  const Severity severity = c.overdue(c.job.stalled_for) ? Severity::error : Severity::warning;
-  const std::string fix = "check the nodes and the paths between them with minirun doctor";
-  for (const int rank : suspects) {
-    c.claim_rank(rank, {severity,
-                        "MPI_Init is stuck in <ranks> on <hosts>; cause unknown",
-                        {},
-                        {},
-                        present_state(c.job.ranks[rank]),
-                        fix});
+// Under minirun, a rank that keeps others waiting may simply be slow.
+void rank_outside_mpi(Case& c) {
+  const auto held = [](const RankState& rank) { return rank.held_for() >= kHeldAfter; };
+  if (c.job.mode != Mode::attach || c.has_error() || !c.job.any_rank(held) ||
+      c.job.any_rank(&RankState::in_init)) {
+    return;
   }
-  if (!nobody_behind || c.job.initialized) return;
-
-  // Everyone is waiting for someone else, so nobody is accused.
-  const bool experimenting = !std::ranges::all_of(c.job.probes, &Probe::finished);
-  Claim claim{severity,
-              experimenting ? "MPI_Init is not getting anywhere; experiments are under way"
-                            : "MPI_Init is not getting anywhere; cause unknown",
-              {},
-              {},
-              {},
-              fix};
   for (const int rank :
-       ranks_where(c, [](const RankState& state) { return inside_init(state.phase); })) {
-    const RankState& state = c.state(rank);
-    std::string text = whereabouts(state);
-    if (state.call && state.call->peer) {
-      text += fmt::format(", waiting for rank {}", *state.call->peer);
-    }
-    claim.seen.push_back({.text = text, .rank = rank});
-    if (!c.job.ranks[rank].stack) continue;
-    for (Seen& seen : with_background(c.job.ranks[rank], {})) {
-      claim.seen.push_back({.text = seen.text, .rank = rank});
-    }
+       active_ranks(c.job, [](const RankRecord& each) { return each.state.in_own_code(); })) {
+    c.claim_rank(rank, {.severity = Severity::warning,
+                        .summary = "others wait in MPI calls, with <ranks> on <hosts> outside MPI",
+                        .seen = present_state(c.job.ranks[rank]),
+                        .fix = "if it is not simply slow, see from its stack what keeps it"});
   }
-  for (const PendingLink& link : c.job.pending_links) {
-    std::ranges::move(link_evidence(c.job, link), std::back_inserter(claim.seen));
+}
+
+void output_held(Case& c) {
+  if (c.has_error() || !c.job.all_exited()) return;
+  const auto just_ended = [](const RankRecord& rank) { return rank.ended_for < kWarnAfter; };
+  if (std::ranges::any_of(c.job.ranks, just_ended)) return;
+  for (const RankRecord& rank : c.job.ranks) {
+    if (rank.open_streams == 0) continue;
+    Claim claim{.severity = Severity::warning,
+                .summary =
+                    "every rank has ended, but something that <ranks> on <hosts> started "
+                    "still holds its output open",
+                .fix =
+                    "wait for it, or end it with Ctrl-C; to not have it waited for, start it "
+                    "with >/dev/null 2>&1"};
+    for (const ProcessState& holder : c.job.nodes[rank.node].output_holders) {
+      claim.seen.push_back({fmt::format("{} (pid {})", holder.name, holder.pid), rank.node});
+    }
+    c.claim_rank(rank.state.rank, claim);
   }
-  if (!claim.seen.empty()) c.claim(claim);
 }
 
 void timeout(Case& c) {
   const Seconds limit = c.job.settings.timeout;
-  if (c.job.mode != Mode::run || limit == 0 || c.job.elapsed < limit || c.job.all_exited() ||
+  if (c.job.mode != Mode::run || limit == 0 || c.job.elapsed < limit || c.job.ended() ||
       c.has_error()) {
     return;
   }
+  std::vector<Seen> seen = where_everyone_is(c.job);
+  if (c.job.output_unread) seen.insert(seen.begin(), {"the reader of its output is behind"});
   c.claim({.summary = fmt::format("the job has run for longer than --timeout, {} s", limit),
-           .seen = where_everyone_is(c.job),
+           .seen = seen,
            .fix = "raise --timeout, or look at where the ranks were"});
 }
 
 void left_behind(Case& c) {
   for (int node = 0; node < std::ssize(c.job.nodes); ++node) {
     for (const ProcessState& process : c.job.nodes[node].survivors) {
-      c.claim_node(
-          node,
-          {Severity::warning,
-           "processes on <hosts> would not die",
-           {},
-           {},
-           {{fmt::format("{} (pid {}) is in state {} {}", process.name, process.pid, process.state,
-                         process.wait_channel)}},
-           "they will go when the kernel lets them; look for a hung file system or driver there"});
+      c.claim_node(node, {.severity = Severity::warning,
+                          .summary = "processes on <hosts> would not die",
+                          .seen = {{fmt::format("{} (pid {}) is in state {} {}", process.name,
+                                                process.pid, process.state, process.wait_channel)}},
+                          .fix = "they will go when the kernel lets them; look for a hung file "
+                                 "system or driver there"});
     }
   }
 }

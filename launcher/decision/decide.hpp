@@ -1,0 +1,42 @@
+// From a snapshot and its findings to what the head should do next, with no other input. What has
+// been ordered already is in the snapshot, and so is the time.
+#pragma once
+
+#include "common/finding.hpp"
+#include "launcher/diagnosis/snapshot.hpp"
+
+namespace minimpi {
+
+struct Actions {
+  // Nodes.
+  std::vector<int> surveys;
+  std::vector<int> look_ups;
+  std::vector<int> searches;
+  std::vector<int> sshd_probes;
+
+  std::vector<Probe> probes;
+  std::vector<int> stacks;                   // of these ranks
+  std::optional<std::vector<Route>> routes;  // that doctor settles on
+
+  // Watching is over: the job has ended or cannot go on, or there is nothing more to examine.
+  bool stop = false;
+
+  // What doctor or attach is still doing, and how many things that waits for.
+  std::string_view doing;
+  size_t left = 0;
+};
+
+Actions decide(const Snapshot& job, const std::vector<Finding>& findings);
+
+// A finding's severity says how sure and how bad it is. This says whether the job can go on.
+bool ends_the_job(const Snapshot& job, const Finding& finding);
+
+// Once the job is being stopped: some node has yet to show whether it can load the program and
+// open its devices; or, probes are still to tell what a library's last words were about.
+bool is_settling(const Snapshot& job);
+bool awaits_evidence(const Snapshot& job);
+
+// Some answer that would complete a warning is on its way.
+bool awaits_stacks(const Snapshot& job);
+
+}  // namespace minimpi

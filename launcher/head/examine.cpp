@@ -1,0 +1,113 @@
+#include "launcher/head/examine.hpp"
+
+#include <unistd.h>
+
+#include <csignal>
+
+#include "launcher/head/supervisor.hpp"
+#include "launcher/hosts/placement.hpp"
+
+namespace minimpi {
+namespace {
+
+constexpr Seconds kTimeToLeave = 1;
+
+Snapshot blank_snapshot(Settings settings, Mode mode) {
+  if (settings.timeout == 0) settings.timeout = kTimeToExamine;
+  // Dead hosts must leave time for checking the living.
+  if (!settings.init_timeout_given) settings.init_timeout = kStragglerTime;
+  return {.mode = mode, .settings = settings};
+}
+
+class Examination final : Supervisor::Owner {
+ public:
+  Examination(const JobSpec& spec, Mode mode)
+      : supervisor_(spec, blank_snapshot(spec.settings, mode), {SIGINT, SIGTERM, SIGHUP}, *this) {}
+
+  Snapshot doctor() {
+    complete_stages();
+    return leave();
+  }
+
+  Snapshot attach(const std::string& program) {
+    snapshot_.programs = {{{program}}};
+    complete_stages();
+    number_ranks();
+    if (!snapshot_.ranks.empty() && snapshot_.unchecked.empty()) complete_stages();
+    return leave();
+  }
+
+ private:
+  void complete_stages() { snapshot_.unchecked = supervisor_.supervise().doing; }
+
+  // Logs out, and returns the snapshot as it was before that.
+  Snapshot leave() {
+    if (on_terminal_) write_all(STDERR_FILENO, "\r\033[K");
+    Snapshot result = snapshot_;
+    supervisor_.cluster.stop({});
+    supervisor_.run_until([&] { return !supervisor_.cluster.closing(); }, kTimeToLeave);
+    return result;
+  }
+
+  void number_ranks() {
+    // Two names for one machine find the same processes.
+    std::set<std::pair<std::string, int>> known;
+    std::set<int> numbers;
+    int size = 0;
+    for (auto& [node, found] : found_) {
+      const std::string& machine = snapshot_.nodes[node].facts.network_id;
+      std::erase_if(found.processes, [&](const FoundProcess& process) {
+        return !known.emplace(machine, process.pid).second;
+      });
+      for (const FoundProcess& process : found.processes) {
+        const int rank = process.rank.value_or(-1);
+        snapshot_.renumbered |= rank < 0 || rank >= kMostRanks || !numbers.insert(rank).second;
+        size = std::max({size, std::min(rank, kMostRanks - 1) + 1,
+                         std::min(process.size.value_or(0), kMostRanks)});
+      }
+    }
+
+    std::vector<int> node_of_rank(snapshot_.renumbered ? known.size() : size);
+    int next = 0;
+    for (auto& [node, found] : found_) {
+      for (FoundProcess& process : found.processes) {
+        if (snapshot_.renumbered) process.rank = next++;
+        node_of_rank[*process.rank] = node;
+      }
+      supervisor_.cluster.send(node, found);
+    }
+    supervisor_.tracker.add_ranks(node_of_rank);
+    for (RankRecord& rank : snapshot_.ranks) {
+      rank.unseen = !snapshot_.renumbered && !numbers.contains(rank.state.rank);
+    }
+  }
+
+  void on_message(int node, FromAgent& message) override {
+    if (auto* found = std::get_if<Found>(&message)) found_[node] = std::move(*found);
+  }
+
+  void on_signal(int signal) override { snapshot_.signal = signal; }
+
+  void on_decision(const std::vector<Finding>& /*findings*/, const Actions& actions) override {
+    const std::string progress = fmt::format("\r{}: {} to go\033[K", actions.doing, actions.left);
+    if (on_terminal_ && !actions.stop && std::exchange(shown_, progress) != progress) {
+      write_all(STDERR_FILENO, progress);
+    }
+  }
+
+  Supervisor supervisor_;
+  Snapshot& snapshot_ = supervisor_.snapshot;
+  std::map<int, Found> found_;  // by node
+  bool on_terminal_ = isatty(STDERR_FILENO) != 0;
+  std::string shown_;
+};
+
+}  // namespace
+
+Snapshot run_doctor(const JobSpec& spec) { return Examination(spec, Mode::doctor).doctor(); }
+
+Snapshot run_attach(const JobSpec& spec, const std::string& program) {
+  return Examination(spec, Mode::attach).attach(program);
+}
+
+}  // namespace minimpi

@@ -1,0 +1,15 @@
+// doctor and attach: agents on every node, with no job of ours to run.
+#pragma once
+
+#include "launcher/diagnosis/snapshot.hpp"
+#include "launcher/head/job_spec.hpp"
+
+namespace minimpi {
+
+// Checks the nodes and the paths between them, going on past whatever fails.
+Snapshot run_doctor(const JobSpec& spec);
+
+// Explains a job that is already running, whoever launched it, and leaves it as it was.
+Snapshot run_attach(const JobSpec& spec, const std::string& program);
+
+}  // namespace minimpi

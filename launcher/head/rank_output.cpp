@@ -1,0 +1,73 @@
+#include "launcher/head/rank_output.hpp"
+
+#include <cstring>
+#include <set>
+
+#include "common/text.hpp"
+#include "launcher/diagnosis/complaints.hpp"
+
+namespace minimpi {
+namespace {
+
+constexpr size_t kLastOutput = 1024;
+
+void extract_provider_warnings(std::string& text, std::vector<std::string>& warnings) {
+  constexpr std::string_view kPrefix = "libibverbs: Warning: ";
+  constexpr size_t kMostWarnings = 64;
+  for (size_t start = 0; (start = text.find(kPrefix, start)) != std::string::npos;) {
+    const size_t end = text.find('\n', start);
+    if (end == std::string::npos || warnings.size() == kMostWarnings) return;
+    const std::string warning = text.substr(start + kPrefix.size(), end - start - kPrefix.size());
+    if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
+    text.erase(start, end + 1 - start);
+  }
+}
+
+// Output can come at gigabytes a second, so it is not cut into lines unless there is cause.
+bool may_hold_a_complaint(std::string_view text) {
+  static const std::set<std::string_view> markers = [] {
+    std::set<std::string_view> all;
+    for (const MpiRow& row : mpi_table()) {
+      for (const ComplaintForm& form : row.complaints) all.insert(form.marker);
+    }
+    return all;
+  }();
+  return std::ranges::any_of(markers, [&](std::string_view marker) {
+    return memmem(text.data(), text.size(), marker.data(), marker.size()) != nullptr;
+  });
+}
+
+// The first error is the one that matters, and the last output is seldom that.
+void collect_complaints(std::string_view text, std::vector<std::string>& complaints) {
+  constexpr size_t kMostComplaints = 6;
+  if (complaints.size() == kMostComplaints || !may_hold_a_complaint(text)) return;
+  for (const std::string_view line : split(text, "\r\n")) {
+    const std::string_view kept = as_complaint(line).value_or("").substr(0, 300);
+    if (!kept.empty() && complaints.size() < kMostComplaints &&
+        std::ranges::count(complaints, kept) == 0) {
+      complaints.emplace_back(kept);
+    }
+  }
+}
+
+}  // namespace
+
+void note_output(RankRecord& rank, NodeRecord& node, StreamData& output, const Secret& secret) {
+  // A library that talks to the agent prints no complaints.
+  if (!rank.state.talks_to_agent) collect_complaints(output.bytes, rank.complaints);
+  if (output.stream == Stream::err) extract_provider_warnings(output.bytes, node.provider_warnings);
+
+  std::string& kept = rank.last_output;
+  // A rank may well print its environment. No cut may leave a part of the secret unrecognised.
+  kept.append(output.bytes,
+              output.bytes.size() - std::min(output.bytes.size(), kLastOutput + secret.size()));
+  const auto hide = [&](std::string& text) {
+    text = replace_all(std::move(text), {secret.data(), secret.size()},
+                       std::string(secret.size(), '*'));
+  };
+  hide(kept);
+  std::ranges::for_each(rank.complaints, hide);
+  kept.erase(0, kept.size() - std::min(kept.size(), kLastOutput));
+}
+
+}  // namespace minimpi

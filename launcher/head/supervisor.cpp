@@ -1,0 +1,141 @@
+#include "launcher/head/supervisor.hpp"
+
+#include "launcher/diagnosis/diagnose.hpp"
+#include "launcher/diagnosis/waits.hpp"
+#include "launcher/probes/sshd_probe.hpp"
+
+namespace minimpi {
+namespace {
+
+constexpr size_t kMostNames = 16;
+constexpr int kProbeAckTimeout = 16;  // a queue pair gives up after 1.9 s
+
+}  // namespace
+
+Supervisor::Supervisor(const JobSpec& spec, Snapshot start, const std::vector<int>& signals,
+                       Owner& owner)
+    : snapshot(std::move(start)),
+      loop(signals,
+           [this](int signal) {
+             owner_.on_signal(signal);
+             news_ = true;
+           }),
+      cluster(spec, snapshot, loop,
+              [this](int node, FromAgent& message) { on_message(node, message); }),
+      tracker(snapshot),
+      owner_(owner),
+      workers_(loop) {}
+
+Actions Supervisor::supervise() {
+  for (;;) {
+    Actions actions = step();
+    if (actions.stop) return actions;
+    news_ = actions.routes.has_value();
+    const bool had_ended = snapshot.ended();
+    run_until([&] { return news_ || snapshot.ended() != had_ended; }, kJudgeEvery);
+  }
+}
+
+Actions Supervisor::step() {
+  tracker.update_paths();
+  const std::vector<Finding> findings = diagnose(snapshot);
+  Actions actions = decide(snapshot, findings);
+  carry_out(actions);
+  owner_.on_decision(findings, actions);
+  return actions;
+}
+
+void Supervisor::run_until(const std::function<bool()>& done, Seconds limit) {
+  const Seconds deadline = loop.time() + limit;
+  while (!done() && loop.time() < deadline) {
+    cluster.watch();
+    workers_.watch();
+    owner_.before_turn();
+    loop.turn(std::min(deadline - loop.time(), kJudgeEvery));
+    tracker.advance_to(loop.time());
+  }
+}
+
+void Supervisor::on_message(int node, FromAgent& message) {
+  // One end of a probe to the other.
+  if (const auto* note = std::get_if<ProbeNote>(&message)) {
+    if (const Probe* probe = tracker.find_probe(note->id)) {
+      cluster.send(probe->caller + probe->answerer - node, *note);
+    }
+    return;
+  }
+  news_ |= tracker.on_message(node, message);
+  owner_.on_message(node, message);
+}
+
+void Supervisor::carry_out(const Actions& actions) {
+  if (actions.stop) return;
+  if (actions.routes) snapshot.agreement = {*actions.routes};
+  for (const int node : actions.surveys) {
+    snapshot.nodes[node].survey = OrderState::pending;
+    cluster.send(node, SurveyOrder{snapshot.settings});
+  }
+  for (const int node : actions.searches) {
+    snapshot.nodes[node].search = OrderState::pending;
+    cluster.send(node, Search{snapshot.programs.at(0).arguments.at(0)});
+  }
+  for (const int node : actions.look_ups) look_up_names(node);
+  for (const int node : actions.sshd_probes) probe_sshd(node);
+  for (const Probe& probe : actions.probes) start_probe(probe);
+  order_stacks(actions.stacks);
+}
+
+void Supervisor::order_stacks(const std::vector<int>& ranks) {
+  const bool deadlocked = !ranks.empty() && deadlock_is_proven(snapshot);
+  for (const int rank : ranks) {
+    tracker.on_stack_ordered(rank);
+    cluster.send(
+        snapshot.ranks[rank].node,
+        TakeStack{.rank = rank, .caller_only = deadlocked, .may_interrupt = snapshot.stopping});
+  }
+}
+
+void Supervisor::start_probe(const Probe& wanted) {
+  const Probe& probe = tracker.on_probe_ordered(wanted);
+  for (const bool calls : {true, false}) {
+    ProbeOrder order{
+        .id = probe.id,
+        .calls = calls,
+        .timed = probe.purpose == ProbePurpose::speed,
+        .route = calls ? probe.caller_route : probe.answerer_route,
+        .peer_addresses = (calls ? probe.answerer_route : probe.caller_route).addresses,
+        .settings = snapshot.settings,
+        .secret = probe_secret_};
+    if (calls) order.settings.first_tcp_port = order.settings.last_tcp_port = 0;
+    order.route.port.ack_timeout = kProbeAckTimeout;
+    if (calls && order.route.network == NetworkKind::tcp) {
+      order.peer_ssh_port = snapshot.nodes[probe.answerer].login.port;
+    }
+    cluster.send(calls ? probe.caller : probe.answerer, order);
+  }
+}
+
+void Supervisor::probe_sshd(int node) {
+  NodeRecord& record = snapshot.nodes[node];
+  record.sshd_probe = OrderState::pending;
+  record.login.interface = interface_towards(record.login.address);
+  workers_.compute(
+      kStragglerTime,
+      [login = record.login] { return measure_path_to_sshd(login.address, login.port); },
+      [&record](const std::optional<SshdProbe>& result) {
+        record.sshd_probe = OrderState::answered;
+        record.login.sshd_probe = result;
+      });
+}
+
+void Supervisor::look_up_names(int node) {
+  NodeRecord& record = snapshot.nodes[node];
+  std::set<std::string> names{record.name, record.facts.hostname};
+  for (size_t other = 0; other < std::min(snapshot.nodes.size(), kMostNames); ++other) {
+    names.insert(snapshot.nodes[other].name);
+  }
+  record.look_up = OrderState::pending;
+  cluster.send(node, LookUpOrder{{names.begin(), names.end()}});
+}
+
+}  // namespace minimpi

@@ -1,0 +1,53 @@
+// The one loop behind a run, doctor and attach: hear the agents, update the snapshot, diagnose,
+// decide, and send the orders that follow.
+#pragma once
+
+#include "launcher/decision/decide.hpp"
+#include "launcher/head/cluster.hpp"
+#include "launcher/head/state_tracker.hpp"
+#include "launcher/spawn/worker.hpp"
+
+namespace minimpi {
+
+class Supervisor {
+ public:
+  // What the loop's owner adds to it.
+  class Owner {
+   public:
+    virtual ~Owner() = default;
+    // After the snapshot has been updated from it.
+    virtual void on_message(int node, FromAgent& message) = 0;
+    virtual void on_signal(int signal) = 0;
+    virtual void before_turn() {}
+    virtual void on_decision(const std::vector<Finding>& findings, const Actions& actions) = 0;
+  };
+
+  Supervisor(const JobSpec& spec, Snapshot start, const std::vector<int>& signals, Owner& owner);
+
+  // Judges and acts until the decision is to stop, and returns that decision.
+  Actions supervise();
+  // Judges and acts once.
+  Actions step();
+  // Only keeps messages moving, until `done` or for `limit`.
+  void run_until(const std::function<bool()>& done, Seconds limit = kForever);
+  void order_stacks(const std::vector<int>& ranks);
+
+  Snapshot snapshot;
+  EventLoop loop;
+  Cluster cluster;
+  StateTracker tracker;
+
+ private:
+  void on_message(int node, FromAgent& message);
+  void carry_out(const Actions& actions);
+  void start_probe(const Probe& wanted);
+  void probe_sshd(int node);
+  void look_up_names(int node);
+
+  Owner& owner_;
+  Workers workers_;
+  Secret probe_secret_ = make_secret();
+  bool news_ = false;  // that should not wait for the next decision to be due
+};
+
+}  // namespace minimpi

@@ -1,0 +1,49 @@
+// All that differs from one MPI to another, in a row for each. No rule asks whose MPI a rank has;
+// one that needs such a thing looks it up here.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "common/settings.hpp"
+
+namespace minimpi {
+
+// What a line that the library prints says of how it gave up. MPICH reports the program's mistakes
+// and its own failures in the same form, so `error` may be either.
+enum class Complaint { error, abort_requested, assertion };
+
+// A line is the library's own only if it has both: a program may print "Fatal error in" too.
+struct ComplaintForm {
+  Complaint kind;
+  std::string_view marker;  // what comes before it, such as a time or a pid, differs by rank
+  std::string_view companion;
+};
+
+struct MpiRow {
+  std::string_view name;
+  // How a file is recognised: by a soname, or by a text among its constants.
+  std::string_view soname;
+  std::string_view signature;
+  std::string_view version_symbol;
+
+  // What the user would pass or export for these settings. Empty if it has no such words.
+  std::string (*words_for)(const Settings&);
+
+  std::span<const ComplaintForm> complaints;
+  // In a complaint, these show that the library failed, and not the program's call.
+  std::span<const std::string_view> own_failures;
+
+  bool spins_while_waiting = true;
+  bool fails_with_its_peers = true;  // a rank's death makes others crash or abort
+};
+
+// The more specific come first.
+std::span<const MpiRow> mpi_table();
+const MpiRow& minimpi_row();
+// By MpiLibrary::version, which begins with the row's name. MPICH's row stands for a library that
+// is not recognised, since only its relatives speak PMI-1.
+const MpiRow& row_named_in(std::string_view version);
+
+}  // namespace minimpi
