@@ -1,0 +1,230 @@
+// The head's loop without its I/O: ranks report, time passes, and probes end as the test says.
+#include <catch2/catch.hpp>
+
+#include "common/text.hpp"
+#include "launcher/decision/decide.hpp"
+#include "launcher/diagnosis/describe.hpp"
+#include "launcher/diagnosis/diagnose.hpp"
+#include "launcher/head/state_tracker.hpp"
+#include "launcher/report/text.hpp"
+#include "tests/unit/fabrics.hpp"
+
+namespace minimpi {
+namespace {
+
+enum class Answer { passes, fails, not_tried };
+
+// A running job with one rank on each node.
+class SimulatedJob {
+ public:
+  explicit SimulatedJob(int nodes, const Settings& settings = {}) : job{.settings = settings} {
+    std::vector<int> node_of_rank;
+    for (Inventory& inventory : nodes_with(nodes, {roce_port})) {
+      const std::string name = fmt::format("n{}", job.nodes.size());
+      inventory.interfaces = {{"eth0", fmt::format("192.0.2.{}", job.nodes.size() + 1), 24}};
+      node_of_rank.push_back(static_cast<int>(job.nodes.size()));
+      job.nodes.push_back({.name = name,
+                           .login = {.stage = LoginStage::joined},
+                           .facts = {.hostname = name, .network_id = name},
+                           .inventory = inventory,
+                           .survey = OrderState::answered});
+    }
+    job.agreement = agree(job.parties(), settings);
+    job.initialized = true;
+    tracker_.add_ranks(node_of_rank);
+    for (int rank = 0; rank < nodes; ++rank) {
+      report(rank, [](RankState& state) {
+        state.phase = Phase::ready;
+        state.position = Position{"MPI_Recv"};
+        state.waiting = state.is_mpi = state.talks_to_agent = true;
+        state.process.pid = 100;
+      });
+    }
+  }
+
+  template <class Change>
+  void report(int rank, Change change) {
+    RankState state = job.ranks[rank].state;
+    change(state);
+    FromAgent status = Status{{state}};
+    tracker_.on_message(rank, status);
+  }
+
+  void report_link(int rank, int peer, LinkState link) {
+    report(rank, [&](RankState& state) {
+      std::erase_if(state.links, [&](const LinkReport& old) { return old.peer == peer; });
+      if (link != LinkState::up) state.links.push_back({peer, link});
+    });
+  }
+
+  // Stops early if the job is to be stopped.
+  void run_for(Seconds time) {
+    for (const Seconds end = job.elapsed + time; job.elapsed < end && !stopped;) {
+      tracker_.advance_to(job.elapsed + 0.5);
+      finish_probes();
+      tracker_.update_paths();
+      findings = diagnose(job);
+      const Actions actions = decide(job, findings);
+      stopped = actions.stop;
+      for (const Probe& probe : actions.probes) tracker_.on_probe_ordered(probe);
+      probes_run += actions.probes.size();
+      said += announcer_.interim(job, findings);
+    }
+  }
+
+  [[nodiscard]] std::string verdict() const {
+    if (findings.empty()) return "nothing";
+    return fmt::format("{} {} {}", name_of(findings[0].severity), findings[0].code,
+                       join(findings[0].hosts, ","));
+  }
+
+  Snapshot job;
+  std::function<Answer(const Probe&)> network = [](const Probe&) { return Answer::passes; };
+  std::vector<Finding> findings;
+  std::string said;
+  size_t probes_run = 0;
+  bool stopped = false;
+
+ private:
+  void finish_probes() {
+    for (Probe& probe : job.probes) {
+      const Answer answer = network(probe);
+      if (probe.finished() || probe.age < (answer == Answer::fails ? 3 : 0)) continue;
+      probe.at_caller =
+          probe.at_answerer = {.finished = true,
+                               .tried = answer != Answer::not_tried,
+                               .received = answer == Answer::passes ? kProbeSizes.back() : 0};
+    }
+  }
+
+  StateTracker tracker_{job};
+  Announcer announcer_{false};
+};
+
+auto cut_between(int one, int other) {
+  return [=](const Probe& probe) {
+    return probe.pair() == NodePair(one, other) ? Answer::fails : Answer::passes;
+  };
+}
+
+TEST_CASE("a healthy job gets no probe and no word") {
+  SimulatedJob run(4);
+  run.run_for(100);
+  CHECK(run.probes_run == 0);
+  CHECK(run.said.empty());
+  CHECK_FALSE(run.stopped);
+}
+
+TEST_CASE("a path that has never worked stops a job in its first minute, and not later") {
+  const bool early = GENERATE(true, false);
+  SimulatedJob run(4);
+  run.run_for(early ? 10 : 70);
+  run.network = cut_between(0, 2);
+  run.report_link(0, 2, LinkState::connecting);
+  run.run_for(8);
+  CHECK(run.verdict() ==
+        (early ? "error nodes-unreachable n0,n2" : "warning nodes-unreachable n0,n2"));
+  CHECK(run.stopped == early);
+}
+
+TEST_CASE("an outage is warned of once, probed again, and ends the job at --link-timeout") {
+  SimulatedJob run(3, {.link_timeout = 100});
+  run.network = cut_between(0, 1);
+  run.report_link(0, 1, LinkState::stalled);
+  run.run_for(5);
+  CHECK(run.verdict() == "warning nodes-unreachable n0,n1");
+  const size_t at_first = run.probes_run;
+  const std::string warning = run.said;
+  run.run_for(90);
+  CHECK(run.said == warning);
+  CHECK(run.probes_run > 5 * at_first);
+  CHECK(run.job.probes.size() <= 2 * at_first);
+  CHECK_FALSE(run.stopped);
+  run.run_for(10);
+  CHECK(run.verdict() == "error nodes-unreachable n0,n1");
+  CHECK(run.stopped);
+}
+
+TEST_CASE("a warning is withdrawn when the job moves, and not when probes merely pass") {
+  SimulatedJob run(2);
+  run.network = cut_between(0, 1);
+  run.report_link(0, 1, LinkState::stalled);
+  run.run_for(20);
+  run.network = [](const Probe&) { return Answer::passes; };
+  run.run_for(15);
+  CHECK(run.verdict() == "nothing");
+  CHECK_THAT(run.said, !Catch::Contains("no longer so"));
+  run.report_link(0, 1, LinkState::up);
+  run.run_for(1);
+  CHECK_THAT(run.said, Catch::EndsWith("note[nodes-unreachable]: no longer so; the job goes on\n"));
+  CHECK(run.job.probes.empty());
+}
+
+TEST_CASE("a probe that passed does not clear a path that dies later") {
+  SimulatedJob run(2);
+  run.report_link(0, 1, LinkState::stalled);
+  run.run_for(2);
+  run.network = cut_between(0, 1);
+  run.run_for(12);
+  CHECK(run.verdict() == "warning nodes-unreachable n0,n1");
+}
+
+TEST_CASE("a dead link is found behind any number of slow ones") {
+  SimulatedJob run(16);
+  for (int rank = 0; rank < 16; ++rank) {
+    for (int peer = rank + 1; peer < 16; ++peer) run.report_link(rank, peer, LinkState::connecting);
+  }
+  run.network = cut_between(14, 15);
+  run.run_for(9);
+  CHECK(run.verdict() == "error nodes-unreachable n14,n15");
+}
+
+TEST_CASE("there is no verdict on RDMA until TCP over the same wire has been tried") {
+  SimulatedJob run(2);
+  Answer over_tcp = Answer::not_tried;
+  run.network = [&](const Probe& probe) {
+    return probe.purpose == ProbePurpose::tcp_instead ? over_tcp : Answer::fails;
+  };
+  run.report_link(0, 1, LinkState::connecting);
+  run.run_for(8);
+  CHECK(run.verdict() == "nothing");
+  over_tcp = Answer::passes;
+  run.run_for(8);
+  CHECK(run.verdict() == "error rdma-blocked n0,n1");
+}
+
+TEST_CASE(
+    "a library that does not report its links is stopped only if no GID of its device works") {
+  const bool other_gids_work = GENERATE(true, false);
+  SimulatedJob run(2);
+  for (const int rank : {0, 1}) {
+    run.job.nodes[rank].inventory->ports[0].device_node = "/dev/infiniband/uverbs0";
+    run.report(rank, [](RankState& state) {
+      state.is_mpi = state.talks_to_agent = false;
+      state.mpi = MpiLibrary{"/lib/libmpi.so.12", "MPICH 5"};
+      state.position = Position{"MPI_Alltoall", Source::board, 3};
+      state.descriptors.device_nodes = {"/dev/infiniband/uverbs0"};
+    });
+  }
+  run.network = [&](const Probe& probe) {
+    const bool passes = probe.purpose == ProbePurpose::tcp_instead ||
+                        (probe.purpose == ProbePurpose::alternative && other_gids_work);
+    return passes ? Answer::passes : Answer::fails;
+  };
+  run.run_for(20);
+  CHECK(run.verdict() == (other_gids_work ? "nothing" : "error rdma-blocked n0,n1"));
+}
+
+TEST_CASE("an old look at a rank is not shown as the present") {
+  SimulatedJob run(1);
+  run.report(0, [](RankState& state) {
+    state.position = Position{"MPI_Barrier", Source::stack, 3};
+  });
+  CHECK(whereabouts(run.job.ranks[0].state) == "in MPI_Barrier");
+  run.run_for(20);
+  CHECK(whereabouts(run.job.ranks[0].state) == "in MPI_Barrier, as seen 20 s ago");
+  CHECK(run.job.ranks[0].state.held_for() == 0);
+}
+
+}  // namespace
+}  // namespace minimpi
