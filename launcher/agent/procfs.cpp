@@ -55,14 +55,16 @@ std::string kernel_setting(const std::string& name) {
   return std::string(trim(read_file("/proc/sys/kernel/" + name).value_or("")));
 }
 
-// Our own workers pause a process to take its stack, and that is no evidence about it.
-bool traced_by_another(pid_t pid) {
+// Our own workers pause a process to take its stack, and that is no evidence about it. But if such a
+// tracer is idle, as under --trace, it is a signal that has stopped the process.
+const char* state_of_tracee(pid_t pid) {
   const std::string status = proc_file(pid, "status");
   const auto words = split(status);
   const auto word = std::ranges::find(words, "TracerPid:");
   const auto tracer =
       read_stat(words.end() - word > 1 ? parse_number<pid_t>(word[1]).value_or(0) : 0);
-  return tracer && tracer->parent != getpid();
+  if (tracer && tracer->parent != getpid()) return "t";
+  return tracer && tracer->state == "S" ? "T" : "R";
 }
 
 // True if any child is still alive.
@@ -82,7 +84,7 @@ std::string proc_file(pid_t pid, std::string_view name) {
 std::optional<ProcessState> describe_process(pid_t pid) {
   auto stat = read_stat(pid);
   if (!stat) return std::nullopt;
-  if (stat->state == "t" && !traced_by_another(pid)) stat->state = "R";
+  if (stat->state == "t") stat->state = state_of_tracee(pid);
   const std::string channel = proc_file(pid, "wchan");
   const std::string io = proc_file(pid, "io");
   const auto counters = split(io);
