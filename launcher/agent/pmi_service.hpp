@@ -26,6 +26,7 @@ class PmiService {
     RankProcess& rank;
     Fd socket;
     std::string unread;
+    pid_t turned_away = 0;
   };
 
   void read_from(Client& client);

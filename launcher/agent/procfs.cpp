@@ -55,8 +55,8 @@ std::string kernel_setting(const std::string& name) {
   return std::string(trim(read_file("/proc/sys/kernel/" + name).value_or("")));
 }
 
-// Our own workers pause a process to take its stack, and that is no evidence about it. But if such a
-// tracer is idle, as under --trace, it is a signal that has stopped the process.
+// Our own workers pause a process to take its stack, and that is no evidence about it. But if such
+// a tracer is idle, as under --trace, it is a signal that has stopped the process.
 const char* state_of_tracee(pid_t pid) {
   const std::string status = proc_file(pid, "status");
   const auto words = split(status);

@@ -14,9 +14,10 @@ test_a_rank_that_sleeps_in_a_system_call_is_not_woken() {
 
 test_nor_is_it_by_attach() {
   "$mpich/bin/mpiexec" -np 2 habits-mpich sleep >job.out &
+  local launcher=$!
   eventually pgrep -f '^sleep 7'
   run minirun attach habits-mpich
-  wait $!
+  wait "$launcher"
   expect_equal "$(paste -sd ' ' job.out)" "undisturbed undisturbed"
 }
 
