@@ -1,0 +1,222 @@
+// The board: a memory file in which one process says where it is, with plain stores. minimpi's
+// library writes it, and so does the recorder, for any other MPI. An agent reads it without the
+// process's help, so one that spins, is stopped or has died is still described.
+//
+// This header is C, and is all that a writer and a reader share.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define BOARD_FILE_NAME "minimpi-board"
+#define BOARD_MAGIC UINT64_C(0x6472616f62696d6d)
+// Rises with any change to the layout. Only the header is the same in every version.
+#define BOARD_VERSION 1
+
+// In a field of a call that has no such thing. A wildcard is BOARD_ANY.
+#define BOARD_NONE INT32_MIN
+#define BOARD_ANY (-1)
+
+enum {
+  kBoardThreads = 64,
+  kBoardModules = 16,
+  kBoardFrames = 32,
+  kBoardRequests = 4096,
+  kBoardCommunicators = 512,
+  kBoardRuns = 8,
+  kBoardHistory = 4,
+  kBoardAccounts = 8192,
+  kBoardLanes = 16,
+};
+
+struct board_header {
+  uint64_t magic;
+  uint32_t version;
+  uint32_t size;          // of struct board
+  uint32_t traffic_size;  // of the struct board_traffic that follows it, or 0 if none does
+  int32_t pid;            // of the writer: a forked child has the file too, but is not the rank
+};
+
+enum board_phase {
+  kBoardLoaded,
+  kBoardInit,  // for a library whose next four cannot be told apart
+  kBoardOpenDevices,
+  kBoardExchange,
+  kBoardConnect,
+  kBoardVerify,
+  kBoardReady,
+  kBoardFinalize,
+  kBoardFinished,
+  kBoardPhases
+};
+
+enum board_direction { kBoardNoDirection, kBoardSending, kBoardReceiving, kBoardCollective };
+
+// Each field is a whole word, so that copying it never waits for two stores to merge.
+struct board_call {
+  char name[24];         // without "MPI_"
+  int64_t peer;          // a rank of the world
+  int64_t tag;           // for kBoardCollective, which of its communicator's it is, from 1
+  int64_t communicator;  // a number on which all its members agree; the world's is 0
+  int64_t bytes;         // what is sent, or the room to receive it
+  int64_t direction;
+  int64_t root;     // a rank of the world
+  uint64_t caller;  // the return address
+};
+
+enum board_awaits { kBoardAwaitsCall, kBoardAwaitsAll, kBoardAwaitsAny };
+
+struct __attribute__((aligned(128))) board_thread {
+  uint64_t sequence;       // a seqlock on `call`
+  struct board_call call;  // the latest
+  uint32_t waiting;        // it is inside that call
+  int32_t tid;
+  // The rest is the recorder's, and is under the traffic's seqlock.
+  uint32_t awaits;              // what `call` describes, or requests
+  uint32_t untracked;           // how many of those requests the recorder knows nothing of
+  struct board_call also_send;  // of an MPI_Sendrecv
+};
+
+// A loaded file, by which a reader turns an address into a source line.
+struct board_module {
+  uint64_t start;
+  uint64_t size;
+  uint64_t bias;
+  char path[384];
+};
+
+enum board_ending { kBoardAlive, kBoardCrashed, kBoardCaught, kBoardExited };
+
+// The stack at a fatal signal, at one that the program's handler may survive, or at an exit from
+// inside an MPI call.
+struct board_crash {
+  uint32_t ending;
+  int32_t signal;
+  uint64_t address;
+  uint64_t progress;  // the board's, at that moment
+  uint64_t frame_count;
+  uint64_t frames[kBoardFrames];
+};
+
+struct board {
+  struct board_header header;
+  uint32_t phase;
+  uint32_t attention;            // counts the times that it has looked for new connections
+  double entered[kBoardPhases];  // seconds, by the node's monotonic clock
+  uint64_t progress;             // the recorder counts its calls, but for polls that find nothing
+  int32_t rank, ranks;           // from kBoardReady on
+  uint32_t thread_count;         // minimpi's library has one
+  uint32_t module_count;
+  struct board_thread threads[kBoardThreads];
+  struct board_module modules[kBoardModules];
+  struct board_crash crash;
+};
+
+struct board_request {
+  struct board_call call;  // that made it
+  uint32_t pending;
+  uint32_t awaited_by;  // a thread's index, plus 1
+};
+
+// The world's ranks first, first + stride, and so on.
+struct board_run {
+  int32_t first, stride, count;
+};
+
+struct board_collective {
+  char name[24];
+  int64_t root;
+};
+
+struct board_communicator {
+  int64_t id;
+  uint64_t collectives;                           // how many this rank has entered
+  struct board_collective latest[kBoardHistory];  // each at its number, modulo the size
+  uint32_t run_count;
+  struct board_run members[kBoardRuns];
+};
+
+// The ledger counts sends started and receives completed. A message's key is its communicator plus
+// its tag, and its account is that of its peer and its key's lane. So the ledger does not grow with
+// the number of tags, and yet if the two ends of an account differ by one message, the difference
+// of their sums is that message's key.
+struct board_account {
+  uint32_t name;  // 1 + peer * kBoardLanes + lane; 0 if it is unused
+  uint32_t sent, received;
+  uint64_t sent_keys, received_keys;
+};
+
+static inline uint64_t board_key(int64_t communicator, int64_t tag) {
+  return (uint64_t)communicator + (uint64_t)tag;
+}
+
+struct board_traffic {
+  uint64_t sequence;       // a seqlock on all of this, and on the threads
+  uint32_t incomplete;     // something went unrecorded, so that nothing can be proved
+  uint32_t closed;         // in MPI_Finalize, and past the program's last chance to send
+  uint32_t multithreaded;  // another thread may call MPI while one waits
+  uint32_t library_thread_count;
+  int32_t library_threads[kBoardThreads];  // those that MPI_Init started
+  uint32_t request_count;
+  uint32_t communicator_count;
+  struct board_communicator communicators[kBoardCommunicators];
+  struct board_request requests[kBoardRequests];
+  struct board_account ledger[kBoardAccounts];
+};
+
+typedef uint64_t __attribute__((may_alias)) board_word;
+enum { kBoardCallWords = sizeof(struct board_call) / sizeof(board_word) };
+
+// The writer of a seqlock never waits.
+__attribute__((always_inline)) static inline void board_store_call(struct board_thread* thread,
+                                                                   const void* call) {
+  const uint64_t before = __atomic_load_n(&thread->sequence, __ATOMIC_RELAXED);
+  __atomic_store_n(&thread->sequence, before + 1, __ATOMIC_RELAXED);
+#pragma GCC unroll 16
+  for (int i = 0; i < kBoardCallWords; ++i) {
+    uint64_t word;
+    __builtin_memcpy(&word, (const char*)call + i * sizeof word, sizeof word);
+    __atomic_store_n((board_word*)&thread->call + i, word, __ATOMIC_RELEASE);
+  }
+  __atomic_store_n(&thread->sequence, before + 2, __ATOMIC_RELEASE);
+}
+
+// False if the writer keeps writing, or has stopped halfway.
+static inline bool board_load_call(const struct board_thread* thread, struct board_call* call) {
+  for (int attempt = 0; attempt < 1000; ++attempt) {
+    const uint64_t before = __atomic_load_n(&thread->sequence, __ATOMIC_ACQUIRE);
+    for (int i = 0; i < kBoardCallWords; ++i) {
+      ((board_word*)call)[i] =
+          __atomic_load_n((const board_word*)&thread->call + i, __ATOMIC_ACQUIRE);
+    }
+    if (before % 2 == 0 && __atomic_load_n(&thread->sequence, __ATOMIC_RELAXED) == before) {
+      return true;
+    }
+  }
+  return false;
+}
+
+// For writers: board_writer.c and board_crash.c.
+
+// A file with room for a board, sealed against shrinking, or -1 and errno.
+int board_make_file(bool with_traffic);
+// Maps such a file, which must then stay open for agents to find. Without one, the board is private
+// memory. Null if there is not even that.
+struct board* board_open(int file, bool with_traffic);
+void board_enter(struct board* board, enum board_phase phase);
+// The module that holds `address`, added if it is new. Null if there is none, or no room.
+const struct board_module* board_note_module(struct board* board, uint64_t address);
+
+// Records the next crash. A signal that has a handler is left alone or, if `before_others`, is
+// recorded once and then given to that handler as if we had never been there.
+void board_catch_crashes(struct board* board, bool before_others);
+void board_record_exit(struct board* board);
+
+#ifdef __cplusplus
+}
+#endif

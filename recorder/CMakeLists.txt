@@ -1,0 +1,14 @@
+add_library(recorder MODULE
+  calls.c communicators.c entry_points.c library.c lifetime.c messages.c requests.c
+  weak_references.c ../common/board_crash.c ../common/board_writer.c)
+set_target_properties(recorder PROPERTIES
+  PREFIX "minimpi-" LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/minimpi"
+  UNITY_BUILD OFF C_VISIBILITY_PRESET hidden
+  LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/versions.map")
+target_include_directories(recorder PRIVATE "${PROJECT_SOURCE_DIR}")
+target_compile_definitions(recorder PRIVATE _GNU_SOURCE)
+# It is loaded into programs that have no sanitizer's runtime, and it relies on tail calls.
+target_compile_options(recorder PRIVATE -O2 -g1 -fno-sanitize=all)
+target_link_options(recorder PRIVATE -fno-sanitize=all -static-libgcc LINKER:--no-undefined
+  LINKER:--exclude-libs,ALL "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/versions.map")
+install(TARGETS recorder LIBRARY DESTINATION lib/minimpi)

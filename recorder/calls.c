@@ -1,0 +1,128 @@
+// What every recorded call has in common: its thread, its caller, and calls made inside it.
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "recorder/recorder.h"
+
+struct board* board;
+struct board_traffic* traffic;
+bool recording;
+pthread_mutex_t board_mutex = PTHREAD_MUTEX_INITIALIZER;
+__thread struct thread_state this_thread;
+
+static bool has_ended(const struct board_thread* thread) {
+  return tgkill(getpid(), thread->tid, 0) != 0 && errno == ESRCH;
+}
+
+struct board_thread* claim_thread(void) {
+  static struct board_thread unseen;  // shared by all for which there is no room
+  const int saved_errno = errno;
+  // Whatever level of thread support it asked for, this program has a second thread in MPI.
+  if (board->thread_count > 0) traffic->multithreaded = true;
+  const bool locked = begin_update();
+  uint32_t index = 0;
+  while (index < board->thread_count && !has_ended(&board->threads[index])) ++index;
+  struct board_thread* thread = index < kBoardThreads ? &board->threads[index] : &unseen;
+  thread->tid = gettid();
+  if (thread == &unseen) {
+    traffic->incomplete = true;
+  } else if (index == board->thread_count) {
+    ++board->thread_count;
+  }
+  end_update(locked);
+  errno = saved_errno;
+  return this_thread.record = thread;
+}
+
+int invoke(const struct call* call) {
+  const word* a = call->arguments;
+  const int count = call->function->arguments;
+  // A function ignores arguments beyond its own.
+  typedef int six(word, word, word, word, word, word);
+  typedef int eight(word, word, word, word, word, word, word, word);
+  typedef int twelve(word, word, word, word, word, word, word, word, word, word, word, word);
+  if (count <= 6) return ((six*)call->next)(a[0], a[1], a[2], a[3], a[4], a[5]);
+  if (count <= 8) return ((eight*)call->next)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7]);
+  return ((twelve*)call->next)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10],
+                               a[11]);
+}
+
+int64_t bytes_at(const struct call* call, int count_argument) {
+  const word given = argument(call, count_argument);
+  const int64_t count = call->function->large ? (int64_t)given : (int)given;
+  const word type = handle_in(argument(call, count_argument + 1));
+  if (count <= 0) return 0;
+  // A wrong datatype is for the program's own call to complain of.
+  if (type == 0 || type == mpi.abi.null_datatype) return BOARD_NONE;
+  if (mpi.abi.handle_size == sizeof(uint32_t)) {
+    // MPICH's handles tell their kind, and a predefined datatype's its size.
+    if ((type & 0x3c000000) != mpi.abi.null_datatype) return BOARD_NONE;
+    if (type >> 30 == 1) return count * (int64_t)(type >> 8 & 0xff);
+  }
+  int size = 0;
+  return mpi.type_size(type, &size) == 0 && size >= 0 ? count * size : BOARD_NONE;
+}
+
+static void note_caller(const void* caller) {
+  static const struct board_module* latest;
+  const struct board_module* module = __atomic_load_n(&latest, __ATOMIC_RELAXED);
+  if (module != NULL && (uint64_t)caller - module->start < module->size) return;
+  // Not under the board's mutex: this takes the loader's lock, and a constructor may call MPI.
+  static bool busy;
+  if (__atomic_test_and_set(&busy, __ATOMIC_ACQUIRE)) return;
+  __atomic_store_n(&latest, board_note_module(board, (uint64_t)caller), __ATOMIC_RELAXED);
+  __atomic_clear(&busy, __ATOMIC_RELEASE);
+}
+
+// A callback of the program's has called MPI. The outer call goes back on the board afterwards.
+static int record_nested(struct call* call) {
+  struct board_thread* thread = call->thread;
+  const struct board_thread outer = *thread;
+  bool locked = begin_update();
+  if (outer.awaits != kBoardAwaitsCall) traffic->incomplete = true;
+  thread->also_send.direction = kBoardNoDirection;
+  end_update(locked);
+  const int result = call->function->handle(call);
+  locked = begin_update();
+  board_store_call(thread, &outer.call);
+  thread->waiting = outer.waiting;
+  thread->also_send = outer.also_send;
+  end_update(locked);
+  return result;
+}
+
+int record(const struct function* function, mpi_function next, word* arguments, const void* caller,
+           bool by_pmpi_name) {
+  struct call call = {function, next, arguments, caller, this_thread.record};
+  if (function->handle == on_init) return on_init(&call);
+  if (call.thread == NULL) call.thread = claim_thread();
+  const void* frame = __builtin_frame_address(0);
+  const void* outer = this_thread.frame;
+  if (outer != NULL && frame >= outer) {
+    // An error handler has left that call by longjmp or an exception.
+    traffic->incomplete = true;
+    outer = NULL;
+  }
+  // The library's calls to itself are part of the outer call.
+  if (outer != NULL && by_pmpi_name && is_in_library(caller)) return invoke(&call);
+  if (this_thread.fortran_caller != NULL && outer == NULL) call.caller = this_thread.fortran_caller;
+  note_caller(call.caller);
+  this_thread.frame = frame;
+  const int result = outer != NULL ? record_nested(&call) : function->handle(&call);
+  this_thread.frame = outer;
+  return result;
+}
+
+// A call that may wait, but for what we cannot say.
+int on_other(struct call* call) {
+  const struct board_call text = describe(call);
+  bool locked = begin_update();
+  enter(call, &text);
+  end_update(locked);
+  const int result = invoke(call);
+  locked = begin_update();
+  leave(call, 0, true);  // its failure, as of a file that is missing, loses no message
+  end_update(locked);
+  return result;
+}

@@ -1,0 +1,179 @@
+// The recorder: a preloaded library that writes the board for any other MPI. It has no MPI header,
+// and passes every argument on as a machine word.
+#pragma once
+
+#include <link.h>
+#include <pthread.h>
+
+#include "common/board_layout.h"
+
+typedef uintptr_t word;
+typedef void (*mpi_function)(void);  // of any number of words
+
+// library.c: the MPI in this process.
+
+struct abi {
+  size_t handle_size;
+  size_t status_size;
+  size_t source_in_status;  // the tag follows it
+  word status_ignore;
+  int any_source, any_tag, proc_null, thread_multiple;
+  word world, self, null_communicator, null_request, null_datatype;
+};
+
+// Its own functions that we call. All are local: none sends a message.
+struct library {
+  struct abi abi;
+  bool prints_crashes;  // unless it finds a handler in place
+  struct board_module code;
+  int (*initialized)(int*);
+  int (*query_thread)(int*);
+  int (*comm_rank)(word, int*);
+  int (*comm_size)(word, int*);
+  int (*comm_group)(word, word*);
+  int (*group_translate_ranks)(word, int, const int*, word, int*);
+  int (*group_free)(word*);
+  int (*type_size)(word, int*);
+  int (*test_cancelled)(const void*, int*);
+  int (*comm_create_keyval)(void*, void*, int*, void*);
+  int (*comm_set_attr)(word, int, void*);
+};
+extern struct library mpi;
+
+// One at a time, because dlopen must not be called from inside dl_iterate_phdr.
+bool nth_loaded_file(int index, struct dl_phdr_info* file);
+// Searches a loaded file and what it depends on.
+void* find_in(const char* path, const char* name);
+// What `caller` would have got for this name without us, or null.
+void* find_next(const char* name, const void* caller);
+// Fills in `mpi`. False for minimpi, which writes its own board, and for an MPI that we do not
+// know.
+bool recognise_library(const void* caller);
+
+static inline bool is_in_library(const void* address) {
+  return (uint64_t)address - mpi.code.start < mpi.code.size;
+}
+static inline word handle_in(word argument) {
+  return mpi.abi.handle_size == sizeof(uint32_t) ? (uint32_t)argument : argument;
+}
+static inline word handle_at(word array, int index) {
+  return mpi.abi.handle_size == sizeof(uint32_t) ? ((const uint32_t*)array)[index]
+                                                 : ((const word*)array)[index];
+}
+
+// calls.c: a call, from its entry point to the library and back.
+
+struct call;
+typedef int handler(struct call*);
+
+// A row of functions.h. Arguments are counted from 1, and 0 means that there is no such argument.
+struct function {
+  char name[sizeof((struct board_call*)0)->name];
+  handler* handle;
+  uint8_t arguments;
+  bool large;  // its counts have 64 bits
+  uint8_t count, count_at_root, root, communicator, made, request, flag;
+  enum { kOne, kAll, kAny, kSome } completes;
+  bool persistent, polls, consumes, inherits;
+};
+
+struct call {
+  const struct function* function;
+  mpi_function next;
+  word* arguments;
+  const void* caller;
+  struct board_thread* thread;
+};
+
+extern struct board* board;
+extern struct board_traffic* traffic;
+extern bool recording;  // between MPI_Init and MPI_Finalize
+
+struct thread_state {
+  struct board_thread* record;
+  const void* frame;           // of its innermost call, while it is in one
+  const void* fortran_caller;  // while it is in a Fortran binding
+};
+extern __thread struct thread_state this_thread __attribute__((tls_model("initial-exec")));
+
+int record(const struct function* function, mpi_function next, word* arguments, const void* caller,
+           bool by_pmpi_name);
+int invoke(const struct call* call);
+struct board_thread* claim_thread(void);
+
+static inline word argument(const struct call* call, int number) {
+  return call->arguments[number - 1];
+}
+
+// The board, and our own tables, change only between these two.
+extern pthread_mutex_t board_mutex;
+static inline bool begin_update(void) {
+  const bool locked = __atomic_load_n(&traffic->multithreaded, __ATOMIC_RELAXED);
+  if (locked) pthread_mutex_lock(&board_mutex);
+  __atomic_store_n(&traffic->sequence, traffic->sequence | 1, __ATOMIC_RELAXED);
+  __atomic_thread_fence(__ATOMIC_RELEASE);
+  return locked;
+}
+static inline void end_update(bool locked) {
+  __atomic_store_n(&traffic->sequence, (traffic->sequence | 1) + 1, __ATOMIC_RELEASE);
+  if (locked) pthread_mutex_unlock(&board_mutex);
+}
+
+// With its name and caller, and nothing else.
+static inline struct board_call describe(const struct call* call) {
+  struct board_call text = {.peer = BOARD_NONE,
+                            .tag = BOARD_NONE,
+                            .communicator = BOARD_NONE,
+                            .bytes = BOARD_NONE,
+                            .root = BOARD_NONE,
+                            .caller = (uint64_t)call->caller};
+  __builtin_memcpy(text.name, call->function->name, sizeof text.name);
+  return text;
+}
+static inline void enter(const struct call* call, const struct board_call* text) {
+  board_store_call(call->thread, text);
+  call->thread->waiting = true;
+}
+// After a call that failed, nobody knows which of its messages went.
+static inline void leave(const struct call* call, int result, bool progressed) {
+  call->thread->waiting = false;
+  board->progress += progressed;
+  if (result != 0) traffic->incomplete = true;
+}
+// The size of the count at this argument, of the datatype at the next.
+int64_t bytes_at(const struct call* call, int count);
+
+// communicators.c
+
+void start_communicators(int rank, int size);
+// Null for one that we know nothing of, such as an intercommunicator. So it is at all its members.
+struct board_communicator* find_communicator(word handle);
+int64_t world_rank(const struct board_communicator* communicator, int rank);
+
+// messages.c
+
+void count_send(const struct board_call* send);
+// `status` is read only for a wildcard.
+void count_receive(const struct board_call* receive, const struct board_communicator* communicator,
+                   word status);
+static inline bool has_wildcard(const struct board_call* text) {
+  return text->direction == kBoardReceiving && (text->peer == BOARD_ANY || text->tag == BOARD_ANY);
+}
+// Room for the status of any MPI.
+struct status {
+  uint64_t words[4];
+};
+
+// requests.c
+
+// Of a call that has succeeded. `with_send` if a send, of which we keep no record, is part of it.
+void add_request(const struct call* call, const struct board_call* text,
+                 const struct board_communicator* communicator, bool with_send);
+
+// weak_references.c
+
+void unbind_weak_references(void);
+
+handler on_init, on_finalize, on_other, on_send, on_receive, on_send_and_receive, on_probe,
+    on_collective, on_new_communicator, on_free_communicator, on_completion, on_start, on_cancel,
+    on_free_request;
