@@ -1,112 +1,73 @@
-// The board: shared memory in which each rank says where it is, with plain stores.
-// The agent reads it without the rank's help, so a rank that spins, is stopped or has died is
-// still described.
+// The board, as minimpi's own library writes it.
 #pragma once
 
-#include <atomic>
+#include <array>
 #include <bit>
-#include <cstdint>
-#include <cstring>
+#include <optional>
 
-#include "common/mapping.hpp"
+#include "common/board_layout.h"
+#include "common/fd.hpp"
 #include "common/phase.hpp"
 
 namespace minimpi {
 
-// One writer, which never waits, and any readers.
-template <class T>
-class SequenceLocked {
- public:
-  [[gnu::always_inline]] void store(const T& value) {
-    const uint64_t before = sequence_.load(std::memory_order_relaxed);
-    sequence_.store(before + 1, std::memory_order_relaxed);
-#pragma GCC unroll 16
-    for (size_t i = 0; i < words_.size(); ++i) {
-      uint64_t word = 0;
-      std::memcpy(&word, reinterpret_cast<const std::byte*>(&value) + i * sizeof word, sizeof word);
-      words_[i].store(word, std::memory_order_release);
-    }
-    sequence_.store(before + 2, std::memory_order_release);
-  }
-
-  [[nodiscard]] uint64_t stores() const { return sequence_.load(std::memory_order_relaxed) / 2; }
-
-  // Nothing if the writer keeps writing, or has stopped halfway.
-  [[nodiscard]] std::optional<T> load() const {
-    for (int attempt = 0; attempt < 1000; ++attempt) {
-      const uint64_t before = sequence_.load(std::memory_order_acquire);
-      Words words;
-      for (size_t i = 0; i < words.size(); ++i) {
-        words[i] = words_[i].load(std::memory_order_acquire);
-      }
-      if (before % 2 == 0 && sequence_.load(std::memory_order_relaxed) == before) {
-        return std::bit_cast<T>(words);
-      }
-    }
-    return std::nullopt;
-  }
-
- private:
-  using Words = std::array<uint64_t, sizeof(T) / sizeof(uint64_t)>;
-  std::atomic<uint64_t> sequence_;
-  std::array<std::atomic<uint64_t>, std::tuple_size_v<Words>> words_;
+enum class Direction : int64_t {
+  none = kBoardNoDirection,
+  sending = kBoardSending,
+  receiving = kBoardReceiving
 };
 
-enum class Direction : int64_t { none, sending, receiving };
-
-// A call that waits for several messages describes the one that holds it up now.
-// Each field is a whole word, so that copying it never waits for two stores to merge.
+// A board_call, with defaults. A call that waits for several messages describes the one that holds
+// it up now.
 struct CallRecord {
-  static constexpr int32_t kNone = INT32_MIN;
+  static constexpr int32_t kNone = BOARD_NONE;
 
-  std::array<char, 24> name{};   // without "MPI_"
-  int64_t peer = kNone;          // a rank of the world, or MPI_ANY_SOURCE
-  int64_t tag = kNone;           // may be MPI_ANY_TAG; a collective has none
-  int64_t communicator = kNone;  // Communicator::id, on which all its members agree
-  int64_t bytes = kNone;         // what is sent, or the room to receive it
+  std::array<char, sizeof board_call::name> name{};
+  int64_t peer = kNone;
+  int64_t tag = kNone;
+  int64_t communicator = kNone;
+  int64_t bytes = kNone;
   Direction direction = Direction::none;
-  int64_t root = kNone;  // of a collective; a rank of the world
-  uint64_t caller = 0;   // the return address, in the rank's address space
+  int64_t root = kNone;
+  uint64_t caller = 0;
 };
+static_assert(sizeof(CallRecord) == sizeof(board_call) &&
+              offsetof(CallRecord, direction) == offsetof(board_call, direction));
 
-// Written once, by a signal handler.
-struct CrashRecord {
-  static constexpr size_t kMostFrames = 32;
-  struct Frame {
-    uint64_t offset;
-    uint64_t module;
-  };
+// The phases before these are the agent's to know.
+constexpr Phase phase_of(board_phase phase) {
+  return static_cast<Phase>(static_cast<int>(Phase::reach_init) + phase);
+}
+static_assert(phase_of(kBoardInit) == Phase::init && phase_of(kBoardReady) == Phase::ready &&
+              phase_of(kBoardFinished) == Phase::finished);
 
-  uint64_t address;
-  uint64_t frame_count;
-  std::array<Frame, kMostFrames> frames;
-  std::array<std::array<char, 384>, 8> modules;  // paths; an empty one is the program
-};
-
-struct alignas(128) BoardSlot {
-  SequenceLocked<CallRecord> call;  // the latest that can wait
-  std::atomic<bool> waiting;        // inside that call, and serving its links
-  std::atomic<Phase> phase;
-  std::atomic<uint32_t> attention;  // counts the times that it has looked for new connections
-  std::array<std::atomic<Seconds>, kPhases.size()> entered;  // by the node's monotonic clock
-
-  std::atomic<bool> links_minimpi;  // noted just before exec, from the program's file
-
-  std::atomic<int> crash_signal;
-  CrashRecord crash;
+class Board : board {
+ public:
+  // In the file that the agent has sent, or else in a new one. It lasts as long as the process.
+  static Board& create(Fd file = {});
 
   void enter(Phase next);
-};
+  void identify(int own_rank, int size) { rank = own_rank, ranks = size; }
+  // Leaves alone any signal that already has a handler.
+  void catch_crashes() { board_catch_crashes(this, false); }
+  void attend() { __atomic_fetch_add(&attention, 1, __ATOMIC_RELAXED); }
+  // The latest call that can wait.
+  [[gnu::always_inline]] void announce(const CallRecord& call) { board_store_call(threads, &call); }
+  // Inside that call, and serving its links.
+  void set_waiting(bool now) { __atomic_store_n(&threads->waiting, now, __ATOMIC_RELAXED); }
 
-class Board {
- public:
-  Board(const Fd& file, size_t slots) : memory_(file, slots * sizeof(BoardSlot)) {}
-  [[nodiscard]] BoardSlot& slot(size_t index) const {
-    return reinterpret_cast<BoardSlot*>(memory_.data())[index];
+  [[nodiscard]] Phase phase() const {
+    return phase_of(
+        static_cast<board_phase>(__atomic_load_n(&this->board::phase, __ATOMIC_ACQUIRE)));
   }
-
- private:
-  Mapping memory_;
+  [[nodiscard]] bool waiting() const {
+    return __atomic_load_n(&threads->waiting, __ATOMIC_RELAXED);
+  }
+  [[nodiscard]] std::optional<CallRecord> call() const {
+    board_call copy{};
+    return board_load_call(threads, &copy) ? std::optional(std::bit_cast<CallRecord>(copy))
+                                           : std::nullopt;
+  }
 };
 
 }  // namespace minimpi

@@ -15,7 +15,7 @@ inline constexpr const char* kSecretVariable = "MINIMPI_SECRET";
 inline constexpr const char* kRankVariable = "MINIMPI_RANK";
 
 // Sent when the library is loaded. Frozen, so that any two releases can tell that they differ.
-// The answer is the board's and the rings' descriptors, and then the Roster.
+// The answer is the descriptors of a new board and of the node's rings, and then the Roster.
 struct Hello {
   uint64_t magic = kMagic;
   uint32_t protocol = kProtocol;
@@ -94,7 +94,15 @@ struct WaitingMessage {
   int tag = 0;
   uint64_t bytes = 0;
   std::string collective;  // the function that sent it, if one did
-  MINIMPI_FIELDS(sender, tag, bytes, collective)
+  bool in_ledger = false;  // it is known only to have been sent, and its size is not known
+  MINIMPI_FIELDS(sender, tag, bytes, collective, in_ledger)
+};
+
+struct PacketCount {
+  int peer = 0;
+  uint64_t sent = 0;
+  uint64_t received = 0;
+  MINIMPI_FIELDS(peer, sent, received)
 };
 
 // The rank has been blocked for a while, with nothing to do until a packet comes.
@@ -105,7 +113,10 @@ struct BlockedReport {
   std::string module;  // where the program made the call
   uint64_t offset = 0;
   std::vector<WaitingMessage> unreceived;  // the likeliest to matter
-  MINIMPI_FIELDS(balance, module, offset, unreceived)
+  // These prove a deadlock of some ranks, while the others run.
+  std::optional<int> awaited;                       // the one rank whose packet could end its wait
+  std::optional<std::vector<PacketCount>> packets;  // with all its peers, unless they are too many
+  MINIMPI_FIELDS(balance, module, offset, unreceived, awaited, packets)
 };
 
 using FromRank =

@@ -85,6 +85,8 @@ constexpr Setting kSettings[] = {
     {"synchronous-sends", "",
      "make every send wait for its receive, to expose reliance on buffering",
      on_or_off<&Settings::synchronous_sends>},
+    {"record", "on|off", "preload the recorder, which notes the calls to another MPI",
+     on_or_off<&Settings::record>},
     {"bind-to", "auto|none|hwthread|core|numa|socket",
      "auto shares out the cores, if there are enough", choice<&Settings::bind_to>},
     {"launcher", "auto|ssh|slurm",

@@ -38,10 +38,11 @@ struct Settings {
   bool synchronous_sends = false;
   Seconds link_timeout = 600;
   bool init_timeout_given = false;
+  bool record = true;
   MINIMPI_FIELDS(transport, device, port, gid_index, mtu, pkey, connect, interface, first_tcp_port,
                  last_tcp_port, single_copy, bind_to, ssh, interactive_login, init_timeout, timeout,
                  kill_delay, verbose, launcher, stage, synchronous_sends, link_timeout,
-                 init_timeout_given)
+                 init_timeout_given, record)
 };
 
 struct Setting {

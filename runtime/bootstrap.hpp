@@ -32,7 +32,7 @@ class Bootstrap {
   virtual ~Bootstrap() = default;
 
   [[nodiscard]] virtual const Membership& membership() const = 0;
-  [[nodiscard]] virtual BoardSlot& slot() = 0;
+  [[nodiscard]] virtual Board& board() = 0;
   // The memory file that the node's ranks share.
   [[nodiscard]] virtual const Fd& rings() const = 0;
 

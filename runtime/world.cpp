@@ -7,7 +7,7 @@ namespace minimpi {
 World::World(Bootstrap& bootstrap, int granted_level)
     : thread_level(granted_level),
       node_of_rank(bootstrap.membership().node_of_rank),
-      slot(bootstrap.slot()),
+      board(bootstrap.board()),
       engine(bootstrap) {
   const Membership& job = bootstrap.membership();
   std::vector<Member> members(job.size());
@@ -21,7 +21,7 @@ World::World(Bootstrap& bootstrap, int granted_level)
 
 void World::initialize(int thread_level) {
   if (initialized_) reject(MPI_ERR_OTHER, "MPI_Init has been called already");
-  bootstrap().slot().enter(Phase::open_devices);
+  bootstrap().board().enter(Phase::open_devices);
   // Left in place if start-up throws, so that the cause is reported before any link closes.
   instance_ = new World(bootstrap(), thread_level);
   start_up(bootstrap(), instance_->engine);

@@ -67,7 +67,7 @@ class World {
 
   const int thread_level;
   const std::span<const int> node_of_rank;
-  BoardSlot& slot;
+  Board& board;
   Engine engine;
   Contexts contexts;
   Keys keys;

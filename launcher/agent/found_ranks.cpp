@@ -64,6 +64,9 @@ FoundProcess describe_rank(pid_t pid) {
     found.size = number(size);
     if (found.rank) break;
   }
+  const std::optional<BoardReader> board = BoardReader::of_process(pid);
+  if (const auto place = board ? board->place() : std::nullopt)
+    std::tie(found.rank, found.size) = *place;
   return found;
 }
 
@@ -109,12 +112,23 @@ FoundRanks::FoundRanks(const std::vector<FoundProcess>& processes, Channel& head
                       .mpi = MpiLibrary{},
                       .mpi_unread = true});
   }
+  boards_.resize(ranks_.size());
+  for (size_t index = 0; index < ranks_.size(); ++index) read_board(index);
   for (RankState& rank : ranks_) {
     libraries_.list_files(rank.process.pid, [this, &rank](const LibraryReader::Files& files) {
       libraries_.identify(rank, rank.process.pid, files);
     });
     sampler_.add(rank);
   }
+}
+
+void FoundRanks::read_board(size_t index) {
+  RankState& rank = ranks_[index];
+  std::optional<BoardReader>& board = boards_[index];
+  if (!board) board = BoardReader::of_process(processes_[index].pid);
+  if (!board || board->phase() <= Phase::reach_init) return;
+  rank.phase = board->phase();
+  board->read(rank, processes_[index].pid);
 }
 
 void FoundRanks::sweep() {
@@ -126,6 +140,7 @@ void FoundRanks::sweep() {
     if (rank.departed) continue;
     rank.process = *process;
     rank.at_barrier = found.pmi_descriptor && reads_from(found.pid, *found.pmi_descriptor);
+    read_board(index);
     rank.waiting = rank.at_barrier || rank.in_call();
   }
   head_.send<FromAgent>(Status{ranks_});

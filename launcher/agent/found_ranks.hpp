@@ -1,6 +1,7 @@
 // For attach: ranks that some other launcher has started on this node. They are only ever read.
 #pragma once
 
+#include "launcher/agent/board_reader.hpp"
 #include "launcher/agent/library_reader.hpp"
 #include "launcher/agent/stack_sampler.hpp"
 
@@ -20,9 +21,12 @@ class FoundRanks {
   void take_stack(const TakeStack& request);
 
  private:
+  void read_board(size_t index);
+
   std::vector<FoundProcess> processes_;
   Channel& head_;
   std::vector<RankState> ranks_;
+  std::vector<std::optional<BoardReader>> boards_;  // of each, if it has one
   RankStacks stacks_;
   StackSampler sampler_;
   LibraryReader libraries_;

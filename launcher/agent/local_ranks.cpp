@@ -22,12 +22,12 @@ LocalRanks::LocalRanks(Launch launch, Channel& head, EventLoop& loop, Workers& w
       head_(head),
       loop_(loop),
       numbers_(ranks_here(launch_)),
-      board_(shared_files_[0], numbers_.size()),
+      links_minimpi_(make_memory_file("minimpi-flags"), numbers_.size()),
       listener_(launch_.secret,
                 [this](const Hello& hello, Channel caller) { welcome(hello, std::move(caller)); }),
       streams_(head),
       stacks_(head, workers),
-      pmi_(launch_, head, stacks_),
+      pmi_(launch_, head),
       libraries_(workers, [this] { sweep(); }),
       sampler_(loop, stacks_, StackSampler::Manner::sparing),
       published_(numbers_.size()) {
@@ -45,7 +45,7 @@ LocalRanks::LocalRanks(Launch launch, Channel& head, EventLoop& loop, Workers& w
         .on_contribution = [this, index](FenceEntry part) { gather(index, std::move(part)); },
         .on_end = [this, index] { streams_.drain(numbers_[index]); }};
     sampler_.add(
-        ranks_.emplace_back(numbers_[index], board_.slot(index), launch_, libraries_, listener)
+        ranks_.emplace_back(numbers_[index], links_minimpi(index), launch_, libraries_, listener)
             .state());
   }
 
@@ -76,13 +76,13 @@ void LocalRanks::start(const std::vector<Processors>& processors) {
                         listener_.socket_name(),
                         processors.empty() ? Processors{} : processors[index],
                         descriptors_,
-                        &board_.slot(index),
+                        &links_minimpi(index),
                         their_pmi.get(),
                         gate.read.get()};
     const auto streams = streams_.open(seat.rank);
     ranks_[index].start(rank_command(launch_, seat, streams), loop_);
     if (launch_.trace) {
-      stacks_.trace(seat.rank, ranks_[index].state().process.pid, Tracing::family,
+      stacks_.trace(seat.rank, ranks_[index].state().process.pid,
                     [opener = std::make_shared<Fd>(std::move(gate.write))] {
                       write_all(opener->get(), "!");
                     });
@@ -114,12 +114,14 @@ RankProcess* LocalRanks::find(int rank) {
 
 void LocalRanks::welcome(const Hello& hello, Channel caller) {
   RankProcess* rank = find(hello.rank);
-  if (rank == nullptr || !rank->introduce(hello) ||
-      !send_descriptors(caller.output(), shared_files_)) {
-    return;
-  }
+  if (rank == nullptr || !rank->introduce(hello)) return;
+  // Made here, since /proc would not give us that of a program that cannot be traced.
+  const FdPair files{Fd(checked(board_make_file(false), "memfd_create", "a rank's board")),
+                     Fd(checked(dup(rings_.get()), "dup"))};
+  std::optional<BoardReader> board = BoardReader::of_file(files[0]);
+  if (!board || !send_descriptors(caller.output(), files)) return;
   caller.send(launch_.roster);
-  rank->attach(std::move(caller));
+  rank->attach(std::move(caller), std::move(*board));
 }
 
 void LocalRanks::gather(size_t index, FenceEntry contribution) {

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "common/local_socket.hpp"
+#include "common/mapping.hpp"
 #include "launcher/agent/library_reader.hpp"
 #include "launcher/agent/pmi_service.hpp"
 #include "launcher/agent/rank_command.hpp"
@@ -39,14 +40,18 @@ class LocalRanks {
   void gather(size_t index, FenceEntry contribution);
   void publish(bool everyone);
   RankProcess* find(int rank);
+  bool& links_minimpi(size_t index) {
+    return reinterpret_cast<bool*>(links_minimpi_.data())[index];
+  }
 
   Launch launch_;
   Channel& head_;
   EventLoop& loop_;
   Limit descriptors_ = raise_limit(RLIMIT_NOFILE);
   std::vector<int> numbers_;
-  FdPair shared_files_{make_memory_file("minimpi-board"), make_memory_file("minimpi-rings")};
-  Board board_;
+  Fd rings_ = make_memory_file("minimpi-rings");
+  // A flag for each rank, which it sets between fork and exec.
+  Mapping links_minimpi_;
   RankListener listener_;
   RankStreams streams_;
   RankStacks stacks_;

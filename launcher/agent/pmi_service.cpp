@@ -67,11 +67,11 @@ void PmiService::read_from(Client& client) {
 void PmiService::serve(Client& client, std::string_view line, pid_t speaker) {
   RankProcess& rank = client.rank;
   if (rank.state().ended()) return;
-  if ((speaker != 0 && speaker == client.turned_away) || rank.is_nested(speaker))
+  if ((speaker != 0 && speaker == client.turned_away) || rank.is_nested(speaker)) {
     return turn_away(client, line, speaker);
-  rank.speaks_pmi(speaker, [this, &client, request = std::string(line), speaker] {
-    serve_rank(client, request, speaker);
-  });
+  }
+  rank.speaks_pmi(speaker,
+                  [this, &client, request = std::string(line)] { serve_rank(client, request); });
 }
 
 // Served, it would join the job in the rank's place, or wait for ever at a barrier of its own.
@@ -87,17 +87,13 @@ void PmiService::turn_away(Client& client, std::string_view line, pid_t child) {
   }
 }
 
-void PmiService::serve_rank(Client& client, std::string_view line, pid_t speaker) {
+void PmiService::serve_rank(Client& client, std::string_view line) {
   RankProcess& rank = client.rank;
   note_request(rank.state().pmi, line);
   std::visit(Overloaded{[&](const PmiServer::Reply& reply) { answer(client.socket, reply.line); },
                         [&](PmiServer::Init /*init*/) {
                           rank.enter(Phase::ready);
-                          // Such a rank records no crash of its own, and a silent exit shows
-                          // nothing at all.
-                          stacks_.trace(rank.state().rank, speaker, Tracing::start_up, [&client] {
-                            answer(client.socket, PmiServer::Init::kReply);
-                          });
+                          answer(client.socket, PmiServer::Init::kReply);
                         },
                         [&](PmiServer::Barrier /*barrier*/) {
                           if (!std::exchange(rank.state().at_barrier, true) &&
@@ -107,10 +103,7 @@ void PmiService::serve_rank(Client& client, std::string_view line, pid_t speaker
                         },
                         [&](PmiServer::Finalize /*finalize*/) {
                           rank.enter(Phase::finished);
-                          // A leak checker, at exit, will want to trace it.
-                          stacks_.end_start_up_trace(rank.state().rank, [&client] {
-                            answer(client.socket, PmiServer::Finalize::kReply);
-                          });
+                          answer(client.socket, PmiServer::Finalize::kReply);
                         },
                         [&](const Abort& abort) { rank.abort(abort); },
                         [&](const PmiServer::Refusal& refusal) { rank.refuse(refusal.wanted); }},

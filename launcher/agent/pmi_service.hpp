@@ -4,15 +4,14 @@
 #include <list>
 
 #include "launcher/agent/rank_process.hpp"
-#include "launcher/agent/rank_stacks.hpp"
 #include "launcher/pmi/server.hpp"
 
 namespace minimpi {
 
 class PmiService {
  public:
-  PmiService(const Launch& launch, Channel& head, RankStacks& stacks)
-      : head_(head), stacks_(stacks), server_(launch.name, launch.roster.node_of_rank) {}
+  PmiService(const Launch& launch, Channel& head)
+      : head_(head), server_(launch.name, launch.roster.node_of_rank) {}
 
   // Returns the rank's end.
   Fd connect(RankProcess& rank);
@@ -31,11 +30,10 @@ class PmiService {
 
   void read_from(Client& client);
   void serve(Client& client, std::string_view line, pid_t speaker);
-  void serve_rank(Client& client, std::string_view line, pid_t speaker);
+  void serve_rank(Client& client, std::string_view line);
   static void turn_away(Client& client, std::string_view line, pid_t child);
 
   Channel& head_;
-  RankStacks& stacks_;
   PmiServer server_;
   std::list<Client> clients_;
   size_t at_barrier_ = 0;

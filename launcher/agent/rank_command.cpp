@@ -31,9 +31,11 @@ void set_variables(const std::vector<std::string>& assignments) {
   }
 }
 
-void set_loader_variables(const Launch& launch) {
+void set_loader_variables(const Launch& launch, bool links_minimpi) {
   auto loader = LoaderVariables::of_this_process();
   if (launch.staged) loader.search_first(library_directory());
+  const bool on_minimpi = links_minimpi || has_soname(launch.mpi, kOurLibrary);
+  if (launch.roster.settings.record && !on_minimpi) loader.add_recorder();
   if (launch.witness) loader.add_preloads({library_directory() / kWitnessFile});
   if (!launch.mpi.empty()) loader.add_preloads(files_to_swap_in(launch.mpi));
   set_variables(loader.assignments());
@@ -53,7 +55,6 @@ void set_environment(const Launch& launch, const Program& program, const RankSea
   set_variable("PWD", program.directory);
   set_variables(program.environment);
   if (launch.plain) return;
-  set_loader_variables(launch);
   set_variable(kAgentVariable, seat.agent_socket);
   set_variable(kSecretVariable, {launch.secret.data(), launch.secret.size()});
 
@@ -69,9 +70,9 @@ void set_environment(const Launch& launch, const Program& program, const RankSea
 }
 
 // A program that dies or hangs in the loader cannot say for itself that it is an MPI program.
-void look_at_program(const Launch& launch, const std::string& program, BoardSlot& slot) {
+void look_at_program(const Launch& launch, const std::string& program, bool& links_minimpi) {
   for (const std::string& library : ElfFile(locate_program(program)).needed_libraries()) {
-    if (has_soname(library, "libminimpi.so") && launch.mpi.empty()) slot.links_minimpi = true;
+    if (has_soname(library, "libminimpi.so") && launch.mpi.empty()) links_minimpi = true;
     // The standard ABI's library can be started, but cannot be swapped for another.
     if (library == kOpenMpiSoname ||
         (has_soname(library, "libmpi_abi.so") && !launch.mpi.empty())) {
@@ -110,7 +111,8 @@ Command rank_command(const Launch& launch, const RankSeat& seat, const std::arra
               [&launch, &program, seat, name = arguments[0]] {
                 set_environment(launch, program, seat);
                 enter_directory(launch, program.directory);
-                look_at_program(launch, name, *seat.slot);
+                look_at_program(launch, name, *seat.links_minimpi);
+                if (!launch.plain) set_loader_variables(launch, *seat.links_minimpi);
                 // Under Yama, this lets the agent's workers take its stack.
                 prctl(PR_SET_PTRACER, getppid());
                 set_limit(RLIMIT_NOFILE, seat.descriptors);

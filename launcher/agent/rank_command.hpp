@@ -1,7 +1,6 @@
 // What a rank is started with: its program, directory, environment, limits and processors.
 #pragma once
 
-#include "common/board.hpp"
 #include "launcher/agent/binding.hpp"
 #include "launcher/control/messages.hpp"
 #include "launcher/spawn/process.hpp"
@@ -14,8 +13,8 @@ struct RankSeat {
   int local_ranks;
   std::string agent_socket;
   Processors processors;
-  Limit descriptors;  // as they were before the agent raised its own
-  BoardSlot* slot;
+  Limit descriptors;    // as they were before the agent raised its own
+  bool* links_minimpi;  // in memory that the agent shares
   int pmi_socket;
   int tracer_gate;  // with --trace, readable once the tracer is in place
 };

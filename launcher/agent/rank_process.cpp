@@ -1,7 +1,6 @@
 #include "launcher/agent/rank_process.hpp"
 
 #include <csignal>
-#include <span>
 
 #include "common/local_socket.hpp"
 #include "launcher/stacks/mpi_library.hpp"
@@ -11,39 +10,20 @@ namespace {
 
 constexpr size_t kMostFallbacks = 4;
 
-std::optional<int> unless_none(int64_t value) {
-  return value == CallRecord::kNone ? std::nullopt : std::optional(static_cast<int>(value));
-}
-
-std::string text_in(std::span<const char> field) {
-  return {field.data(), strnlen(field.data(), field.size())};
-}
-
-Crash read_crash(const BoardSlot& slot, const std::string& program) {
-  const CrashRecord& record = slot.crash;
-  Crash crash{slot.crash_signal, record.address};
-  for (const auto& frame :
-       std::span(record.frames).first(std::min(record.frame_count, record.frames.size()))) {
-    const std::string path = text_in(record.modules[frame.module % record.modules.size()]);
-    crash.frames.push_back({path.empty() ? program : path, frame.offset});
-  }
-  return crash;
-}
-
 }  // namespace
 
-RankProcess::RankProcess(int rank, BoardSlot& slot, const Launch& launch, LibraryReader& libraries,
-                         Listener listener)
-    : slot_(slot),
+RankProcess::RankProcess(int rank, const bool& links_minimpi, const Launch& launch,
+                         LibraryReader& libraries, Listener listener)
+    : links_minimpi_(links_minimpi),
       launch_(launch),
       libraries_(libraries),
       listener_(std::move(listener)),
       state_{.rank = rank} {
-  slot_.enter(Phase::agent);
+  enter(Phase::agent);
 }
 
 void RankProcess::start(const Command& command, EventLoop& loop) {
-  slot_.enter(Phase::exec);
+  enter(Phase::exec);
   Child child = spawn(command);
   pid_ = state_.process.pid = child.pid;
   exec_result_ = std::move(child.exec_result);
@@ -51,20 +31,28 @@ void RankProcess::start(const Command& command, EventLoop& loop) {
 }
 
 bool RankProcess::introduce(const Hello& hello) {
-  if (slot_.phase > Phase::reach_init) return false;
+  choose_board();
+  if (phase_ > Phase::reach_init || (board_ && board_->phase() > Phase::reach_init)) return false;
   read_exec_result();
   state_.is_mpi = true;
   state_.library = {hello.library, hello.version, hello.protocol};
   return hello.protocol == kProtocol;
 }
 
-void RankProcess::attach(Channel connection) {
+void RankProcess::attach(Channel connection, BoardReader board) {
   const pid_t pid = peer_process(connection.input());
-  read_from(connections_.emplace_back(Connection{std::move(connection), pid}));
+  enter(Phase::reach_init);
+  const bool owner_lives = std::ranges::any_of(
+      connections_, [&](const Connection& each) { return each.open && each.board == board_; });
+  Connection& added = connections_.emplace_back(
+      Connection{std::move(connection), pid, std::make_shared<BoardReader>(std::move(board))});
+  if (!owner_lives || pid == pid_) adopt_board(added);
+  read_from(added);
 }
 
 void RankProcess::watch(EventLoop& loop) {
   loop.when_readable(exec_result_.get(), [this] { read_exec_result(); });
+  choose_board();
   std::erase_if(connections_, [](const Connection& connection) { return !connection.open; });
   for (Connection& connection : connections_) {
     loop.when_readable(connection.channel, [this, &connection] { read_from(connection); });
@@ -83,7 +71,7 @@ void RankProcess::read_exec_result() {
   if (!exec_result_ || read_some(exec_result_.get(), exec_said_)) return;
   exec_result_.reset();
   if (exec_said_.empty()) {
-    slot_.enter(Phase::load);
+    enter(Phase::load);
   } else {
     state_.exec_failure = decode<Failure>(exec_said_);
   }
@@ -101,6 +89,8 @@ void RankProcess::speaks_pmi(pid_t speaker, const std::function<void()>& then) {
   if (std::exchange(pmi_speaker_, speaker) == speaker) return then();
   read_exec_result();
   state_.is_mpi = false;  // a wrapper may have loaded our library, but it is not the rank
+  find_board(speaker);
+  state_.unrecorded = !board_ && launch_.roster.settings.record;
   libraries_.list_files(speaker, [this, speaker, then](const LibraryReader::Files& files) {
     libraries_.identify(state_, speaker, files);
     then();
@@ -108,8 +98,9 @@ void RankProcess::speaks_pmi(pid_t speaker, const std::function<void()>& then) {
 }
 
 void RankProcess::enter(Phase phase) {
-  slot_.enter(phase);
-  state_.phase = phase;
+  if (phase > phase_) timeline_.push_back({phase, now() - launched_at_});
+  phase_ = phase;
+  if (!board_ || phase == Phase::finished) state_.phase = phase;
 }
 
 void RankProcess::abort(Abort abort) {
@@ -161,7 +152,12 @@ void RankProcess::read_from(Connection& connection) {
 void RankProcess::note(LinkReport report) {
   std::erase_if(state_.links, [&](const LinkReport& old) { return old.peer == report.peer; });
   if (report.state != LinkState::up) return state_.links.push_back(std::move(report));
-  const int node = launch_.roster.node_of_rank.at(report.peer);
+  note_node_of(report.peer);
+}
+
+void RankProcess::note_node_of(int peer) {
+  if (peer < 0 || peer >= std::ssize(launch_.roster.node_of_rank)) return;
+  const int node = launch_.roster.node_of_rank[peer];
   const auto place = std::ranges::lower_bound(state_.nodes_reached, node);
   if (place == state_.nodes_reached.end() || *place != node)
     state_.nodes_reached.insert(place, node);
@@ -182,58 +178,71 @@ void RankProcess::on_exit(Exit exit) {
 }
 
 const RankState& RankProcess::observe() {
-  read_board();
   const bool connected = std::ranges::any_of(connections_, &Connection::open);
-  const bool gone = pmi_speaker_ != 0 ? kill(pmi_speaker_, 0) != 0 : !connected;
+  const pid_t watched =
+      pmi_speaker_ == 0 && board_ && board_->has_ledger() ? board_owner_ : pmi_speaker_;
+  const bool gone = watched != 0 ? kill(watched, 0) != 0 : !connected;
+  read_board(gone || state_.exit);
   state_.departed =
       gone && state_.phase < Phase::finished && (state_.phase > Phase::reach_init || state_.crash);
   if (pid_ != 0 && !state_.exit) read_processes();
-  if (!state_.talks_to_agent) state_.waiting = state_.at_barrier || state_.in_call();
+  if (!board_) state_.waiting = state_.at_barrier || state_.in_call();
   return state_;
 }
 
-void RankProcess::read_board() {
-  // The program can scribble on the board, so nothing on it is trusted to be in range.
-  state_.phase = std::min(slot_.phase.load(), Phase::finished);
-  state_.waiting = slot_.waiting;
+void RankProcess::adopt_board(const Connection& connection) {
+  board_ = connection.board;
+  board_owner_ = connection.pid;
+}
+
+void RankProcess::find_board(pid_t pid) {
+  std::optional<BoardReader> found = BoardReader::of_process(pid);
+  board_ =
+      found && found->has_ledger() ? std::make_shared<BoardReader>(std::move(*found)) : nullptr;
+  board_owner_ = pid;
+}
+
+void RankProcess::choose_board() {
+  if (board_ && board_->phase() > Phase::reach_init) return;
+  for (const Connection& connection : connections_) {
+    if (connection.board->phase() > Phase::reach_init) return adopt_board(connection);
+  }
+}
+
+void RankProcess::read_board(bool gone) {
+  choose_board();
+  state_.is_mpi |= links_minimpi_;
+  state_.phase = phase_;
+  state_.timeline = timeline_;
+  if (!board_) return;
+  // A process that ends before MPI_Init may have been only a helper, until the rank ends too.
+  const bool in_mpi = board_->phase() > Phase::reach_init;
+  if (in_mpi || board_owner_ == pid_ || state_.exit) {
+    board_->read_ending(state_, gone);
+  }
+  if (!in_mpi) return;
+
+  if (phase_ != Phase::finished) state_.phase = board_->phase();
+  std::erase_if(state_.timeline,
+                [](const PhaseEntry& each) { return each.phase > Phase::reach_init; });
+  for (const auto& [phase, at] : board_->timeline()) {
+    if (phase > Phase::reach_init) state_.timeline.push_back({phase, at - launched_at_});
+  }
+  board_->read(state_, board_owner_);
   if (!state_.waiting) state_.blocked.reset();
-  state_.attention = slot_.attention;
-  state_.timeline.clear();
-  for (size_t phase = 0; phase <= static_cast<size_t>(state_.phase); ++phase) {
-    const Seconds entered = slot_.entered[phase];
-    if (entered > 0) state_.timeline.push_back({static_cast<Phase>(phase), entered - launched_at_});
-  }
-  if (const auto call = slot_.call.load(); call && call->name[0] != '\0') {
-    state_.call = {"MPI_" + text_in(call->name),
-                   unless_none(call->peer),
-                   unless_none(call->tag),
-                   call->bytes == CallRecord::kNone ? std::nullopt : std::optional(call->bytes),
-                   call->direction == Direction::sending,
-                   unless_none(call->root),
-                   call->communicator == CallRecord::kNone ? 0 : call->communicator};
-  }
-  state_.talks_to_agent = state_.is_mpi && pmi_speaker_ == 0 && state_.phase > Phase::reach_init;
-  if (state_.talks_to_agent) {
-    if (std::exchange(state_.progress, slot_.call.stores()) != state_.progress)
-      progressed_at_ = now();
-    state_.position = Position{};
-    if (state_.waiting && state_.call)
-      state_.position = {state_.call->name, Source::board, now() - progressed_at_};
-  }
-  state_.is_mpi |= slot_.links_minimpi;
-  if (slot_.crash_signal != 0) state_.crash = read_crash(slot_, state_.software.program);
+  state_.talks_to_agent = !board_->has_ledger();
+  for (const int sender : board_->senders()) note_node_of(sender);
 }
 
 // Describes the process that matters: the MPI one or, before there is one, the wrapper's youngest.
 void RankProcess::read_processes() {
   std::vector<pid_t> family{pid_};
-  const Connection* known =
-      speaker_ != nullptr || connections_.empty() ? speaker_ : &connections_.back();
+  const bool connected = std::ranges::any_of(connections_, &Connection::open);
   if (pmi_speaker_ != 0) {
     family = {pmi_speaker_};
-  } else if (known != nullptr && known->pid != 0) {
-    family = {known->pid};
-  } else if (state_.phase == Phase::load) {
+  } else if (board_ && board_owner_ != 0 && (connected || state_.phase > Phase::reach_init)) {
+    family = {board_owner_};
+  } else if (state_.phase <= Phase::reach_init) {
     family = family_of(pid_);
   }
   const bool may_list = listings_due_ == 0;
@@ -245,6 +254,7 @@ void RankProcess::read_processes() {
     state_.process = *process;
     state_.process.cpu_seconds = cpu_seconds += process->cpu_seconds;
     state_.process.bytes_read = bytes_read += process->bytes_read;
+    if (pid == recognised_ && !board_ && pmi_speaker_ == 0) find_board(pid);
     if (!state_.is_mpi && pmi_speaker_ == 0 && !launch_.plain && may_list) recognise(pid);
   }
 }

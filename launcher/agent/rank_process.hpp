@@ -1,9 +1,9 @@
-// One rank as its agent knows it: from its process, its slot on the board, and what it has said.
+// One rank as its agent knows it: from its process, its board, and what it has said.
 #pragma once
 
 #include <list>
 
-#include "common/board.hpp"
+#include "launcher/agent/board_reader.hpp"
 #include "launcher/agent/library_reader.hpp"
 #include "launcher/agent/procfs.hpp"
 #include "launcher/control/messages.hpp"
@@ -21,13 +21,13 @@ class RankProcess {
     std::function<void()> on_end;
   };
 
-  RankProcess(int rank, BoardSlot& slot, const Launch& launch, LibraryReader& libraries,
+  RankProcess(int rank, const bool& links_minimpi, const Launch& launch, LibraryReader& libraries,
               Listener listener);
 
   void start(const Command& command, EventLoop& loop);
   // Records who is calling. False if it cannot be this rank.
   bool introduce(const Hello& hello);
-  void attach(Channel connection);
+  void attach(Channel connection, BoardReader board);
 
   void watch(EventLoop& loop);
   void send(const ToRank& message);
@@ -52,6 +52,7 @@ class RankProcess {
   struct Connection {
     Channel channel;
     pid_t pid;
+    std::shared_ptr<BoardReader> board;
     bool open = true;
     Software software;
   };
@@ -60,11 +61,15 @@ class RankProcess {
   void read_from(Connection& connection);
   void note(LinkReport report);
   void on_exit(Exit exit);
-  void read_board();
+  void adopt_board(const Connection& connection);
+  void find_board(pid_t pid);
+  void choose_board();
+  void read_board(bool gone);
+  void note_node_of(int peer);
   void read_processes();
   void recognise(pid_t pid);
 
-  BoardSlot& slot_;
+  const bool& links_minimpi_;  // noted just before exec, from the program's file
   const Launch& launch_;
   LibraryReader& libraries_;
   Listener listener_;
@@ -73,7 +78,11 @@ class RankProcess {
   pid_t pid_ = 0;
   Fd exec_result_;
   std::string exec_said_;
-  Seconds progressed_at_ = 0;
+  Phase phase_ = Phase::login;  // as far as we can tell without a board
+  std::vector<PhaseEntry> timeline_;
+  // Of the process that has entered MPI_Init or, until one has, of the likeliest to.
+  std::shared_ptr<BoardReader> board_;
+  pid_t board_owner_ = 0;
   pid_t pmi_speaker_ = 0;
   int listings_due_ = 0;
   pid_t recognised_ = 0;  // the latest process that was seen to have loaded another MPI

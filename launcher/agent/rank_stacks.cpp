@@ -2,25 +2,23 @@
 
 namespace minimpi {
 
-void RankStacks::trace(int rank, pid_t pid, Tracing scope, const Action& then) {
-  if (tracers_.contains(rank)) return then();
+void RankStacks::trace(int rank, pid_t pid, const Action& then) {
   const auto on_end = [this, rank](bool /*overdue*/) {
     auto ended = tracers_.extract(rank);
     for (const OnStack& on_stack : ended.mapped().awaiting) {
       on_stack({.failure = Failure{"ptrace", ESRCH}});
     }
-    for (const Action& action : ended.mapped().after_end) action();
   };
   Channel& channel = workers_.start(
-      {kForever, [pid, scope](Channel& agent) { minimpi::trace(pid, scope, agent); },
+      {kForever, [pid](Channel& agent) { minimpi::trace(pid, agent); },
        [this, rank](const std::string& message) { hear(rank, decode<TracedStack>(message)); },
        on_end});
   // The tracer's first answer, which nobody asks for, says that it has begun.
-  const auto on_beginning = [this, rank, scope, then](const Stack& stack) {
-    if (stack.failure && scope == Tracing::family) head_.send<FromAgent>(StackTaken{rank, stack});
+  const auto on_beginning = [this, rank, then](const Stack& stack) {
+    if (stack.failure) head_.send<FromAgent>(StackTaken{rank, stack});
     then();
   };
-  tracers_[rank] = {&channel, scope, {on_beginning}};
+  tracers_[rank] = {&channel, {on_beginning}};
 }
 
 void RankStacks::hear(int rank, const TracedStack& traced) {
@@ -34,20 +32,12 @@ void RankStacks::hear(int rank, const TracedStack& traced) {
   on_stack(traced.stack);
 }
 
-void RankStacks::end_start_up_trace(int rank, const Action& then) {
-  const auto found = tracers_.find(rank);
-  if (found == tracers_.end() || found->second.scope != Tracing::start_up) return then();
-  found->second.channel->send(encode(std::optional<StackRequest>()));
-  found->second.after_end.push_back(then);
-}
-
 void RankStacks::take(const RankState& rank, Detail detail, Interrupt interrupt,
                       const OnStack& on_stack) {
   const auto found = tracers_.find(rank.rank);
-  if (found != tracers_.end() && found->second.after_end.empty()) {
+  if (found != tracers_.end()) {
     found->second.awaiting.push_back(on_stack);
-    return found->second.channel->send(
-        encode(std::optional(StackRequest{rank.process.pid, detail, interrupt})));
+    return found->second.channel->send(encode(StackRequest{rank.process.pid, detail, interrupt}));
   }
   compute(
       [pid = rank.process.pid, detail, interrupt] { return take_stack(pid, detail, interrupt); },
@@ -59,9 +49,10 @@ void RankStacks::send_to_head(const RankState& rank, const TakeStack& request) {
     head_.send<FromAgent>(StackTaken{number, stack});
   };
   std::vector<Frame> recorded;
-  if (request.caller_only && rank.blocked) {
-    recorded = {{rank.blocked->module, rank.blocked->offset}};
+  if (const auto site = rank.call_site(); request.caller_only && site && !site->module.empty()) {
+    recorded = {{site->module, site->offset}};
   }
+  if (!rank.exit_frames.empty()) recorded = rank.exit_frames;
   if (rank.crash) recorded = rank.crash->frames;
   const Interrupt interrupt =
       request.may_interrupt ? Interrupt::freely : Interrupt::only_if_harmless;

@@ -17,10 +17,8 @@ class RankStacks {
 
   RankStacks(Channel& head, Workers& workers) : head_(head), workers_(workers) {}
 
-  // Each calls `then` when the rank may go on, whether or not it could be traced.
-  void trace(int rank, pid_t pid, Tracing scope, const Action& then);
-  void end_start_up_trace(
-      int rank, const Action& then = [] {});
+  // For --trace. Calls `then` when the rank may go on, whether or not it could be traced.
+  void trace(int rank, pid_t pid, const Action& then);
   // Gives a stack, or the reason that there is none.
   void take(const RankState& rank, Detail detail, Interrupt interrupt, const OnStack& on_stack);
   void send_to_head(const RankState& rank, const TakeStack& request);
@@ -28,9 +26,7 @@ class RankStacks {
  private:
   struct TracerWorker {
     Channel* channel;
-    Tracing scope;
     std::deque<OnStack> awaiting;
-    std::vector<Action> after_end;
   };
 
   void compute(const std::function<Stack()>& work, const OnStack& on_stack);

@@ -93,8 +93,6 @@ void StackSampler::end_round(size_t sampled) {
     RankState& rank = *subjects_[index].rank;
     // What was seen in an earlier round may no longer hold.
     if (index >= sampled && has_position_from(rank, Source::stack)) rank.position.reset();
-    // Past MPI_Init, or stuck in it, the rank is left free for a debugger.
-    if (!rank.in_init() || rank.held_for() >= kHeldAfter) stacks_.end_start_up_trace(rank.rank);
   }
 }
 

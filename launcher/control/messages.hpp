@@ -101,7 +101,7 @@ struct Acknowledged {};
 
 struct TakeStack {
   int rank = 0;
-  bool caller_only = false;    // of its blocked report, which takes no ptrace
+  bool caller_only = false;    // of the call that it is stuck in, which takes no ptrace
   bool may_interrupt = false;  // the job has failed, so a system call may be cut short
   MINIMPI_FIELDS(rank, caller_only, may_interrupt)
 };

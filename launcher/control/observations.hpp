@@ -8,6 +8,7 @@
 #include "launcher/control/exit.hpp"
 #include "launcher/control/policy.hpp"
 #include "launcher/control/process_facts.hpp"
+#include "launcher/control/wait_record.hpp"
 
 namespace minimpi {
 
@@ -133,6 +134,9 @@ struct RankState {
   std::optional<CallState> call;  // the latest
   uint32_t attention = 0;         // counts the times that it has served its links
   std::optional<Crash> crash;
+  std::vector<Frame> exit_frames;  // if it exited from inside MPI; with no names yet
+  std::optional<WaitRecord> wait;  // while it stands still, if the board has a ledger
+  bool unrecorded = false;         // it was meant to have a board, and has none
 
   // From a library that talks to the agent.
   bool is_mpi = false;          // the program has loaded such a library
@@ -163,7 +167,8 @@ struct RankState {
   MINIMPI_FIELDS(rank, phase, timeline, is_mpi, library, software, foreign_mpi, process, call,
                  waiting, attention, links, fallbacks, exec_failure, abort, crash, departed, exit,
                  blocked, position, progress, no_stack, looks, talks_to_agent, nodes_reached, pmi,
-                 at_barrier, nested_program, mpi, mpi_unread, descriptors)
+                 at_barrier, nested_program, mpi, mpi_unread, descriptors, exit_frames, wait,
+                 unrecorded)
 
   [[nodiscard]] bool uses_mpi() const { return is_mpi || mpi; }
   // Null if it is not known, or was seen too long ago.
@@ -176,6 +181,11 @@ struct RankState {
     return inside_init(phase) || (in_call() && position->call.starts_with("MPI_Init"));
   }
   [[nodiscard]] Seconds held_for() const { return in_call() ? position->held_for : 0; }
+  // Where a rank that stands still made its call.
+  [[nodiscard]] std::optional<CallSite> call_site() const {
+    if (blocked) return CallSite{blocked->module, blocked->offset};
+    return wait && !wait->threads.empty() ? std::optional(wait->threads[0].site) : std::nullopt;
+  }
   [[nodiscard]] bool ended() const {
     return exit || departed || abort || exec_failure || foreign_mpi;
   }

@@ -24,6 +24,16 @@ inline constexpr Seconds kHeldAfter = 1.7 * kLookEvery;
 // Long enough for attach to tell a rank that is held from one that is busy.
 inline constexpr Seconds kTimeToWatch = 2 * kLookEvery + kHeartbeat;
 
+// A recorded rank's ledger is read once it has stood still for this long.
+inline constexpr Seconds kCertainAfter = 0.9;
+// That a send or a collective is what holds a rank up is known only by elimination. That takes this
+// long, and as long again as its other messages would need at this rate, in bytes a second.
+inline constexpr Seconds kEliminatedAfter = 2.4;
+inline constexpr double kSlowestTransfer = 10e6;
+inline constexpr int64_t kBytesIfUnknown = 64 << 20;
+// A deadlock of some ranks is told only after this long, since the rest often follow.
+inline constexpr Seconds kPartialDeadlockAfter = 3.4;
+
 // Probes accuse nobody by themselves, so they start well before any warning.
 inline constexpr Seconds kSuspectLinkAfter = 1.5;
 inline constexpr Seconds kSuspectPipeAfter = 3;

@@ -25,7 +25,7 @@ std::vector<int> sample_of(const Snapshot& job, const std::set<int>& ranks) {
   for (const int rank : ranks) {
     const RankState& state = job.ranks[rank].state;
     const std::string place =
-        state.blocked ? std::to_string(state.blocked->offset) : whereabouts(state);
+        state.call_site() ? std::to_string(state.call_site()->offset) : whereabouts(state);
     turns.emplace_back(seen_at[place + state.process.state]++, rank);
   }
   std::ranges::sort(turns);
@@ -63,6 +63,7 @@ std::vector<int> stacks_of_everyone(const Snapshot& job) {
 
 std::vector<int> stacks_for_warnings(const Snapshot& job, const std::vector<Finding>& findings) {
   std::set<int> ranks;
+  for (const auto& [rank, stuck] : waits_in(job).stuck) ranks.insert(rank);
   for (const Finding& finding : findings) {
     if (finding.severity != Severity::warning || !wants_stacks(job, finding)) continue;
     ranks.insert(finding.ranks.begin(), finding.ranks.end());
@@ -78,7 +79,7 @@ std::vector<int> stacks_for_warnings(const Snapshot& job, const std::vector<Find
 }
 
 std::vector<int> stacks_for_errors(const Snapshot& job, const std::vector<Finding>& findings) {
-  if (deadlock_is_proven(job)) return stacks_of_everyone(job);
+  if (waits_in(job).total) return stacks_of_everyone(job);
   std::set<int> ranks;
   for (const Finding& finding : findings) {
     if (finding.severity != Severity::error) continue;
@@ -93,7 +94,7 @@ std::vector<int> stacks_for_errors(const Snapshot& job, const std::vector<Findin
   std::erase_if(ranks, [&](int rank) {
     const RankRecord& record = job.ranks[rank];
     if (record.state.crash) return record.stack && record.stack->signal != 0;  // --trace has it
-    return !is_alive(record.state);
+    return !is_alive(record.state) && record.state.exit_frames.empty();
   });
   return sample_of(job, ranks);
 }

@@ -5,6 +5,7 @@
 #include "launcher/diagnosis/partial_agreement.hpp"
 #include "launcher/diagnosis/paths.hpp"
 #include "launcher/diagnosis/progress.hpp"
+#include "launcher/diagnosis/waits.hpp"
 
 namespace minimpi {
 namespace {
@@ -47,6 +48,7 @@ class PathFinder {
     if (needs_inventories(job_)) {
       add_tcp_endpoints();
       if (paths_.empty() && held_on_unknown_paths(job_)) add_open_devices();
+      if (paths_.empty()) add_unreceived_messages();
     }
     std::vector<AwaitedPath> paths;
     for (auto& [endpoints, path] : paths_) paths.push_back(std::move(path));
@@ -160,6 +162,16 @@ class PathFinder {
     }
   }
 
+  // The ledger shows the pair, but not which network the library uses between them.
+  void add_unreceived_messages() {
+    for (const NodePair& pair : waits_in(job_).awaited_paths) {
+      add({.caller = pair.first,
+           .answerer = pair.second,
+           .inferred = true,
+           .has_worked = have_exchanged_data(job_, pair)});
+    }
+  }
+
   const Snapshot& job_;
   std::map<std::tuple<int, int, std::string>, AwaitedPath> paths_;
 };
@@ -174,7 +186,8 @@ bool needs_inventories(const Snapshot& job) {
            how_it_gave_up(rank) == AbortCause::over_pmi;
   };
   return job.nodes.size() > 1 &&
-         (held_on_unknown_paths(job) || std::ranges::any_of(job.ranks, hints_at_the_network));
+         (held_on_unknown_paths(job) || std::ranges::any_of(job.ranks, hints_at_the_network) ||
+          !waits_in(job).awaited_paths.empty());
 }
 
 bool is_given_up(const Snapshot& job, const PendingLink& link) {

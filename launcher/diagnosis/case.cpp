@@ -6,7 +6,6 @@
 #include "launcher/diagnosis/complaints.hpp"
 #include "launcher/diagnosis/describe.hpp"
 #include "launcher/diagnosis/partial_agreement.hpp"
-#include "launcher/diagnosis/waits.hpp"
 
 namespace minimpi {
 namespace {
@@ -90,7 +89,8 @@ Case::Case(const Snapshot& snapshot)
     : job(snapshot),
       paths_(paths_of(job)),
       faults_(faults_that_matter(job, paths_)),
-      deadlocked_(deadlock_is_proven(job)) {
+      waits_(waits_in(job)),
+      deadlocked_(!waits_.stuck.empty()) {
   const bool agreed = job.agreement && job.agreement->obstacle == Obstacle::none;
   if (job.mode == Mode::doctor ||
       (job.agreement ? !agreed : job.stopping && job.any_rank(&RankState::talks_to_agent))) {

@@ -10,6 +10,7 @@
 #include "common/text.hpp"
 #include "launcher/control/policy.hpp"
 #include "launcher/diagnosis/paths.hpp"
+#include "launcher/diagnosis/waits.hpp"
 
 namespace minimpi {
 
@@ -55,8 +56,10 @@ class Case {
 
   // Some finding already says where every rank is.
   [[nodiscard]] bool has_shown_everyone() const;
-  // And nothing has explained it yet.
+  // Some ranks are, and nothing has explained it yet.
   [[nodiscard]] bool deadlocked() const { return deadlocked_ && !has_error_; }
+  void explain_deadlock() { deadlocked_ = false; }
+  [[nodiscard]] const Waits& waits() const { return waits_; }
   [[nodiscard]] bool has_error() const { return has_error_; }
   // Some warning already says what holds the ranks up.
   [[nodiscard]] bool has_explained_a_wait() const;
@@ -98,6 +101,7 @@ class Case {
   std::set<const Fault*> explained_faults_;
   std::set<int> explained_nodes_;
   std::set<int> explained_ranks_;
+  Waits waits_;
   bool has_error_ = false;
   bool deadlocked_ = false;
 };

@@ -89,6 +89,7 @@ constexpr Entry kRules[] = {
     {"ranks-missing", rules::ranks_missing},
     {"ranks-unnumbered", rules::ranks_unnumbered},
     {"status", rules::where_ranks_are},
+    {"not-recorded", rules::not_recorded},
     {"library-swapped", rules::library_swapped},
     {"build-mismatch", rules::build_mismatch},
     {"same-machine", rules::same_machine},

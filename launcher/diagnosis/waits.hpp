@@ -1,19 +1,45 @@
-// Who waits for whom, once nobody can move.
+// Who waits for whom, and which ranks can never move again.
+//
+// The ranks' records need not be of one moment. Each says what the rank had sent and received when
+// it stood still. The first rank of a deadlocked set to move after its record would have needed a
+// message that its sender had counted and it had not, and there is none.
 #pragma once
+
+#include <map>
+#include <set>
 
 #include "launcher/diagnosis/snapshot.hpp"
 
 namespace minimpi {
 
-// Every rank has reported a blocked report, and every packet that was sent has been received.
-//
-// The reports need not be of one moment. Only a packet can wake a rank, so the first to wake after
-// its report would have needed one that its sender had counted and it had not.
-bool deadlock_is_proven(const Snapshot& job);
+struct StuckRank {
+  bool finalizing = false;
+  CallState call;  // with the peer and tag of the operation that holds it up
+  CallSite site;
+  std::vector<int> awaited;  // stuck ranks; none if it would take a message from anyone
+  std::vector<WaitingMessage> unreceived;
+  std::optional<int> communicator_size;  // if the recorder numbered the communicator
+};
 
-// Nothing for a rank that is in MPI_Finalize, or would take a message from anyone.
-std::optional<int> awaited_rank(const Snapshot& job, int rank);
-// Each in the order of waiting, from its lowest rank.
-std::vector<std::vector<int>> cycles_of_waiting(const Snapshot& job);
+// Members that entered different calls as the same collective of one communicator.
+struct CollectiveMismatch {
+  uint64_t number = 0;
+  std::vector<std::pair<EnteredCollective, std::vector<int>>> callers;  // the most first
+};
+
+struct Waits {
+  // Empty unless one of them still has work to do, so that it is a deadlock.
+  std::map<int, StuckRank> stuck;
+  bool total = false;  // every rank is stuck
+  std::optional<CollectiveMismatch> mismatch;
+  // Both ends stand still, and a message between them is sent and not received. Only a probe tells
+  // a dead path from a program that relies on buffering.
+  std::set<NodePair> awaited_paths;
+
+  // Each in the order of waiting, from its lowest rank.
+  [[nodiscard]] std::vector<std::vector<int>> cycles() const;
+};
+
+Waits waits_in(const Snapshot& job);
 
 }  // namespace minimpi

@@ -86,12 +86,12 @@ void Supervisor::carry_out(const Actions& actions) {
 }
 
 void Supervisor::order_stacks(const std::vector<int>& ranks) {
-  const bool deadlocked = !ranks.empty() && deadlock_is_proven(snapshot);
+  const Waits waits = ranks.empty() ? Waits{} : waits_in(snapshot);
   for (const int rank : ranks) {
     tracker.on_stack_ordered(rank);
-    cluster.send(
-        snapshot.ranks[rank].node,
-        TakeStack{.rank = rank, .caller_only = deadlocked, .may_interrupt = snapshot.stopping});
+    cluster.send(snapshot.ranks[rank].node, TakeStack{.rank = rank,
+                                                      .caller_only = waits.stuck.contains(rank),
+                                                      .may_interrupt = snapshot.stopping});
   }
 }
 

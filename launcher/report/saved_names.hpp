@@ -29,7 +29,7 @@ MINIMPI_SAVED_AS(Settings,
                  "transport, device, port, gid_index, mtu, pkey, connect, interface, "
                  "first_tcp_port, last_tcp_port, single_copy, bind_to, ssh, interactive_login, "
                  "init_timeout, timeout, kill_delay, verbose, launcher, stage, synchronous_sends, "
-                 "link_timeout, init_timeout_given")
+                 "link_timeout, init_timeout_given, record")
 MINIMPI_SAVED_AS(TransportChoice, "automatic, verbs, tcp")
 MINIMPI_SAVED_AS(ConnectMethod, "automatic, address, cm")
 MINIMPI_SAVED_AS(Binding, "automatic, none, hwthread, core, numa, socket")
@@ -67,7 +67,7 @@ MINIMPI_SAVED_AS(
     "rank, phase, timeline, is_mpi, library, software, foreign_mpi, process, call, waiting, "
     "attention, links, detours, exec_failure, abort, crash, departed, exit, standstill, position, "
     "progress, no_stack, looks, talks_to_agent, nodes_reached, pmi, at_barrier, nested_program, "
-    "mpi, mpi_unread, descriptors")
+    "mpi, mpi_unread, descriptors, exit_frames, wait, unrecorded")
 MINIMPI_SAVED_AS(
     Phase,
     "login, agent, exec, load, reach_init, init, open_devices, exchange, connect, verify, "
@@ -94,8 +94,20 @@ MINIMPI_SAVED_AS(
 MINIMPI_SAVED_AS(SavedLook, "call, held_for, no_stack, descriptors")
 MINIMPI_SAVED_AS(Descriptors, "stuck, listening, device_nodes")
 MINIMPI_SAVED_AS(StuckConnection, "address, port, established, retries")
-MINIMPI_SAVED_AS(BlockedReport, "balance, module, offset, unreceived")
-MINIMPI_SAVED_AS(WaitingMessage, "sender, tag, bytes, collective")
+MINIMPI_SAVED_AS(BlockedReport, "balance, module, offset, unreceived, awaited, packets")
+MINIMPI_SAVED_AS(PacketCount, "peer, sent, received")
+MINIMPI_SAVED_AS(WaitingMessage, "sender, tag, bytes, collective, in_ledger")
+MINIMPI_SAVED_AS(
+    WaitRecord,
+    "held_for, threads, closed, incomplete, free_threads, posted, ledger, communicators")
+MINIMPI_SAVED_AS(ThreadWait, "name, site, operations, any, untracked")
+MINIMPI_SAVED_AS(CallSite, "module, offset")
+MINIMPI_SAVED_AS(PendingOperation, "name, kind, communicator, peer, tag, bytes, root, number")
+MINIMPI_SAVED_AS(OperationKind, "send, receive, collective")
+MINIMPI_SAVED_AS(LedgerAccount, "peer, lane, sent, received, sent_keys, received_keys")
+MINIMPI_SAVED_AS(CommunicatorRecord, "id, members, collectives, latest")
+MINIMPI_SAVED_AS(MemberRun, "first, stride, count")
+MINIMPI_SAVED_AS(EnteredCollective, "name, root")
 MINIMPI_SAVED_AS(
     Stack, "frames, innermost_module, compiler, signal, failure, call, frames_in_call, fingerprint")
 MINIMPI_SAVED_AS(Agreement, "routes, obstacle, lacking")

@@ -35,6 +35,15 @@ void LoaderVariables::add_preloads(const std::vector<std::filesystem::path>& fil
   }
 }
 
+void LoaderVariables::add_recorder() {
+  const std::filesystem::path file = library_directory() / kRecorderFile;
+  if (access(file.c_str(), R_OK) != 0 || contains(preload, file.filename().native())) return;
+  // AddressSanitizer ends a program if anything is loaded before it.
+  const std::string given = variable_or_empty("ASAN_OPTIONS");
+  sanitizer_options = "verify_asan_link_order=0" + (given.empty() ? "" : ":" + given);
+  add_preloads({file});
+}
+
 void LoaderVariables::search_first(const std::filesystem::path& directory) {
   if (split_once(library_path, ':').first == directory.native()) return;
   library_path = directory.native() + (library_path.empty() ? "" : ":") + library_path;
@@ -44,6 +53,7 @@ std::vector<std::string> LoaderVariables::assignments() const {
   std::vector<std::string> all;
   if (!preload.empty()) all.push_back("LD_PRELOAD=" + preload);
   if (!library_path.empty()) all.push_back("LD_LIBRARY_PATH=" + library_path);
+  if (!sanitizer_options.empty()) all.push_back("ASAN_OPTIONS=" + sanitizer_options);
   return all;
 }
 

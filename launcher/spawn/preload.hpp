@@ -1,4 +1,4 @@
-// Giving a program another MPI library than the one that it was linked to.
+// Giving a program the recorder, or another MPI library than the one that it was linked to.
 #pragma once
 
 #include <filesystem>
@@ -9,6 +9,7 @@ namespace minimpi {
 
 inline constexpr std::string_view kOurLibrary = "libminimpi.so.1";
 inline constexpr std::string_view kWitnessFile = "minimpi/minimpi-witness.so";
+inline constexpr std::string_view kRecorderFile = "minimpi/minimpi-recorder.so";
 
 // What to preload so that `library`, ours or one with MPICH's ABI, is the only MPI in a process.
 std::vector<std::filesystem::path> files_to_swap_in(const std::string& library);
@@ -17,10 +18,13 @@ std::vector<std::filesystem::path> files_to_swap_in(const std::string& library);
 struct LoaderVariables {
   std::string preload;
   std::string library_path;
+  std::string sanitizer_options;  // empty if they need no change
 
   static LoaderVariables of_this_process();
   // After whatever is preloaded already, since a profiler must come before the MPI that it wraps.
   void add_preloads(const std::vector<std::filesystem::path>& files);
+  // Unless this installation lacks it.
+  void add_recorder();
   void search_first(const std::filesystem::path& directory);
   // As NAME=VALUE.
   [[nodiscard]] std::vector<std::string> assignments() const;

@@ -3,6 +3,7 @@
 #include <cxxabi.h>
 #include <dwarf.h>
 
+#include <filesystem>
 #include <map>
 
 #include "common/text.hpp"
@@ -71,6 +72,11 @@ void add_frame(Stack& stack, Dwfl_Module* module, Dwarf_Addr address, Detail det
   frame.offset = address - bias;
   frame.function = function_name(dwfl_module_addrname(module, address));
   note_mpi_call(stack);
+  if (base_name(frame.module) == "minimpi-recorder.so") {
+    stack.frames.pop_back();
+    stack.frames_in_call = std::min(stack.frames_in_call, static_cast<int>(stack.frames.size()));
+    return;
+  }
   if (detail == Detail::functions) return;
   // The C library is where abort() and memcpy() are, but seldom where the fault is; and its debug
   // information takes longer to load than all the rest.
@@ -94,8 +100,9 @@ Stack name_frames(const std::vector<Frame>& recorded) {
     auto& [session, module] = files[frame.module];
     if (!session) {
       session = begin_dwfl();
-      module =
-          dwfl_report_elf(session.get(), frame.module.c_str(), frame.module.c_str(), -1, 0, true);
+      std::error_code missing;
+      const std::filesystem::path file = std::filesystem::weakly_canonical(frame.module, missing);
+      module = dwfl_report_elf(session.get(), file.c_str(), file.c_str(), -1, 0, true);
       dwfl_report_end(session.get(), nullptr, nullptr);
     }
     add_frame(stack, module, frame.offset, Detail::lines);

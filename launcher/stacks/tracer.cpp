@@ -16,9 +16,10 @@ namespace {
 constexpr int kMostCrashes = 8;
 
 // Patient, because permission may be on its way, or an earlier tracer on its way out.
-std::optional<Failure> seize(pid_t pid, long options, int retries = 20) {
+std::optional<Failure> seize(pid_t pid, long options) {
+  constexpr int kRetries = 20;
   for (int attempt = 0; ptrace(PTRACE_SEIZE, pid, nullptr, options) != 0; ++attempt) {
-    if (errno != EPERM || attempt == retries) return Failure{"ptrace", errno};
+    if (errno != EPERM || attempt == kRetries) return Failure{"ptrace", errno};
     usleep(10'000);
   }
   return std::nullopt;
@@ -57,21 +58,17 @@ class Tracer {
  public:
   explicit Tracer(Channel& agent) : agent_(agent) {}
 
-  void run(pid_t pid, Tracing scope) {
+  void run(pid_t pid) {
     sigset_t children;
     sigemptyset(&children);
     sigaddset(&children, SIGCHLD);
     sigprocmask(SIG_BLOCK, &children, nullptr);
     const Fd news(checked(signalfd(-1, &children, SFD_NONBLOCK), "signalfd"));
     constexpr long kOffspring = PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE;
-    send({true,
-          {.failure = scope == Tracing::family ? seize(pid, PTRACE_O_TRACEEXIT | kOffspring)
-                                               : seize(pid, PTRACE_O_TRACEEXIT, 0)}});
+    send({true, {.failure = seize(pid, PTRACE_O_TRACEEXIT | kOffspring)}});
     while (serve_stops() && agent_.fill()) {
       while (const auto message = agent_.next<std::string>()) {
-        const auto request = decode<std::optional<StackRequest>>(*message);
-        if (!request) return;
-        answer(*request);
+        answer(decode<StackRequest>(*message));
       }
       std::array<pollfd, 2> sources{{{news.get(), POLLIN}, {agent_.input(), POLLIN}}};
       poll(sources.data(), sources.size(), -1);
@@ -147,6 +144,6 @@ Stack take_stack(pid_t pid, Detail detail, Interrupt interrupt) {
   return unwinder.name(detail);
 }
 
-void trace(pid_t pid, Tracing scope, Channel& agent) { Tracer(agent).run(pid, scope); }
+void trace(pid_t pid, Channel& agent) { Tracer(agent).run(pid); }
 
 }  // namespace minimpi

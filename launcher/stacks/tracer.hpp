@@ -29,12 +29,9 @@ struct TracedStack {
   MINIMPI_FIELDS(requested, stack)
 };
 
-// family, for --trace, is a process and all that it starts. start_up is its main thread alone.
-enum class Tracing { family, start_up };
-
-// Sends the stack of whatever is about to crash or exits inside MPI, and answers requests, until
-// the tracees end or an empty request comes. A first, empty answer means that tracing has begun or
-// has been denied.
-void trace(pid_t pid, Tracing scope, Channel& agent);
+// For --trace, of a process and all that it starts. Sends the stack of whatever is about to crash
+// or exits inside MPI, and answers requests, until the tracees end. A first, empty answer means
+// that tracing has begun or has been denied.
+void trace(pid_t pid, Channel& agent);
 
 }  // namespace minimpi

@@ -60,8 +60,8 @@ class Call {
   [[gnu::always_inline]] void announce(World& world, const Communicator& communicator,
                                        Direction direction, int peer, int tag,
                                        int64_t bytes = CallRecord::kNone) const {
-    world.slot.call.store({name_.text, peer, tag, communicator.id, bytes, direction,
-                           CallRecord::kNone, reinterpret_cast<uint64_t>(caller_)});
+    world.board.announce({name_.text, peer, tag, communicator.id, bytes, direction,
+                          CallRecord::kNone, reinterpret_cast<uint64_t>(caller_)});
   }
 
  private:

@@ -15,7 +15,7 @@ inline Team team_for(const Call& call, CollectiveKind kind, MPI_Comm comm,
     check_member(communicator, *root, "root", MPI_ERR_ROOT);
     record.root = communicator.in_world(*root);
   }
-  return {world.engine, world.slot, communicator.members, communicator.leaders, communicator.rank,
+  return {world.engine, world.board, communicator.members, communicator.leaders, communicator.rank,
           kind,         record};
 }
 

@@ -156,7 +156,7 @@ MINIMPI_DEFINE(Comm_create_group)(MPI_Comm comm, MPI_Group group, int tag, MPI_C
     const int place = own_place_in(world.group(group));
     *newcomm = place == std::ssize(members) ? MPI_COMM_NULL
                                             : split_off({world.engine,
-                                                         world.slot,
+                                                         world.board,
                                                          members,
                                                          {},
                                                          place,

@@ -31,7 +31,7 @@ MINIMPI_DEFINE(Finalize)() {
     for (const MPI_Comm comm : {MPI_COMM_SELF, MPI_COMM_WORLD}) {
       world.communicator(comm).attributes.clear(comm);
     }
-    world.slot.call.store(call.record(world.communicator(MPI_COMM_WORLD)));
+    world.board.announce(call.record(world.communicator(MPI_COMM_WORLD)));
     World::finalize();
   });
 }

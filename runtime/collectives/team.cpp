@@ -16,17 +16,17 @@ int size_error(size_t room, size_t sent) { return sent > room ? MPI_ERR_TRUNCATE
 
 }  // namespace
 
-Team::Team(Engine& engine, BoardSlot& slot, std::span<const Member> members,
+Team::Team(Engine& engine, Board& board, std::span<const Member> members,
            std::span<const int> leaders, int rank, CollectiveKind kind, const CallRecord& call)
     : engine_(engine),
-      slot_(slot),
+      board_(board),
       members_(members),
       leaders_(leaders),
       size_(static_cast<int>(members.size())),
       rank_(rank),
       tag_(static_cast<int>(kind)),
       call_(call) {
-  slot_.call.store(call_);
+  board_.announce(call_);
 }
 
 Team::Tiers Team::tiers(int root) const {
@@ -126,7 +126,8 @@ Bytes Team::shm_barrier(const std::function<void(MutableBytes result)>& conclude
 
 void Team::await_release(int missing) {
   if (missing != kNobody) call_.peer = member(missing).in_world;
-  slot_.call.store(call_);
+  call_.direction = Direction::none;  // no message of that rank's would end this wait
+  board_.announce(call_);
   engine_.progress().wait_until([&] { return !engine_.node().barrier().waiting(); });
 }
 
@@ -161,7 +162,7 @@ void Team::await(const Request& request, Direction direction, int other) {
   call_.peer = member(other).in_world;
   call_.bytes = std::ssize(request.buffer);
   call_.direction = direction;
-  slot_.call.store(call_);
+  board_.announce(call_);
   engine_.wait(request);
 }
 

@@ -18,8 +18,8 @@ class Team {
 
   // Puts `call` on the board, and adds to it whichever message it then waits for.
   // `leaders` is Communicator::leaders, or empty to take no notice of nodes.
-  Team(Engine& engine, BoardSlot& slot, std::span<const Member> members,
-       std::span<const int> leaders, int rank, CollectiveKind kind, const CallRecord& call);
+  Team(Engine& engine, Board& board, std::span<const Member> members, std::span<const int> leaders,
+       int rank, CollectiveKind kind, const CallRecord& call);
 
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return size_; }
@@ -87,7 +87,7 @@ class Team {
   int find_entry(Test test) const;
 
   Engine& engine_;
-  BoardSlot& slot_;
+  Board& board_;
   std::span<const Member> members_;
   std::span<const int> leaders_;
   // Which of the members take part: a run from the first, or those picked, but for one stand-in.

@@ -9,6 +9,7 @@ namespace minimpi {
 namespace {
 
 constexpr size_t kMostUnreceivedShown = 3;
+constexpr size_t kMostPeersCounted = 256;
 
 uint64_t weight_of_link(int from, int to) {
   return odd_hash(static_cast<uint64_t>(from) << 32 | static_cast<uint32_t>(to));
@@ -53,12 +54,18 @@ std::vector<WaitingMessage> likeliest_of(const Unexpected* first, const CallReco
 std::optional<BlockedReport> Engine::blocked_report() const {
   BlockedReport blocked{.balance = local_.barrier().balance() *
                                    weight_of_link(-1, job_.node_of_rank[job_.rank])};
+  std::vector<PacketCount> packets;
   for (const Peer& other : peers_) {
     if (other.has_work()) return std::nullopt;
     blocked.balance += other.packets_sent() * weight_of_link(job_.rank, other.rank()) -
                        other.packets_received() * weight_of_link(other.rank(), job_.rank);
+    if (other.packets_sent() + other.packets_received() > 0) {
+      packets.push_back({other.rank(), other.packets_sent(), other.packets_received()});
+    }
   }
-  const CallRecord call = bootstrap_.slot().call.load().value_or(CallRecord{});
+  if (packets.size() <= kMostPeersCounted) blocked.packets = std::move(packets);
+  const CallRecord call = bootstrap_.board().call().value_or(CallRecord{});
+  if (call.direction != Direction::none && call.peer >= 0) blocked.awaited = call.peer;
   locate_caller(call.caller, blocked);
   blocked.unreceived = likeliest_of(matcher_.earliest_message(), call);
   return blocked;

@@ -35,7 +35,7 @@ void Progress::poll_politely() {
 // The slow path: the launcher's messages and the network's timers. Returns how soon it is wanted
 // again.
 Seconds Progress::attend() {
-  slot_.attention.fetch_add(1, std::memory_order_relaxed);
+  board_.attend();
   while (auto message = bootstrap_.receive()) {
     std::visit(Overloaded{[&](FenceRelease& release) { release_ = std::move(release.bytes); },
                           [&](OobMessage& oob) { network_->receive_oob(oob.from, oob.bytes); }},
@@ -51,7 +51,7 @@ Seconds Progress::report_blocked(IdlePeriod& idle) {
   const Seconds time = now();
   if (idle.since == 0) idle.since = time;
   if (time < idle.since + kReportBlockedAfter) return idle.since + kReportBlockedAfter - time;
-  const auto blocked = slot_.phase >= Phase::ready ? describe_blocked_() : std::nullopt;
+  const auto blocked = board_.phase() >= Phase::ready ? describe_blocked_() : std::nullopt;
   if (!blocked) return kForever;
   const std::pair news(idle.since, blocked->balance);
   if (std::exchange(reported_, news) != news) bootstrap_.send(*blocked);
@@ -79,9 +79,9 @@ void Progress::sleep(IdlePeriod& idle) {
 
 std::string Progress::fence(Fence fence, std::string contribution) {
   bootstrap_.send(FenceEntry{fence, std::move(contribution)});
-  slot_.waiting = true;
+  board_.set_waiting(true);
   for (IdlePeriod idle; !release_;) sleep(idle);
-  slot_.waiting = false;
+  board_.set_waiting(false);
   return std::exchange(release_, std::nullopt).value_or("");
 }
 

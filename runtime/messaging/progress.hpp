@@ -16,7 +16,7 @@ class Progress {
 
   Progress(Bootstrap& bootstrap, ShmTransport& local, DescribeBlocked describe)
       : bootstrap_(bootstrap),
-        slot_(bootstrap.slot()),
+        board_(bootstrap.board()),
         local_(local),
         describe_blocked_(std::move(describe)),
         wait_policy_(bootstrap.membership().neighbours().size()) {}
@@ -40,7 +40,7 @@ class Progress {
   template <class Condition>
   void wait_until(Condition done) {
     if (done()) return;
-    slot_.waiting.store(true, std::memory_order_relaxed);
+    board_.set_waiting(true);
     IdlePeriod idle;
     do {
       if (poll()) {
@@ -49,7 +49,7 @@ class Progress {
         sleep(idle);
       }
     } while (!done());
-    slot_.waiting.store(false, std::memory_order_relaxed);
+    board_.set_waiting(false);
   }
 
   // Gives our part to a fence of the whole job, and serves the links until it is released.
@@ -63,7 +63,7 @@ class Progress {
   Seconds report_blocked(IdlePeriod& idle);
 
   Bootstrap& bootstrap_;
-  BoardSlot& slot_;
+  Board& board_;
   ShmTransport& local_;
   DescribeBlocked describe_blocked_;
   WaitPolicy wait_policy_;

@@ -62,16 +62,14 @@ class AgentLink final : public Bootstrap {
     }
     static_cast<Roster&>(job_) = await_roster();
 
-    const std::vector<int> neighbours = job_.neighbours();
-    board_ = std::make_unique<Board>(files[0], neighbours.size());
-    slot_ = &board_->slot(std::ranges::find(neighbours, job_.rank) - neighbours.begin());
+    board_ = &Board::create(std::move(files[0]));
     rings_ = std::move(files[1]);
     // Under Yama, this lets the agent take our stack and the node's other ranks read our messages.
     prctl(PR_SET_PTRACER, peer_process(channel_.input()));
   }
 
   [[nodiscard]] const Membership& membership() const override { return job_; }
-  [[nodiscard]] BoardSlot& slot() override { return *slot_; }
+  [[nodiscard]] Board& board() override { return *board_; }
   [[nodiscard]] const Fd& rings() const override { return rings_; }
   [[nodiscard]] int descriptor() const override { return channel_.input(); }
 
@@ -104,8 +102,7 @@ class AgentLink final : public Bootstrap {
 
   Channel channel_;
   Membership job_;
-  std::unique_ptr<Board> board_;
-  BoardSlot* slot_ = nullptr;
+  Board* board_ = nullptr;
   Fd rings_;
 };
 

@@ -38,14 +38,14 @@ std::optional<Finding> Deadlines::check(bool at_barrier) {
         .fix = "for the cause: " + doctor_command({hosts_.at(job_.node_of_rank.at(job_.rank)),
                                                    hosts_.at(job_.node_of_rank.at(peer))})};
   }
-  if (slot_.phase >= Phase::ready) return std::nullopt;
+  if (board_.phase() >= Phase::ready) return std::nullopt;
 
   const Seconds stalled = time - progress_at_;
-  const int turn = at_barrier      ? (job_.rank == 0   ? 2
-                                      : job_.rank == 1 ? 3
-                                                       : 4)
-                   : slot_.waiting ? 1
-                                   : 0;
+  const int turn = at_barrier         ? (job_.rank == 0   ? 2
+                                         : job_.rank == 1 ? 3
+                                                          : 4)
+                   : board_.waiting() ? 1
+                                      : 0;
   const Seconds limit = job_.settings.init_timeout;
   if (limit > 0 && stalled >= limit + turn * kDeferTo) {
     return stall(Severity::error, at_barrier, stalled);
@@ -63,14 +63,14 @@ std::string Deadlines::name(int rank) const {
 
 Finding Deadlines::stall(Severity severity, bool at_barrier, Seconds seconds) const {
   Finding finding{.code = "start-up-stalled", .severity = severity, .evidence = attempts()};
-  const int peer = slot_.call.load().value_or(CallRecord{}).peer;
-  const std::string_view doing = info(slot_.phase).doing;
+  const int peer = board_.call().value_or(CallRecord{}).peer;
+  const std::string_view doing = info(board_.phase()).doing;
   if (at_barrier) {
     finding.summary = fmt::format("{} has waited {:.0f} s for the other ranks, {}", name(job_.rank),
                                   seconds, doing);
     finding.evidence.emplace_back(
         "it is at the launcher's barrier, which does not say who is absent");
-  } else if (slot_.waiting && peer >= 0) {
+  } else if (board_.waiting() && peer >= 0) {
     finding.summary = fmt::format("{} has waited {:.0f} s for {}, {}", name(job_.rank), seconds,
                                   name(peer), doing);
   } else {

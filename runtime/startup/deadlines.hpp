@@ -11,15 +11,15 @@ namespace minimpi {
 
 class Deadlines {
  public:
-  Deadlines(const Membership& job, const BoardSlot& slot, const std::vector<std::string>& hosts)
-      : job_(job), slot_(slot), hosts_(hosts) {}
+  Deadlines(const Membership& job, const Board& board, const std::vector<std::string>& hosts)
+      : job_(job), board_(board), hosts_(hosts) {}
 
   void on_progress() { progress_at_ = clock_.read(); }
   void note(const LinkReport& report, bool of_side_channel);
   // Prints a warning when one is due, and returns the finding that ends the job when that is.
   std::optional<Finding> check(bool at_barrier);
   // There is no deadline to keep.
-  [[nodiscard]] bool idle() const { return slot_.phase >= Phase::ready && links_.empty(); }
+  [[nodiscard]] bool idle() const { return board_.phase() >= Phase::ready && links_.empty(); }
 
  private:
   struct Trouble {
@@ -32,7 +32,7 @@ class Deadlines {
   [[nodiscard]] std::vector<std::string> attempts() const;
 
   const Membership& job_;
-  const BoardSlot& slot_;
+  const Board& board_;
   const std::vector<std::string>& hosts_;  // by node, once they are known
   AwakeClock clock_;
   Seconds progress_at_ = 0;

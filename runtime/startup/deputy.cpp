@@ -36,8 +36,8 @@ Finding finding_of(const Abort& abort, int rank) {
 
 }  // namespace
 
-Deputy::Deputy(const PmiPlace& place, const BoardSlot& slot, Fd rank)
-    : slot_(slot),
+Deputy::Deputy(const PmiPlace& place, const Board& board, Fd rank)
+    : board_(board),
       rank_(std::move(rank)),
       job_{{settings_from_environment()}, place.rank},
       pmi_(place.socket, place.rank, place.size, [this](int fd) { await(fd, true); }) {}

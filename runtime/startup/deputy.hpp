@@ -22,7 +22,7 @@ class Deputy {
  public:
   // `rank` is the socket on which it says what an agent would: first the node's rings and
   // the Assembly, and then ToRank messages.
-  Deputy(const PmiPlace& place, const BoardSlot& slot, Fd rank);
+  Deputy(const PmiPlace& place, const Board& board, Fd rank);
   // Returns after MPI_Finalize. Ends the process if the job cannot go on.
   void run();
 
@@ -38,7 +38,7 @@ class Deputy {
   void hear_rank();
   [[noreturn]] void give_up(const Finding& finding, int status = kFaultStatus);
 
-  const BoardSlot& slot_;
+  const Board& board_;
   Channel rank_;
   Membership job_;
   Assembly assembly_;
@@ -46,7 +46,7 @@ class Deputy {
   Plans plans_;
   std::vector<Ports> ports_;  // by rank
   PmiClient pmi_;
-  Deadlines deadlines_{job_, slot_, hosts_};
+  Deadlines deadlines_{job_, board_, hosts_};
   std::optional<SideChannel> side_channel_;
   std::optional<FenceEntry> contribution_;
 };

@@ -5,7 +5,6 @@
 
 #include "common/text.hpp"
 #include "runtime/bootstrap.hpp"
-#include "runtime/startup/crash.hpp"
 
 namespace minimpi {
 namespace {
@@ -32,8 +31,8 @@ Bootstrap& bootstrap() {
     if (current == nullptr) return *(current = stand_alone().release());
   } else {
     current = connect_to_agent(agent).release();
-    current->slot().enter(Phase::reach_init);
-    record_crashes_in(current->slot());
+    current->board().enter(Phase::reach_init);
+    current->board().catch_crashes();
   }
   // Standard output is a pipe, whose buffer would take a rank's last words to the grave.
   setvbuf(stdout, nullptr, _IOLBF, 0);

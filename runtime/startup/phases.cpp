@@ -40,9 +40,9 @@ struct StartUp {
     const auto plan = decode<Plan>(engine.progress().fence(Fence::survey, inventory));
     engine.progress().set_oversubscribed(plan.oversubscribed);
     if (plan.route.network == NetworkKind::none) return;
-    bootstrap.slot().enter(Phase::open_devices);
+    bootstrap.board().enter(Phase::open_devices);
     const uint16_t port = engine.open_network(plan.route, libraries);
-    bootstrap.slot().enter(Phase::exchange);
+    bootstrap.board().enter(Phase::exchange);
     engine.learn(decode<Directory>(engine.progress().fence(Fence::addresses, encode(port))));
   }
 
@@ -70,7 +70,7 @@ struct StartUp {
       engine.send(sends[i], pattern, partners[i], {kStartUpContext, job.rank, 0});
     }
     for (size_t i = 0; i < partners.size(); ++i) {
-      bootstrap.slot().call.store({.name = {"Init"}, .peer = partners[i]});
+      bootstrap.board().announce({.name = {"Init"}, .peer = partners[i]});
       engine.wait(receives[i]);
       engine.wait(sends[i]);
       if (answers[i] != pattern) {
@@ -78,7 +78,7 @@ struct StartUp {
              fmt::format("{} bytes from rank {} arrived changed", size, partners[i]));
       }
     }
-    bootstrap.slot().call.store({.name = {"Init"}});
+    bootstrap.board().announce({.name = {"Init"}});
   }
 };
 
@@ -94,17 +94,18 @@ constexpr std::pair<Phase, void (StartUp::*)()> kSteps[] = {
 void start_up(Bootstrap& bootstrap, Engine& engine) {
   StartUp state{bootstrap, engine};
   for (const auto& [phase, step] : kSteps) {
-    bootstrap.slot().enter(phase);
+    bootstrap.board().enter(phase);
     (state.*step)();
   }
-  bootstrap.slot().enter(Phase::ready);
+  bootstrap.board().identify(bootstrap.membership().rank, bootstrap.membership().size());
+  bootstrap.board().enter(Phase::ready);
 }
 
 // No link closes until every rank is here, so nothing in flight is lost.
 void shut_down(Bootstrap& bootstrap, Engine& engine) {
-  bootstrap.slot().enter(Phase::finalize);
+  bootstrap.board().enter(Phase::finalize);
   engine.progress().fence(Fence::finalize, encode(engine.collective_messages_owed));
-  bootstrap.slot().enter(Phase::finished);
+  bootstrap.board().enter(Phase::finished);
 }
 
 }  // namespace minimpi

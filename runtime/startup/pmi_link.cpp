@@ -15,12 +15,12 @@ namespace {
 class PmiLink final : public Bootstrap {
  public:
   PmiLink(const PmiPlace& place, FdPair ends) : channel_(std::move(ends[0])) {
-    slot_.enter(Phase::open_devices);
+    board_.enter(Phase::open_devices);
     // Signals are the program's business, and a thread inherits its mask.
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
-    auto deputy = std::make_unique<Deputy>(place, slot_, std::move(ends[1]));
+    auto deputy = std::make_unique<Deputy>(place, board_, std::move(ends[1]));
     pthread_sigmask(SIG_SETMASK, &all, &before);
     // Its links outlive it, since a peer would take their end for a failure.
     std::thread([running = deputy.get()] { running->run(); }).detach();
@@ -41,7 +41,7 @@ class PmiLink final : public Bootstrap {
   }
 
   [[nodiscard]] const Membership& membership() const override { return job_; }
-  [[nodiscard]] BoardSlot& slot() override { return slot_; }
+  [[nodiscard]] Board& board() override { return board_; }
   [[nodiscard]] const Fd& rings() const override { return rings_; }
   [[nodiscard]] int descriptor() const override { return channel_.input(); }
 
@@ -49,7 +49,7 @@ class PmiLink final : public Bootstrap {
     channel_.send_now(message);
     if (!std::holds_alternative<Abort>(message)) return;
     // The deputy tells the launcher, and then ends the process. After MPI_Finalize there is none.
-    if (slot_.phase != Phase::finished) sleep(static_cast<unsigned>(kWarnAfter));
+    if (board_.phase() != Phase::finished) sleep(static_cast<unsigned>(kWarnAfter));
     write_all(STDERR_FILENO,
               "minimpi: " + printable(std::get<Abort>(message).failure.text()) + "\n");
   }
@@ -62,7 +62,7 @@ class PmiLink final : public Bootstrap {
 
  private:
   Channel channel_;
-  BoardSlot slot_{};
+  Board& board_ = Board::create();
   std::unique_ptr<Deputy> deputy_;
   Membership job_;
   Fd rings_;

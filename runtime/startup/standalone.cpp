@@ -27,7 +27,7 @@ constexpr ForeignLauncher kForeignLaunchers[] = {
 class Standalone final : public Bootstrap {
  public:
   [[nodiscard]] const Membership& membership() const override { return job_; }
-  [[nodiscard]] BoardSlot& slot() override { return slot_; }
+  [[nodiscard]] Board& board() override { return board_; }
   [[nodiscard]] const Fd& rings() const override { return rings_; }
   [[nodiscard]] int descriptor() const override { return -1; }
 
@@ -37,7 +37,7 @@ class Standalone final : public Bootstrap {
   std::optional<ToRank> receive() override { return std::exchange(answer_, std::nullopt); }
 
  private:
-  BoardSlot slot_{};
+  Board& board_ = Board::create();
   Membership job_{{settings_from_environment(), {0}}};
   Fd rings_ = make_memory_file("minimpi-rings");
   std::optional<ToRank> answer_;

@@ -62,3 +62,10 @@ test_a_stopped_rank_after_start_up() {
   finish
   expect_success
 }
+
+test_a_helper_that_crashes_is_not_the_rank() {
+  # shellcheck disable=SC2016 # expanded by the inner shell
+  job -np 2 sh -c 'misbehave "$MINIMPI_RANK" before crash; sleep 1.2; hello'
+  expect_success
+  expect_report '[.snapshot.ranks[].state.crash]' '[null,null]'
+}

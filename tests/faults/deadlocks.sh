@@ -39,6 +39,11 @@ test_near_misses() {
   expect_err "on another communicator"
 }
 
+test_a_wrong_tag_that_keeps_a_rank_from_a_collective() {
+  stuck deadlock node1 1 mistakes wrong_tag_then_sum
+  expect_err "waits for tag 2, but rank 0 sent it tag 1"
+}
+
 test_a_rank_that_finalizes_early() {
   stuck finalized-early node2 3 mistakes never_sent
   expect_err "in MPI_Wait from rank 3, tag 3, 4 B, called from never_sent at $(line_of 'MPI_Wait(')"

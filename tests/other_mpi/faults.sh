@@ -26,7 +26,7 @@ test_a_firewall_that_rejects() {
 test_a_firewall_is_proved_without_stacks() {
   wall node2
   on node2 "echo '[[ \$DENIED ]] || DENIED=1 exec \"$programs/deny_ptrace\" bash -c \"\$BASH_EXECUTION_STRING\"' >.bashrc"
-  run deny_ptrace minirun --report report.json -hosts node1,node2 ring-mvapich 1000
+  run deny_ptrace minirun --record off --report report.json -hosts node1,node2 ring-mvapich 1000
   expect_finding firewall node1,node2
   expect_report '[.snapshot.ranks[].state.outside.look.no_stack.operation]' '["ptrace","ptrace"]'
 }
@@ -60,7 +60,7 @@ test_a_rank_that_never_arrives() {
 test_without_stacks_a_late_rank_is_reported_and_awaited() {
   # Over TCP this MPICH hangs in MPI_Finalize now and then, under Hydra too.
   deadline=$(stretched 1)
-  UCX_TLS=all start deny_ptrace minirun --report report.json --init-timeout "$deadline" -np 2 misbehave-debian 1 before await
+  UCX_TLS=all start deny_ptrace minirun --record off --report report.json --init-timeout "$deadline" -np 2 misbehave-debian 1 before await
   eventually has_lines 1 'warning\[rank-late\]: rank 1 on localhost' err
   sleep "$deadline" 1
   touch go

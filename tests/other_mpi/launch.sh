@@ -49,7 +49,7 @@ test_a_job_that_is_always_in_mpi_and_getting_on_is_left_alone() {
 }
 
 test_a_broken_path_that_the_job_does_not_wait_for_does_not_stop_it() {
-  start minirun --report report.json --init-timeout "$(stretched 1)" -hosts node1,node2 misbehave-mvapich -1 during receive -2
+  start minirun --record off --report report.json --init-timeout "$(stretched 1)" -hosts node1,node2 misbehave-mvapich -1 during receive -2
   eventually has_lines 2 "about to"
   filter node2 input 'tcp dport 22 accept' 'tcp flags syn drop'
   eventually has_lines 1 'nothing shows that the job waits for it' err

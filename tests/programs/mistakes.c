@@ -67,6 +67,17 @@ static void other_collective(void) {
   }
 }
 
+/* Ranks 0 and 1 wait for each other, and the rest poll for ever. */
+static void two_stuck(void) {
+  if (rank < 2) receive_from(1 - rank, 7);
+  for (int found = 0; !found; usleep(10000)) MPI_Iprobe(0, 9, WORLD, &found, MPI_STATUS_IGNORE);
+}
+
+static void wrong_tag_then_sum(void) {
+  wrong_tag();
+  sum();
+}
+
 static void other_root(void) { MPI_Bcast(data, bytes, MPI_BYTE, 1 - rank, WORLD); }
 
 /* The rest are right. In each, all ranks but one are blocked for seconds. */
@@ -106,10 +117,10 @@ static const struct {
   const char* name;
   void (*run)(void);
 } programs[] = {
-    NAMED(send_first), NAMED(receive_first), NAMED(wrong_tag),      NAMED(wrong_communicator),
-    NAMED(never_sent), NAMED(skip_sum),      NAMED(skip_broadcast), NAMED(other_collective),
-    NAMED(other_root), NAMED(compute),       NAMED(poll_then_send), NAMED(relay),
-    NAMED(ping_pong)};
+    NAMED(send_first), NAMED(receive_first), NAMED(wrong_tag),         NAMED(wrong_communicator),
+    NAMED(never_sent), NAMED(skip_sum),      NAMED(skip_broadcast),    NAMED(other_collective),
+    NAMED(other_root), NAMED(compute),       NAMED(poll_then_send),    NAMED(relay),
+    NAMED(ping_pong),  NAMED(two_stuck),     NAMED(wrong_tag_then_sum)};
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);

@@ -44,12 +44,12 @@ void stream_through_a_ring() {
 
 void read_the_board_while_it_is_written() {
   constexpr int64_t kCalls = 200'000;
-  static BoardSlot slot;
+  static Board board;
   const std::jthread rank([] {
-    for (int64_t call = 1; call <= kCalls; ++call) slot.call.store({.peer = call, .root = -call});
+    for (int64_t call = 1; call <= kCalls; ++call) board.announce({.peer = call, .root = -call});
   });
   for (int64_t seen = 0; seen < kCalls;) {
-    const auto call = slot.call.load();
+    const auto call = board.call();
     if (!call) continue;
     check(call->peer >= seen && call->root == -call->peer, "a record of the board was torn");
     seen = call->peer;

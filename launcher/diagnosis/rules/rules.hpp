@@ -10,7 +10,7 @@ using Rule = void(Case&);
 // attach.cpp
 Rule no_such_job, ranks_missing, ranks_unnumbered, where_ranks_are;
 // deadlocks.cpp
-Rule collective_mismatch, deadlock, finalized_early;
+Rule collective_mismatch, deadlock, finalized_early, not_recorded;
 // fallbacks.cpp
 Rule address_unreachable, address_translated, mtu_differs, single_copy_denied, ranks_unbound,
     provider_warnings, no_rdma;

@@ -1,0 +1,109 @@
+#include "launcher/agent/board_fields.hpp"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+namespace minimpi {
+namespace {
+
+// Nothing for a message to or from MPI_PROC_NULL, or on an unknown communicator.
+std::optional<PendingOperation> operation_in(const board_call& call) {
+  PendingOperation operation{.name = function_in(call.name),
+                             .communicator = call.communicator,
+                             .bytes = unless_none<int64_t>(call.bytes),
+                             .root = unless_none(call.root)};
+  if (call.direction == kBoardCollective) {
+    operation.kind = OperationKind::collective;
+    operation.number = call.tag;
+    return operation;
+  }
+  if (call.direction != kBoardSending && call.direction != kBoardReceiving) return std::nullopt;
+  operation.kind = call.direction == kBoardSending ? OperationKind::send : OperationKind::receive;
+  operation.peer = static_cast<int>(call.peer);
+  operation.tag = static_cast<int>(call.tag);
+  return operation;
+}
+
+ThreadWait wait_of(const board& source, const board_traffic& traffic, const board_thread& thread) {
+  ThreadWait wait{.name = function_in(thread.call.name),
+                  .site = site_of(source, thread.call.caller - 1),  // within the call
+                  .any = thread.awaits == kBoardAwaitsAny};
+  const auto add = [&](const board_call& call) {
+    const std::optional<PendingOperation> operation = operation_in(call);
+    if (operation) wait.operations.push_back(*operation);
+    // What involves nobody is complete, and that ends a wait for any.
+    wait.untracked |= !operation && wait.any;
+  };
+  if (thread.awaits == kBoardAwaitsCall) {
+    add(thread.call);
+    add(thread.also_send);
+    return wait;
+  }
+  wait.untracked = thread.untracked > 0;
+  for (const board_request& request : first_of(traffic.requests, traffic.request_count)) {
+    if (request.pending && request.awaited_by == &thread - source.threads + 1) add(request.call);
+  }
+  return wait;
+}
+
+CommunicatorRecord record_of(const board_communicator& communicator) {
+  CommunicatorRecord record{.id = communicator.id, .collectives = communicator.collectives};
+  for (const board_run& run : first_of(communicator.members, communicator.run_count)) {
+    record.members.push_back({run.first, run.stride, run.count});
+  }
+  for (uint64_t back = 0; back < std::min<uint64_t>(record.collectives, kBoardHistory); ++back) {
+    const board_collective& call = communicator.latest[(record.collectives - back) % kBoardHistory];
+    record.latest.push_back({function_in(call.name), unless_none(call.root)});
+  }
+  return record;
+}
+
+}  // namespace
+
+WaitRecord copy_wait_record(const board& source, const board_traffic& traffic) {
+  WaitRecord record{.closed = traffic.closed != 0, .incomplete = traffic.incomplete != 0};
+  const auto threads = first_of(source.threads, source.thread_count);
+  for (const board_thread& thread : threads) {
+    if (thread.waiting) record.threads.push_back(wait_of(source, traffic, thread));
+  }
+  if (record.incomplete) return record;
+  for (const board_request& request : first_of(traffic.requests, traffic.request_count)) {
+    const size_t thread = request.awaited_by - 1U;
+    const bool awaited = thread < threads.size() && threads[thread].waiting;
+    const auto operation = request.pending && !awaited ? operation_in(request.call) : std::nullopt;
+    if (operation && operation->kind == OperationKind::receive) record.posted.push_back(*operation);
+  }
+  for (const board_account& account : traffic.ledger) {
+    if (account.name == 0) continue;
+    record.ledger.push_back({static_cast<int>((account.name - 1) / kBoardLanes),
+                             static_cast<int>((account.name - 1) % kBoardLanes), account.sent,
+                             account.received, account.sent_keys, account.received_keys});
+  }
+  std::ranges::sort(record.ledger, {},
+                    [](const LedgerAccount& each) { return std::pair(each.peer, each.lane); });
+  for (const auto& communicator : first_of(traffic.communicators, traffic.communicator_count)) {
+    record.communicators.push_back(record_of(communicator));
+  }
+  return record;
+}
+
+bool has_free_threads(const board& source, const board_traffic& traffic, pid_t pid) {
+  if (!traffic.multithreaded) return false;
+  const auto of_library = first_of(traffic.library_threads, traffic.library_thread_count);
+  const auto is_accounted_for = [&](int tid) {
+    return std::ranges::count(of_library, tid) > 0 ||
+           std::ranges::any_of(
+               first_of(source.threads, source.thread_count),
+               [&](const board_thread& each) { return each.tid == tid && each.waiting; });
+  };
+  std::error_code error;
+  std::filesystem::directory_iterator task(fmt::format("/proc/{}/task", pid), error);
+  for (; !error && task != std::filesystem::directory_iterator(); task.increment(error)) {
+    if (!is_accounted_for(parse_number<int>(task->path().filename().native()).value_or(0)))
+      return true;
+  }
+  return static_cast<bool>(error);
+}
+
+}  // namespace minimpi

@@ -1,0 +1,50 @@
+// Reads the board's fields, whatever they hold.
+#pragma once
+
+#include <cstring>
+#include <span>
+
+#include "common/board_layout.h"
+#include "common/text.hpp"
+#include "launcher/control/wait_record.hpp"
+
+namespace minimpi {
+
+template <class T>
+T read_once(const T& field) {
+  return __atomic_load_n(&field, __ATOMIC_ACQUIRE);
+}
+
+// The first `count` of an array, as far as it goes.
+template <class T, size_t Size, class Count>
+std::span<const T> first_of(const T (&array)[Size], const Count& count) {
+  return {array, std::min<size_t>(read_once(count), Size)};
+}
+
+inline std::string text_in(std::span<const char> field) {
+  return {field.data(), strnlen(field.data(), field.size())};
+}
+
+inline std::string function_in(std::span<const char> name) {
+  return "MPI_" + printable(text_in(name));
+}
+
+template <class Number = int>
+std::optional<Number> unless_none(int64_t value) {
+  return value == BOARD_NONE ? std::nullopt : std::optional(static_cast<Number>(value));
+}
+
+inline CallSite site_of(const board& source, uint64_t address) {
+  for (const board_module& module : first_of(source.modules, source.module_count)) {
+    if (address - module.start < module.size) return {text_in(module.path), address - module.bias};
+  }
+  return {};
+}
+
+// The recorder's threads, requests, ledger and communicators. It is of one instant only if the
+// traffic's sequence is even, and the same before and after.
+WaitRecord copy_wait_record(const board& source, const board_traffic& traffic);
+// Whether a thread that MPI did not start is outside MPI, and so might yet send.
+bool has_free_threads(const board& source, const board_traffic& traffic, pid_t pid);
+
+}  // namespace minimpi

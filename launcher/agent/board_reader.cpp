@@ -1,0 +1,176 @@
+#include "launcher/agent/board_reader.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <atomic>
+#include <csignal>
+#include <filesystem>
+
+#include "common/board.hpp"
+#include "launcher/agent/board_fields.hpp"
+#include "launcher/agent/procfs.hpp"
+
+namespace minimpi {
+namespace {
+
+constexpr size_t kSizeWithTraffic = sizeof(board) + sizeof(board_traffic);
+
+// As it knows itself, which differs in a container.
+pid_t innermost_pid(pid_t pid) {
+  const std::string status = proc_file(pid, "status");
+  for (const std::string_view line : split(status, "\n")) {
+    if (line.starts_with("NSpid:"))
+      return parse_number<pid_t>(split(line, "\t").back()).value_or(pid);
+  }
+  return pid;
+}
+
+CallState state_of(const board_call& call) {
+  return {.name = function_in(call.name),
+          .peer = unless_none(call.peer),
+          .tag = call.direction == kBoardCollective ? std::nullopt : unless_none(call.tag),
+          .bytes = unless_none<int64_t>(call.bytes),
+          .sending = call.direction == kBoardSending,
+          .root = unless_none(call.root),
+          .communicator = unless_none<int64_t>(call.communicator).value_or(0)};
+}
+
+}  // namespace
+
+void BoardReader::Unmap::operator()(const board* pages) const {
+  munmap(const_cast<board*>(pages), size);
+}
+
+std::optional<BoardReader> BoardReader::of_file(const Fd& file) {
+  // Reading a page that had been cut off would raise SIGBUS.
+  const int seals = fcntl(file.get(), F_GET_SEALS);
+  struct stat status {};
+  if (seals < 0 || (seals & F_SEAL_SHRINK) == 0 || fstat(file.get(), &status) != 0)
+    return std::nullopt;
+  const auto size = static_cast<size_t>(status.st_size);
+  if (size != sizeof(board) && size != kSizeWithTraffic) return std::nullopt;
+  void* pages = mmap(nullptr, size, PROT_READ, MAP_SHARED, file.get(), 0);
+  if (pages == MAP_FAILED) return std::nullopt;
+  return BoardReader(static_cast<const board*>(pages), size);
+}
+
+std::optional<BoardReader> BoardReader::of_process(pid_t pid) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  fs::directory_iterator entry(fmt::format("/proc/{}/fd", pid), error);
+  for (; !error && entry != fs::directory_iterator(); entry.increment(error)) {
+    std::error_code closed;
+    if (fs::read_symlink(*entry, closed) != "/memfd:" BOARD_FILE_NAME " (deleted)") continue;
+    auto reader = of_file(Fd(open(entry->path().c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)));
+    if (!reader) continue;
+    const board_header& header = reader->board_->header;
+    if (read_once(header.magic) == BOARD_MAGIC && header.version == BOARD_VERSION &&
+        header.size == sizeof(board) && header.pid == innermost_pid(pid)) {
+      return reader;
+    }
+  }
+  return std::nullopt;
+}
+
+const board_traffic* BoardReader::traffic() const {
+  return board_.get_deleter().size == kSizeWithTraffic
+             ? reinterpret_cast<const board_traffic*>(board_.get() + 1)
+             : nullptr;
+}
+
+Phase BoardReader::phase() const {
+  return phase_of(
+      static_cast<board_phase>(std::min<uint32_t>(read_once(board_->phase), kBoardFinished)));
+}
+
+std::optional<std::pair<int, int>> BoardReader::place() const {
+  if (phase() < Phase::ready) return std::nullopt;
+  const std::pair place(read_once(board_->rank), read_once(board_->ranks));
+  return place.first >= 0 && place.first < place.second ? std::optional(place) : std::nullopt;
+}
+
+std::vector<PhaseEntry> BoardReader::timeline() const {
+  std::vector<PhaseEntry> entries;
+  for (int index = 0; index < kBoardPhases; ++index) {
+    const Phase entered = phase_of(static_cast<board_phase>(index));
+    const Seconds at = board_->entered[index];
+    if (at > 0 && std::isfinite(at) && entered <= phase()) entries.push_back({entered, at});
+  }
+  return entries;
+}
+
+void BoardReader::read(RankState& rank, pid_t pid) {
+  const auto threads = first_of(board_->threads, board_->thread_count);
+  const auto waiter = std::ranges::find_if(
+      threads, [](const board_thread& each) { return read_once(each.waiting) != 0; });
+  const board_thread& thread = waiter != threads.end() ? *waiter : board_->threads[0];
+  const uint64_t sequence = read_once(thread.sequence);
+  if (board_call call{}; board_load_call(&thread, &call) && call.name[0] != '\0') {
+    rank.call = state_of(call);
+  }
+  rank.waiting = waiter != threads.end();
+  rank.attention = read_once(board_->attention);
+  rank.progress = has_ledger() ? read_once(board_->progress) : sequence / 2;
+
+  const std::array<uint64_t, 2> seen{static_cast<uint64_t>(&thread - board_->threads), sequence};
+  if (std::exchange(call_seen_, seen) != seen || call_seen_at_ == 0) call_seen_at_ = now();
+  rank.position = Position{};
+  if (rank.waiting && rank.call)
+    rank.position = {rank.call->name, Source::board, now() - call_seen_at_};
+  if (has_ledger()) read_wait(rank, pid);
+}
+
+// The record is copied once, and holds until the sequence changes.
+void BoardReader::read_wait(RankState& rank, pid_t pid) {
+  const uint64_t sequence = read_once(traffic()->sequence);
+  if (std::exchange(traffic_seen_, sequence) != sequence || traffic_seen_at_ == 0) {
+    traffic_seen_at_ = now();
+    rank.wait.reset();
+  }
+  const Seconds held_for = now() - traffic_seen_at_;
+  const bool stands_still = phase() >= Phase::ready && (rank.waiting || traffic()->closed);
+  if (!stands_still || sequence % 2 != 0 || held_for < kCertainAfter) return;
+  if (!rank.wait) {
+    rank.wait = copy_wait_record(*board_, *traffic());
+    rank.wait->free_threads = true;
+  }
+  rank.wait->held_for = held_for;
+  // With none, none can be started.
+  if (rank.wait->free_threads) rank.wait->free_threads = has_free_threads(*board_, *traffic(), pid);
+  std::atomic_thread_fence(std::memory_order_acquire);
+  if (read_once(traffic()->sequence) != sequence) rank.wait.reset();
+}
+
+void BoardReader::read_ending(RankState& rank, bool gone) const {
+  const board_crash& record = board_->crash;
+  const uint32_t ending = read_once(record.ending);
+  const bool not_survived =
+      gone && record.progress == board_->progress && phase() < Phase::finished;
+  if (ending == kBoardAlive || (ending == kBoardCaught && !not_survived)) return;
+  std::vector<Frame> frames;
+  for (const uint64_t address : first_of(record.frames, record.frame_count)) {
+    CallSite site = site_of(*board_, address);
+    frames.push_back({std::move(site.module), site.offset});
+  }
+  if (ending == kBoardExited) {
+    rank.exit_frames = std::move(frames);
+  } else if (const int signal = read_once(record.signal); signal > 0 && signal < NSIG) {
+    rank.crash = {signal, record.address, std::move(frames)};
+  }
+}
+
+std::vector<int> BoardReader::senders() const {
+  std::vector<int> found;
+  if (!has_ledger()) return found;
+  for (const board_account& account : traffic()->ledger) {
+    if (account.name != 0 && account.received > 0) {
+      found.push_back(static_cast<int>((account.name - 1) / kBoardLanes));
+    }
+  }
+  return found;
+}
+
+}  // namespace minimpi

@@ -1,0 +1,54 @@
+// Fills a rank's record from its board, whichever library writes that. The program can scribble on
+// a board, so nothing on it is trusted.
+#pragma once
+
+#include <memory>
+
+#include "common/board_layout.h"
+#include "common/fd.hpp"
+#include "launcher/control/observations.hpp"
+
+namespace minimpi {
+
+// It keeps the board's pages, so that they outlive the process.
+class BoardReader {
+ public:
+  // Nothing unless the file is sealed against shrinking, and has a board's size.
+  static std::optional<BoardReader> of_file(const Fd& file);
+  // Through /proc, which takes no ptrace and never waits for the process. Nothing if it has no
+  // board of this version, or only its parent's.
+  static std::optional<BoardReader> of_process(pid_t pid);
+
+  [[nodiscard]] Phase phase() const;
+  [[nodiscard]] bool has_ledger() const { return traffic() != nullptr; }
+  // The process's rank and the job's size, once MPI_Init has returned.
+  [[nodiscard]] std::optional<std::pair<int, int>> place() const;
+
+  // Its position, call and progress, and what it waits for once it stands still.
+  void read(RankState& rank, pid_t pid);
+  // When it entered each phase, by the node's monotonic clock.
+  [[nodiscard]] std::vector<PhaseEntry> timeline() const;
+  // Its crash, or its exit from inside MPI. A crash that a handler was given counts only if the
+  // process is `gone`.
+  void read_ending(RankState& rank, bool gone) const;
+  // The ranks from which it has received a message.
+  [[nodiscard]] std::vector<int> senders() const;
+
+ private:
+  struct Unmap {
+    size_t size;
+    void operator()(const board* pages) const;
+  };
+
+  BoardReader(const board* pages, size_t size) : board_(pages, Unmap{size}) {}
+  [[nodiscard]] const board_traffic* traffic() const;
+  void read_wait(RankState& rank, pid_t pid);
+
+  std::unique_ptr<const board, Unmap> board_;
+  std::array<uint64_t, 2> call_seen_{};  // its thread, and that one's sequence
+  Seconds call_seen_at_ = 0;
+  uint64_t traffic_seen_ = 0;
+  Seconds traffic_seen_at_ = 0;
+};
+
+}  // namespace minimpi

@@ -1,0 +1,90 @@
+// What the recorder knows of a rank that has stood still for a while: all that the wait-for graph
+// needs. Ranks are the world's, and a wildcard is -1.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/clock.hpp"
+#include "common/fields.hpp"
+
+namespace minimpi {
+
+// Where the program made a call.
+struct CallSite {
+  std::string module;
+  uint64_t offset = 0;
+  MINIMPI_FIELDS(module, offset)
+};
+
+MINIMPI_ENUM(OperationKind, send, receive, collective)
+
+struct PendingOperation {
+  std::string name;  // of the call that started it
+  OperationKind kind = OperationKind::receive;
+  int64_t communicator = 0;
+  int peer = -1;
+  int tag = -1;
+  std::optional<int64_t> bytes;
+  std::optional<int> root;
+  uint64_t number = 0;  // which of its communicator's collectives it is, from 1
+  MINIMPI_FIELDS(name, kind, communicator, peer, tag, bytes, root, number)
+};
+
+struct ThreadWait {
+  std::string name;
+  CallSite site;
+  std::vector<PendingOperation> operations;  // some may be complete: MPI does not say which
+  bool any = false;                          // one of them is enough
+  bool untracked = false;                    // it also waits for something unknown
+  MINIMPI_FIELDS(name, site, operations, any, untracked)
+};
+
+// See board_account, in common/board_layout.h.
+struct LedgerAccount {
+  int peer = 0;
+  int lane = 0;
+  uint32_t sent = 0;
+  uint32_t received = 0;
+  uint64_t sent_keys = 0;
+  uint64_t received_keys = 0;
+  MINIMPI_FIELDS(peer, lane, sent, received, sent_keys, received_keys)
+};
+
+struct MemberRun {
+  int first = 0;
+  int stride = 1;
+  int count = 0;
+  MINIMPI_FIELDS(first, stride, count)
+};
+
+struct EnteredCollective {
+  std::string name;
+  std::optional<int> root;
+  MINIMPI_FIELDS(name, root)
+
+  bool operator==(const EnteredCollective&) const = default;
+};
+
+struct CommunicatorRecord {
+  int64_t id = 0;
+  std::vector<MemberRun> members;
+  uint64_t collectives = 0;               // how many the rank has entered
+  std::vector<EnteredCollective> latest;  // the last of those first
+  MINIMPI_FIELDS(id, members, collectives, latest)
+};
+
+struct WaitRecord {
+  Seconds held_for = 0;
+  std::vector<ThreadWait> threads;       // those that wait
+  bool closed = false;                   // it is in or past MPI_Finalize, and will send no more
+  bool incomplete = false;               // something went unrecorded
+  bool free_threads = false;             // it has other threads, which MPI would let send
+  std::vector<PendingOperation> posted;  // receives that no thread waits for
+  std::vector<LedgerAccount> ledger;     // by peer, and then lane
+  std::vector<CommunicatorRecord> communicators;
+  MINIMPI_FIELDS(held_for, threads, closed, incomplete, free_threads, posted, ledger, communicators)
+};
+
+}  // namespace minimpi
