@@ -13,3 +13,8 @@ peers=$(readlink -f "${stage:?}/peers")
 [[ -e /run/testbed/image ]] || export UCX_TLS=tcp,self
 
 expect_hello_from_four() { expect_lines "rank "{0,1}" of 4 on node1" "rank "{2,3}" of 4 on node2"; }
+
+# Builds tests/programs/traffic with a peer, as ./traffic-PEER.
+build_traffic() {
+  cc -g "$tests"/programs/traffic/*.c -I"$peers/$1/include" -L"$peers/$1/lib" -Wl,-rpath,"$peers/$1/lib" -lmpi -o "traffic-$1"
+}

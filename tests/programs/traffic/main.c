@@ -1,6 +1,8 @@
-/* traffic FIRST_SEED LAST_SEED */
+/* traffic FIRST_SEED LAST_SEED
+ * traffic --plant SEED */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "traffic.h"
 
@@ -23,7 +25,8 @@ void expect(int holds, const char* text, const char* file, int line) {
   exit(1);
 }
 
-static void run_seed(void) {
+/* With the first `kinds` of step. */
+static void run_seed(int kinds) {
   step_name = "communicators";
   reseed(seed);
   const uint64_t steps_seed = draw();
@@ -31,7 +34,7 @@ static void run_seed(void) {
   end_step();
   for (int step = 0; party.comm != MPI_COMM_NULL && step < kStepsPerSeed; ++step) {
     reseed(steps_seed + step);
-    const int kind = below(kKinds);
+    const int kind = below(kinds);
     step_name = kSteps[kind].name;
     kSteps[kind].run(&party);
     end_step();
@@ -39,13 +42,25 @@ static void run_seed(void) {
   disband(&party);
 }
 
+static int run_and_plant(long chosen) {
+  int provided = 0;
+  MPI_Init_thread(NULL, NULL, chosen % 2 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);
+  MPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
+  seed = chosen;
+  run_seed(3); /* Open MPI 5 fails some of the other steps by itself */
+  step_name = "plant";
+  plant(seed);
+  return MPI_Finalize();
+}
+
 int main(int argc, char** argv) {
-  if (argc != 3) return fputs("usage: traffic FIRST_SEED LAST_SEED\n", stderr), 2;
+  if (argc != 3) return fputs("usage: traffic FIRST_SEED|--plant LAST_SEED\n", stderr), 2;
+  if (strcmp(argv[1], "--plant") == 0) return run_and_plant(strtol(argv[2], NULL, 10));
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
   int passed = 0;
   for (seed = strtol(argv[1], NULL, 10); seed <= strtol(argv[2], NULL, 10); ++seed, ++passed) {
-    run_seed();
+    run_seed(kKinds);
   }
   MPI_Barrier(MPI_COMM_WORLD);
   if (world_rank == 0) printf("%d passed\n", passed);

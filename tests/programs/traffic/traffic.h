@@ -76,3 +76,5 @@ void broadcast(const Party* party);
 void gather_or_scatter(const Party* party);
 void all_to_all(const Party* party);
 void reduction(const Party* party);
+
+void plant(long seed);
