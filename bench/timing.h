@@ -20,7 +20,7 @@ static int ascending(const void* a, const void* b) {
 }
 
 /* The median of several batches. Finding a batch size that lasts long enough is the warm-up. */
-static double microseconds_per_operation(Step* step, int size, double budget, Share* share) {
+static inline double microseconds_per_operation(Step* step, int size, double budget, Share* share) {
   double batches[kBatches];
   long steps = 1;
   step(size);
