@@ -24,16 +24,18 @@ static int rank;
 static void blocking(const struct calls* mpi, int sender) {
   double value = 0;
   if (rank == sender) mpi->send(&value, 1, MPI_DOUBLE, 1 - rank, 0, MPI_COMM_WORLD);
-  if (rank != sender)
+  if (rank != sender) {
     mpi->receive(&value, 1, MPI_DOUBLE, sender, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  }
 }
 
 static void nonblocking(const struct calls* mpi, int sender) {
   double value = 0;
   MPI_Request request;
   if (rank == sender) mpi->start_send(&value, 1, MPI_DOUBLE, 1 - rank, 0, MPI_COMM_WORLD, &request);
-  if (rank != sender)
+  if (rank != sender) {
     mpi->start_receive(&value, 1, MPI_DOUBLE, sender, 0, MPI_COMM_WORLD, &request);
+  }
   mpi->wait(&request, MPI_STATUS_IGNORE);
 }
 

@@ -3,8 +3,10 @@ add_library(recorder MODULE
   weak_references.c ../common/board_crash.c ../common/board_writer.c)
 set_target_properties(recorder PROPERTIES
   PREFIX "minimpi-" LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/minimpi"
-  UNITY_BUILD OFF C_VISIBILITY_PRESET hidden
+  C_VISIBILITY_PRESET hidden
   LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/versions.map")
+set_source_files_properties(../common/board_crash.c ../common/board_writer.c PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(recorder PRIVATE "${PROJECT_SOURCE_DIR}")
 target_compile_definitions(recorder PRIVATE _GNU_SOURCE)
 # It is loaded into programs that have no sanitizer's runtime, and it relies on tail calls.

@@ -9,23 +9,22 @@ struct board* board;
 struct board_traffic* traffic;
 bool recording;
 pthread_mutex_t board_mutex = PTHREAD_MUTEX_INITIALIZER;
-__thread struct thread_state this_thread;
+__thread struct thread_state this_thread __attribute__((tls_model("initial-exec")));
 
 static bool has_ended(const struct board_thread* thread) {
   return tgkill(getpid(), thread->tid, 0) != 0 && errno == ESRCH;
 }
 
-struct board_thread* claim_thread(void) {
-  static struct board_thread unseen;  // shared by all for which there is no room
+__attribute__((noinline)) struct board_thread* claim_thread(void) {
   const int saved_errno = errno;
   // Whatever level of thread support it asked for, this program has a second thread in MPI.
   if (board->thread_count > 0) traffic->multithreaded = true;
   const bool locked = begin_update();
   uint32_t index = 0;
   while (index < board->thread_count && !has_ended(&board->threads[index])) ++index;
-  struct board_thread* thread = index < kBoardThreads ? &board->threads[index] : &unseen;
+  struct board_thread* thread = index < kBoardThreads ? &board->threads[index] : &this_thread.spare;
   thread->tid = gettid();
-  if (thread == &unseen) {
+  if (thread == &this_thread.spare) {
     traffic->incomplete = true;
   } else if (index == board->thread_count) {
     ++board->thread_count;
@@ -76,7 +75,7 @@ static void note_caller(const void* caller) {
 }
 
 // A callback of the program's has called MPI. The outer call goes back on the board afterwards.
-static int record_nested(struct call* call) {
+__attribute__((noinline)) static int record_nested(struct call* call) {
   struct board_thread* thread = call->thread;
   const struct board_thread outer = *thread;
   bool locked = begin_update();
@@ -92,11 +91,9 @@ static int record_nested(struct call* call) {
   return result;
 }
 
-int record(const struct function* function, mpi_function next, word* arguments, const void* caller,
-           bool by_pmpi_name) {
-  struct call call = {function, next, arguments, caller, this_thread.record};
-  if (function->handle == on_init) return on_init(&call);
-  if (call.thread == NULL) call.thread = claim_thread();
+int record(struct call* call, bool by_pmpi_name) {
+  if (call->function->handle == on_init) return on_init(call);
+  call->thread = this_thread.record != NULL ? this_thread.record : claim_thread();
   const void* frame = __builtin_frame_address(0);
   const void* outer = this_thread.frame;
   if (outer != NULL && frame >= outer) {
@@ -105,20 +102,21 @@ int record(const struct function* function, mpi_function next, word* arguments, 
     outer = NULL;
   }
   // The library's calls to itself are part of the outer call.
-  if (outer != NULL && by_pmpi_name && is_in_library(caller)) return invoke(&call);
-  if (this_thread.fortran_caller != NULL && outer == NULL) call.caller = this_thread.fortran_caller;
-  note_caller(call.caller);
+  if (outer != NULL && by_pmpi_name && is_in_library(call->caller)) return invoke(call);
+  if (this_thread.fortran_caller != NULL && outer == NULL)
+    call->caller = this_thread.fortran_caller;
+  note_caller(call->caller);
   this_thread.frame = frame;
-  const int result = outer != NULL ? record_nested(&call) : function->handle(&call);
+  const int result = outer != NULL ? record_nested(call) : call->function->handle(call);
   this_thread.frame = outer;
   return result;
 }
 
 // A call that may wait, but for what we cannot say.
 int on_other(struct call* call) {
-  const struct board_call text = describe(call);
   bool locked = begin_update();
-  enter(call, &text);
+  describe(call);
+  enter(call);
   end_update(locked);
   const int result = invoke(call);
   locked = begin_update();

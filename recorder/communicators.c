@@ -96,13 +96,12 @@ static bool list_members(word handle, struct board_communicator* record) {
 }
 
 // Puts it on the board, and returns its communicator if we know that.
-static const struct board_communicator* begin_collective(const struct call* call,
-                                                         struct board_call* text) {
+static const struct board_communicator* begin_collective(const struct call* call) {
   const struct function* function = call->function;
-  *text = describe(call);
   bool locked = begin_update();
   struct board_communicator* communicator =
       find_communicator(argument(call, function->communicator));
+  struct board_call* text = describe(call);
   if (communicator != NULL) {
     if (function->root) text->root = world_rank(communicator, (int)argument(call, function->root));
     const bool at_root = function->count_at_root && text->root == board->rank;
@@ -117,20 +116,20 @@ static const struct board_communicator* begin_collective(const struct call* call
     text->communicator = communicator->id;
     text->tag = (int64_t)++communicator->collectives;
     struct board_collective* latest = &communicator->latest[text->tag % kBoardHistory];
-    memcpy(latest->name, text->name, sizeof latest->name);
+    memcpy(latest->name, function->name, sizeof latest->name);
     latest->root = text->root;
   }
-  enter(call, text);
+  enter(call);
   end_update(locked);
   return communicator;
 }
 
 int on_collective(struct call* call) {
-  struct board_call text;
-  const struct board_communicator* communicator = begin_collective(call, &text);
+  const struct board_call* text = &call->thread->call;
+  const struct board_communicator* communicator = begin_collective(call);
   const int result = invoke(call);
   const bool locked = begin_update();
-  if (result == 0 && call->function->request) add_request(call, &text, communicator, false);
+  if (result == 0 && call->function->request) add_request(call, text, communicator, false);
   leave(call, result, true);
   end_update(locked);
   return result;
@@ -138,8 +137,8 @@ int on_collective(struct call* call) {
 
 int on_new_communicator(struct call* call) {
   const struct function* function = call->function;
-  struct board_call text;
-  const struct board_communicator* parent = begin_collective(call, &text);
+  const struct board_call* text = &call->thread->call;
+  const struct board_communicator* parent = begin_collective(call);
   const int result = invoke(call);
   const word handle = result == 0 && parent != NULL ? handle_at(argument(call, function->made), 0)
                                                     : mpi.abi.null_communicator;
@@ -153,10 +152,10 @@ int on_new_communicator(struct call* call) {
   }
   // The communicators that one call makes have no member in common.
   record.id =
-      (int64_t)(mix(mix(mix(2, text.communicator), text.tag), record.members[0].first) >> 1);
+      (int64_t)(mix(mix(mix(2, text->communicator), text->tag), record.members[0].first) >> 1);
   const bool locked = begin_update();
   if (known) add_communicator(handle, &record);
-  if (result == 0 && function->request) add_request(call, &text, parent, false);
+  if (result == 0 && function->request) add_request(call, text, parent, false);
   leave(call, result, true);
   end_update(locked);
   return result;

@@ -57,7 +57,7 @@ __attribute__((noinline)) static mpi_function resolve(const char* symbol, const 
     if (!next) next = resolve(#symbol, caller, init || (row).handle == on_finalize ? NULL : &known); \
     if (!init && !(recording && (by_pmpi_name || is_in_library(next)))) return NEXT(n);\
     word arguments[ROOM_FOR(n)] = {WORDS_##n()};                                                 \
-    return record(&(row), next, arguments, caller, by_pmpi_name);                                \
+    return record(&(struct call){&(row), next, arguments, caller}, by_pmpi_name);                \
   }
 
 // A binding calls the C function, so this only notes where the program called the binding.

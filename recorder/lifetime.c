@@ -105,8 +105,8 @@ int on_init(struct call* call) {
   unbind_weak_references();
   if (board == NULL && open_board(call->caller)) {
     call->thread = this_thread.record;
-    const struct board_call text = describe(call);
-    enter(call, &text);
+    describe(call);
+    enter(call);
   }
   const int result = invoke(call);
   int initialized = 0;

@@ -53,19 +53,18 @@ void count_receive(const struct board_call* receive, const struct board_communic
 
 // From the peer at this argument, and the tag at the next. It gets no direction if the peer is
 // MPI_PROC_NULL, if an argument is wrong, or if we do not know the communicator.
-__attribute__((always_inline)) static inline struct board_call describe_message(
-    const struct call* call, enum board_direction direction,
+__attribute__((always_inline)) static inline const struct board_call* add_envelope(
+    struct board_call* text, const struct call* call, enum board_direction direction,
     const struct board_communicator* communicator, int peer_argument, int64_t bytes) {
-  struct board_call text = describe(call);
   if (communicator == NULL) return text;
   const int peer = (int)argument(call, peer_argument);
   const int tag = (int)argument(call, peer_argument + 1);
   const bool receiving = direction == kBoardReceiving;
-  text.peer = receiving && peer == mpi.abi.any_source ? BOARD_ANY : world_rank(communicator, peer);
-  text.tag = receiving && tag == mpi.abi.any_tag ? BOARD_ANY : tag < 0 ? BOARD_NONE : tag;
-  text.communicator = communicator->id;
-  text.bytes = bytes;
-  if (text.peer != BOARD_NONE && text.tag != BOARD_NONE) text.direction = direction;
+  text->peer = receiving && peer == mpi.abi.any_source ? BOARD_ANY : world_rank(communicator, peer);
+  text->tag = receiving && tag == mpi.abi.any_tag ? BOARD_ANY : tag < 0 ? BOARD_NONE : tag;
+  text->communicator = communicator->id;
+  text->bytes = bytes;
+  if (text->peer != BOARD_NONE && text->tag != BOARD_NONE) text->direction = direction;
   return text;
 }
 
@@ -82,13 +81,14 @@ int on_send(struct call* call) {
   const int64_t bytes = bytes_at(call, 2);
   bool locked = begin_update();
   const struct board_communicator* communicator = find_communicator(argument(call, 6));
-  const struct board_call text = describe_message(call, kBoardSending, communicator, 4, bytes);
-  if (!call->function->persistent) count_send(&text);
-  enter(call, &text);
+  const struct board_call* text =
+      add_envelope(describe(call), call, kBoardSending, communicator, 4, bytes);
+  if (!call->function->persistent) count_send(text);
+  enter(call);
   end_update(locked);
   const int result = invoke(call);
   locked = begin_update();
-  if (result == 0 && call->function->request) add_request(call, &text, communicator, false);
+  if (result == 0 && call->function->request) add_request(call, text, communicator, false);
   leave(call, result, true);
   end_update(locked);
   return result;
@@ -99,17 +99,18 @@ int on_receive(struct call* call) {
   const int64_t bytes = bytes_at(call, 2);
   bool locked = begin_update();
   const struct board_communicator* communicator = find_communicator(argument(call, 6));
-  const struct board_call text = describe_message(call, kBoardReceiving, communicator, 4, bytes);
-  enter(call, &text);
+  const struct board_call* text =
+      add_envelope(describe(call), call, kBoardReceiving, communicator, 4, bytes);
+  enter(call);
   end_update(locked);
   struct status room;
-  const word status = call->function->request ? 0 : want_status(call, &text, &room);
+  const word status = call->function->request ? 0 : want_status(call, text, &room);
   const int result = invoke(call);
   locked = begin_update();
   if (result == 0 && call->function->request) {
-    add_request(call, &text, communicator, false);
+    add_request(call, text, communicator, false);
   } else if (result == 0) {
-    count_receive(&text, communicator, status);
+    count_receive(text, communicator, status);
   }
   leave(call, result, true);
   end_update(locked);
@@ -124,24 +125,25 @@ int on_send_and_receive(struct call* call) {
   const int64_t received = bytes_at(call, function->count);
   bool locked = begin_update();
   const struct board_communicator* communicator = find_communicator(argument(call, last - 1));
-  const struct board_call send = describe_message(call, kBoardSending, communicator, 4, sent);
-  const struct board_call receive =
-      describe_message(call, kBoardReceiving, communicator, last - 3, received);
-  count_send(&send);
-  call->thread->also_send = send;
-  enter(call, &receive);
+  reset(&call->thread->also_send, call);
+  const struct board_call* send =
+      add_envelope(&call->thread->also_send, call, kBoardSending, communicator, 4, sent);
+  const struct board_call* receive =
+      add_envelope(describe(call), call, kBoardReceiving, communicator, last - 3, received);
+  count_send(send);
+  enter(call);
   end_update(locked);
   struct status room;
-  const word status = function->request ? 0 : want_status(call, &receive, &room);
+  const word status = function->request ? 0 : want_status(call, receive, &room);
   const int result = invoke(call);
   locked = begin_update();
   call->thread->also_send.direction = kBoardNoDirection;
   if (result == 0 && function->request) {
     // MPICH 4 leaves the status of an MPI_Isendrecv unset.
-    if (has_wildcard(&receive)) traffic->incomplete = true;
-    add_request(call, &receive, communicator, true);
+    if (has_wildcard(receive)) traffic->incomplete = true;
+    add_request(call, receive, communicator, true);
   } else if (result == 0) {
-    count_receive(&receive, communicator, status);
+    count_receive(receive, communicator, status);
   }
   leave(call, result, true);
   end_update(locked);
@@ -153,18 +155,18 @@ int on_probe(struct call* call) {
   const struct function* function = call->function;
   bool locked = begin_update();
   const struct board_communicator* communicator = find_communicator(argument(call, 3));
-  const struct board_call text =
-      describe_message(call, kBoardReceiving, communicator, 1, BOARD_NONE);
-  enter(call, &text);
+  const struct board_call* text =
+      add_envelope(describe(call), call, kBoardReceiving, communicator, 1, BOARD_NONE);
+  enter(call);
   call->thread->waiting = !function->flag;
   end_update(locked);
   struct status room;
-  const word status = function->consumes ? want_status(call, &text, &room) : 0;
+  const word status = function->consumes ? want_status(call, text, &room) : 0;
   const int result = invoke(call);
   const bool found = result == 0 && (!function->flag || *(int*)argument(call, function->flag));
   locked = begin_update();
   // No other receive can take a message that has been matched.
-  if (found && function->consumes) count_receive(&text, communicator, status);
+  if (found && function->consumes) count_receive(text, communicator, status);
   leave(call, result, found);
   end_update(locked);
   return result;

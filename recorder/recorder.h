@@ -93,11 +93,11 @@ struct thread_state {
   struct board_thread* record;
   const void* frame;           // of its innermost call, while it is in one
   const void* fortran_caller;  // while it is in a Fortran binding
+  struct board_thread spare;   // its record, if the board has no room
 };
 extern __thread struct thread_state this_thread __attribute__((tls_model("initial-exec")));
 
-int record(const struct function* function, mpi_function next, word* arguments, const void* caller,
-           bool by_pmpi_name);
+int record(struct call* call, bool by_pmpi_name);
 int invoke(const struct call* call);
 struct board_thread* claim_thread(void);
 
@@ -119,19 +119,28 @@ static inline void end_update(bool locked) {
   if (locked) pthread_mutex_unlock(&board_mutex);
 }
 
-// With its name and caller, and nothing else.
-static inline struct board_call describe(const struct call* call) {
-  struct board_call text = {.peer = BOARD_NONE,
-                            .tag = BOARD_NONE,
-                            .communicator = BOARD_NONE,
-                            .bytes = BOARD_NONE,
-                            .root = BOARD_NONE,
-                            .caller = (uint64_t)call->caller};
-  __builtin_memcpy(text.name, call->function->name, sizeof text.name);
-  return text;
+// A word at a time: a wider load would wait for the stores that it spans.
+static inline void copy_words(void* to, const void* from, int count) {
+#pragma GCC unroll 16
+  for (int i = 0; i < count; ++i) ((volatile board_word*)to)[i] = ((const board_word*)from)[i];
 }
-static inline void enter(const struct call* call, const struct board_call* text) {
-  board_store_call(call->thread, text);
+// Gives a record the call's name and caller, and nothing else.
+static inline void reset(struct board_call* text, const struct call* call) {
+  copy_words(text->name, call->function->name, sizeof text->name / sizeof(board_word));
+  text->peer = text->tag = text->communicator = text->bytes = text->root = BOARD_NONE;
+  text->direction = kBoardNoDirection;
+  text->caller = (uint64_t)call->caller;
+}
+// The thread's record is filled in where it lies. Its seqlock is open from here until enter().
+static inline struct board_call* describe(const struct call* call) {
+  struct board_thread* thread = call->thread;
+  __atomic_store_n(&thread->sequence, thread->sequence + 1, __ATOMIC_RELAXED);
+  __atomic_thread_fence(__ATOMIC_RELEASE);
+  reset(&thread->call, call);
+  return &thread->call;
+}
+static inline void enter(const struct call* call) {
+  __atomic_store_n(&call->thread->sequence, call->thread->sequence + 1, __ATOMIC_RELEASE);
   call->thread->waiting = true;
 }
 // After a call that failed, nobody knows which of its messages went.

@@ -63,7 +63,9 @@ void add_request(const struct call* call, const struct board_call* text,
                        .communicator = communicator,
                        .persistent = persistent,
                        .with_send = with_send};
-  *on_board(place) = (struct board_request){*text, !persistent};
+  copy_words(&on_board(place)->call, text, kBoardCallWords);
+  on_board(place)->pending = !persistent;
+  on_board(place)->awaited_by = 0;
   put(place);
 }
 
@@ -150,10 +152,10 @@ int on_completion(struct call* call) {
   list.places = list.count <= kOnStack ? few_places : malloc(list.count * sizeof *list.places);
   if (list.places == NULL) return give_up(call);
 
-  const struct board_call text = describe(call);
   bool locked = begin_update();
+  describe(call);
   const bool wants_status = take_all(call, &list);
-  enter(call, &text);
+  enter(call);
   call->thread->waiting = !function->polls;
   end_update(locked);
   if (wants_status && *statuses == mpi.abi.status_ignore) {
@@ -184,20 +186,20 @@ int on_completion(struct call* call) {
 int on_start(struct call* call) {
   const bool one = call->function->completes == kOne;
   const int count = one ? 1 : (int)argument(call, 1);
-  const word handles = argument(call, one ? 1 : 2);
-  struct completion list = {count, handles};
+  struct completion list = {count, argument(call, one ? 1 : 2)};
   uint16_t few_places[kOnStack];
   list.places = count <= kOnStack ? few_places : malloc(count * sizeof *list.places);
   if (list.places == NULL) return give_up(call);
   bool locked = begin_update();
-  for (int i = 0; i < count; ++i) list.places[i] = handles ? take(handle_at(handles, i)) : 0;
+  for (int i = 0; i < count; ++i)
+    list.places[i] = list.handles ? take(handle_at(list.handles, i)) : 0;
   end_update(locked);
   const int result = invoke(call);
   locked = begin_update();
   for (int i = 0; i < count; ++i) {
     const uint16_t place = list.places[i];
     if (place == 0) continue;
-    requests[place].handle = handle_at(handles, i);  // Open MPI may have replaced it
+    requests[place].handle = handle_at(list.handles, i);  // Open MPI may have replaced it
     on_board(place)->pending = true;
     count_send(&on_board(place)->call);
     put(place);
