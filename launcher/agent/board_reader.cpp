@@ -162,12 +162,24 @@ void BoardReader::read_ending(RankState& rank, bool gone) const {
   }
 }
 
-std::vector<int> BoardReader::senders() const {
+std::vector<int> BoardReader::senders(int ranks) {
   std::vector<int> found;
   if (!has_ledger()) return found;
   for (const board_account& account : traffic()->ledger) {
     if (account.name != 0 && account.received > 0) {
       found.push_back(static_cast<int>((account.name - 1) / kBoardLanes));
+    }
+  }
+  const auto communicators = first_of(traffic()->communicators, traffic()->communicator_count);
+  for (size_t index = 0; index < communicators.size(); ++index) {
+    const board_communicator& communicator = communicators[index];
+    // It may still be inside the latest.
+    if (communicator.collectives < 2 || members_given_[index]) continue;
+    members_given_[index] = true;
+    for (const board_run run : first_of(communicator.members, communicator.run_count)) {
+      for (int64_t step = 0; step < std::min(run.count, ranks); ++step) {
+        found.push_back(static_cast<int>(run.first + step * run.stride));
+      }
     }
   }
   return found;

@@ -2,6 +2,7 @@
 // a board, so nothing on it is trusted.
 #pragma once
 
+#include <bitset>
 #include <memory>
 
 #include "common/board_layout.h"
@@ -31,8 +32,9 @@ class BoardReader {
   // Its crash, or its exit from inside MPI. A crash that a handler was given counts only if the
   // process is `gone`.
   void read_ending(RankState& rank, bool gone) const;
-  // The ranks from which it has received a message.
-  [[nodiscard]] std::vector<int> senders() const;
+  // Ranks, of so many, from which it has had a message. That includes, once, the members of each
+  // communicator on which it has come through a collective.
+  std::vector<int> senders(int ranks);
 
  private:
   struct Unmap {
@@ -49,6 +51,7 @@ class BoardReader {
   Seconds call_seen_at_ = 0;
   uint64_t traffic_seen_ = 0;
   Seconds traffic_seen_at_ = 0;
+  std::bitset<kBoardCommunicators> members_given_;
 };
 
 }  // namespace minimpi

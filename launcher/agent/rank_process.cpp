@@ -231,7 +231,8 @@ void RankProcess::read_board(bool gone) {
   board_->read(state_, board_owner_);
   if (!state_.waiting) state_.blocked.reset();
   state_.talks_to_agent = !board_->has_ledger();
-  for (const int sender : board_->senders()) note_node_of(sender);
+  const int ranks = static_cast<int>(launch_.roster.node_of_rank.size());
+  for (const int sender : board_->senders(ranks)) note_node_of(sender);
 }
 
 // Describes the process that matters: the MPI one or, before there is one, the wrapper's youngest.

@@ -105,7 +105,7 @@ RecordedWaits::Dependence RecordedWaits::dependence_of(int rank, const PendingOp
 }
 
 bool RecordedWaits::path_is_clear(int rank, int partner) {
-  if (held_for(partner) < kCertainAfter) return false;
+  if (held_for(partner) < kCertainAfter) return false;  // as it is for no such rank
   const NodePair pair = std::minmax(job_.ranks[rank].node, job_.ranks[partner].node);
   if (pair.first == pair.second) return true;
   doubted_.emplace(rank, pair);
