@@ -16,5 +16,5 @@ expect_hello_from_four() { expect_lines "rank "{0,1}" of 4 on node1" "rank "{2,3
 
 # Builds tests/programs/traffic with a peer, as ./traffic-PEER.
 build_traffic() {
-  cc -g "$tests"/programs/traffic/*.c -I"$peers/$1/include" -L"$peers/$1/lib" -Wl,-rpath,"$peers/$1/lib" -lmpi -o "traffic-$1"
+  cc -g "${tests:?}"/programs/traffic/*.c -I"$peers/$1/include" -L"$peers/$1/lib" -Wl,-rpath,"$peers/$1/lib" -lmpi -o "traffic-$1"
 }

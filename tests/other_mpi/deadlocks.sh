@@ -35,7 +35,7 @@ test_a_message_that_the_network_lost_is_no_deadlock() {
   wall node2
   touch go
   eventually has_lines 1 '^warning.firewall' err
-  kill "$pid"
+  kill "${pid:?}"
   finish
   expect_no_match deadlock err
 }
@@ -70,7 +70,7 @@ test_python() {
 }
 
 test_attach_needs_no_ptrace() {
-  LD_LIBRARY_PATH=$prefix/lib/minimpi "$mpich/bin/mpiexec" -n 2 env LD_PRELOAD=minimpi-recorder.so mistakes-mpich wrong_tag >begun &
+  LD_LIBRARY_PATH=${prefix:?}/lib/minimpi "$mpich/bin/mpiexec" -n 2 env LD_PRELOAD=minimpi-recorder.so mistakes-mpich wrong_tag >begun &
   launcher=$!
   eventually has_lines 2 begun begun
   run deny_ptrace minirun attach --report report.json mistakes-mpich

@@ -1,0 +1,167 @@
+// The wait-for graph, on records that no testbed can hold still: and the reader, on a spoilt board.
+#include <sys/mman.h>
+
+#include <catch2/catch.hpp>
+#include <random>
+
+#include "launcher/agent/board_reader.hpp"
+#include "launcher/diagnosis/diagnose.hpp"
+#include "launcher/diagnosis/waits.hpp"
+
+namespace minimpi {
+namespace {
+
+// Every rank computes, until it is told to wait.
+struct RecordedJob {
+  explicit RecordedJob(int size) {
+    job.nodes.resize(2);
+    for (int rank = 0; rank < size; ++rank) {
+      job.ranks.push_back({0, {.rank = rank, .phase = Phase::ready}});
+    }
+  }
+
+  WaitRecord& record(int rank) { return *job.ranks[rank].state.wait; }
+
+  void wait(int rank, const std::vector<PendingOperation>& operations, Seconds held_for = 5) {
+    RankState& state = job.ranks[rank].state;
+    state.position = Position{.call = "MPI_Waitall", .held_for = held_for};
+    state.wait = {.held_for = held_for,
+                  .threads = {{.name = "MPI_Waitall", .operations = operations}},
+                  .communicators = {{.members = {{0, 1, static_cast<int>(job.ranks.size())}}}}};
+  }
+
+  // Sent, and not received.
+  void sent(int from, int to, int tag) {
+    std::vector<LedgerAccount>& ledger = record(from).ledger;
+    if (ledger.empty() || ledger.back().lane != tag % kBoardLanes) {
+      ledger.push_back({.peer = to, .lane = tag % kBoardLanes});
+    }
+    ++ledger.back().sent;
+    ledger.back().sent_keys += tag;
+  }
+
+  [[nodiscard]] std::vector<int> stuck() const {
+    std::vector<int> ranks;
+    const Waits waits = waits_in(job);
+    for (const auto& [rank, ignored] : waits.stuck) ranks.push_back(rank);
+    return ranks;
+  }
+
+  Snapshot job;
+};
+
+PendingOperation receive_of(int peer, int tag, int64_t bytes = 4) {
+  return {.kind = OperationKind::receive, .peer = peer, .tag = tag, .bytes = bytes};
+}
+PendingOperation send_of(int peer, int tag) {
+  return {.kind = OperationKind::send, .peer = peer, .tag = tag, .bytes = 4};
+}
+
+const std::vector kFirstTwo{0, 1};
+
+TEST_CASE("a cycle of receives is a deadlock only if no message could fit") {
+  RecordedJob two(2);
+  two.wait(0, {receive_of(1, 3)});
+  two.wait(1, {receive_of(0, 3)});
+  CHECK(two.stuck() == kFirstTwo);
+  SECTION("one that the network has lost") {
+    two.sent(0, 1, 3);
+    two.job.ranks[1].node = 1;
+    CHECK(two.stuck().empty());
+    CHECK(waits_in(two.job).awaited_paths == std::set<NodePair>{{0, 1}});
+  }
+  SECTION("another tag in the same lane, and then two that cannot be told apart") {
+    two.sent(0, 1, 3 + kBoardLanes);
+    CHECK(two.stuck() == kFirstTwo);
+    two.sent(0, 1, 3 + 2 * kBoardLanes);
+    CHECK(two.stuck().empty());
+  }
+  SECTION("one for two equal receives") {
+    two.wait(1, {receive_of(0, 3), receive_of(0, 3)});
+    two.sent(0, 1, 3);
+    CHECK(two.stuck() == kFirstTwo);
+  }
+  SECTION("a sender's record that is older than the receiver's") {
+    two.record(1).ledger = {{.peer = 0, .lane = 3, .received = 1, .received_keys = 3}};
+    CHECK(two.stuck().empty());
+  }
+  SECTION("a ledger with a gap") {
+    two.record(0).incomplete = true;
+    CHECK(two.stuck().empty());
+  }
+}
+
+TEST_CASE("a send is stuck only by elimination") {
+  RecordedJob two(2);
+  const auto both_send = [&](Seconds held_for, std::vector<PendingOperation> besides = {}) {
+    besides.push_back(send_of(1, 3));
+    two.wait(0, besides, held_for);
+    two.wait(1, {send_of(0, 3)}, held_for);
+    two.sent(0, 1, 3);
+    two.sent(1, 0, 3);
+    return two.stuck();
+  };
+  CHECK(both_send(1).empty());
+  CHECK(both_send(3) == kFirstTwo);
+  SECTION("not with a receive posted") {
+    two.record(1).posted = {receive_of(-1, -1)};
+    CHECK(two.stuck().empty());
+  }
+  SECTION("not while a rank is stopped") {
+    two.job.ranks[1].state.process.state = "T";
+    CHECK(two.stuck().empty());
+  }
+  SECTION("not between nodes, without a probe") {
+    two.job.ranks[1].node = 1;
+    CHECK(two.stuck().empty());
+  }
+  SECTION("not while a long transfer may be what holds it up") {
+    for (const Seconds held_for : {60, 600}) {
+      both_send(held_for, {receive_of(1, 4, 1 << 30)});
+      two.sent(1, 0, 4);
+      CHECK(two.stuck().empty() == (held_for == 60));
+    }
+  }
+}
+
+TEST_CASE("ranks that wait for a slow one cause no probe") {
+  RecordedJob three(3);
+  three.job.ranks[1].node = 1;
+  three.wait(0, {send_of(1, 3)});
+  three.sent(0, 1, 3);
+  three.wait(1, {receive_of(2, 3)});
+  CHECK(three.stuck().empty());
+  CHECK(waits_in(three.job).awaited_paths.empty());
+}
+
+TEST_CASE("a board that the program has scribbled on harms neither agent nor head") {
+  const Fd file(board_make_file(true));
+  board* written = board_open(file.get(), true);
+  auto* traffic = reinterpret_cast<board_traffic*>(written + 1);
+  const std::span words(reinterpret_cast<uint32_t*>(written),
+                        (sizeof *written + sizeof *traffic) / sizeof(uint32_t));
+  std::mt19937 random(1);
+  // Mostly small numbers, which get past the first checks.
+  for (uint32_t& word : words) word = random() % 8 == 0 ? random() : random() % 3;
+  traffic->sequence = traffic->incomplete = traffic->closed = traffic->multithreaded = 0;
+  written->phase = kBoardReady;
+  written->thread_count = written->module_count = traffic->communicator_count = UINT32_MAX;
+  traffic->request_count = 100;
+
+  RecordedJob two(2);
+  RankState& rank = two.job.ranks[0].state;
+  BoardReader reader = BoardReader::of_file(file).value();
+  reader.read(rank, getpid());
+  usleep(static_cast<useconds_t>(kCertainAfter * 1e6));
+  reader.read(rank, getpid());
+  reader.read_ending(rank, true);
+  REQUIRE(rank.wait);
+  CHECK(rank.wait->communicators.size() == kBoardCommunicators);
+  two.job.ranks[1].state.wait = rank.wait;
+  CHECK_NOTHROW(diagnose(two.job));
+  CHECK(ftruncate(file.get(), 0) != 0);
+  munmap(written, words.size_bytes());
+}
+
+}  // namespace
+}  // namespace minimpi
