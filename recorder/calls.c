@@ -103,8 +103,9 @@ int record(struct call* call, bool by_pmpi_name) {
   }
   // The library's calls to itself are part of the outer call.
   if (outer != NULL && by_pmpi_name && is_in_library(call->caller)) return invoke(call);
-  if (this_thread.fortran_caller != NULL && outer == NULL)
+  if (this_thread.fortran_caller != NULL && outer == NULL) {
     call->caller = this_thread.fortran_caller;
+  }
   note_caller(call->caller);
   this_thread.frame = frame;
   const int result = outer != NULL ? record_nested(call) : call->function->handle(call);

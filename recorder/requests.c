@@ -191,8 +191,9 @@ int on_start(struct call* call) {
   list.places = count <= kOnStack ? few_places : malloc(count * sizeof *list.places);
   if (list.places == NULL) return give_up(call);
   bool locked = begin_update();
-  for (int i = 0; i < count; ++i)
+  for (int i = 0; i < count; ++i) {
     list.places[i] = list.handles ? take(handle_at(list.handles, i)) : 0;
+  }
   end_update(locked);
   const int result = invoke(call);
   locked = begin_update();

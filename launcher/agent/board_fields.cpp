@@ -100,8 +100,9 @@ bool has_free_threads(const board& source, const board_traffic& traffic, pid_t p
   std::error_code error;
   std::filesystem::directory_iterator task(fmt::format("/proc/{}/task", pid), error);
   for (; !error && task != std::filesystem::directory_iterator(); task.increment(error)) {
-    if (!is_accounted_for(parse_number<int>(task->path().filename().native()).value_or(0)))
+    if (!is_accounted_for(parse_number<int>(task->path().filename().native()).value_or(0))) {
       return true;
+    }
   }
   return static_cast<bool>(error);
 }

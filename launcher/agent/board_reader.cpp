@@ -22,8 +22,9 @@ constexpr size_t kSizeWithTraffic = sizeof(board) + sizeof(board_traffic);
 pid_t innermost_pid(pid_t pid) {
   const std::string status = proc_file(pid, "status");
   for (const std::string_view line : split(status, "\n")) {
-    if (line.starts_with("NSpid:"))
+    if (line.starts_with("NSpid:")) {
       return parse_number<pid_t>(split(line, "\t").back()).value_or(pid);
+    }
   }
   return pid;
 }
@@ -48,8 +49,9 @@ std::optional<BoardReader> BoardReader::of_file(const Fd& file) {
   // Reading a page that had been cut off would raise SIGBUS.
   const int seals = fcntl(file.get(), F_GET_SEALS);
   struct stat status {};
-  if (seals < 0 || (seals & F_SEAL_SHRINK) == 0 || fstat(file.get(), &status) != 0)
+  if (seals < 0 || (seals & F_SEAL_SHRINK) == 0 || fstat(file.get(), &status) != 0) {
     return std::nullopt;
+  }
   const auto size = static_cast<size_t>(status.st_size);
   if (size != sizeof(board) && size != kSizeWithTraffic) return std::nullopt;
   void* pages = mmap(nullptr, size, PROT_READ, MAP_SHARED, file.get(), 0);
@@ -118,8 +120,9 @@ void BoardReader::read(RankState& rank, pid_t pid) {
   const std::array<uint64_t, 2> seen{static_cast<uint64_t>(&thread - board_->threads), sequence};
   if (std::exchange(call_seen_, seen) != seen || call_seen_at_ == 0) call_seen_at_ = now();
   rank.position = Position{};
-  if (rank.waiting && rank.call)
+  if (rank.waiting && rank.call) {
     rank.position = {rank.call->name, Source::board, now() - call_seen_at_};
+  }
   if (has_ledger()) read_wait(rank, pid);
 }
 

@@ -2,6 +2,7 @@
 // memory map can wait for the process, and reading a file for a file system, so workers do both.
 #pragma once
 
+#include <deque>
 #include <map>
 #include <set>
 

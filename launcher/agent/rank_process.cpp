@@ -140,8 +140,9 @@ void RankProcess::read_from(Connection& connection) {
               urgent_ = true;
             },
             [&](Fallback& fallback) {
-              if (state_.fallbacks.size() < kMostFallbacks)
+              if (state_.fallbacks.size() < kMostFallbacks) {
                 state_.fallbacks.push_back(fallback.failure);
+              }
             },
         },
         *message);
@@ -159,8 +160,9 @@ void RankProcess::note_node_of(int peer) {
   if (peer < 0 || peer >= std::ssize(launch_.roster.node_of_rank)) return;
   const int node = launch_.roster.node_of_rank[peer];
   const auto place = std::ranges::lower_bound(state_.nodes_reached, node);
-  if (place == state_.nodes_reached.end() || *place != node)
+  if (place == state_.nodes_reached.end() || *place != node) {
     state_.nodes_reached.insert(place, node);
+  }
 }
 
 void RankProcess::on_exit(Exit exit) {
@@ -200,6 +202,7 @@ void RankProcess::find_board(pid_t pid) {
   board_ =
       found && found->has_ledger() ? std::make_shared<BoardReader>(std::move(*found)) : nullptr;
   board_owner_ = pid;
+  state_.wait.reset();
 }
 
 void RankProcess::choose_board() {
@@ -230,8 +233,10 @@ void RankProcess::read_board(bool gone) {
   }
   board_->read(state_, board_owner_);
   if (!state_.waiting) state_.blocked.reset();
-  state_.talks_to_agent = !board_->has_ledger();
   const int ranks = static_cast<int>(launch_.roster.node_of_rank.size());
+  // A rank that runs alone means other ranks by the same numbers.
+  if (board_->place() != std::pair(state_.rank, ranks)) state_.wait.reset();
+  state_.talks_to_agent = !board_->has_ledger();
   for (const int sender : board_->senders(ranks)) note_node_of(sender);
 }
 

@@ -153,8 +153,9 @@ AndOrGraph::Vertex RecordedWaits::add_thread(int rank, const ThreadWait& thread)
     if (by_elimination) certain.push_back(graph_.any_of(peers));
     return graph_.all_of(certain);
   }
-  if (!thread.untracked && !certain.empty() && certain.size() == peers.size())
+  if (!thread.untracked && !certain.empty() && certain.size() == peers.size()) {
     return graph_.any_of(certain);
+  }
   return by_elimination ? graph_.any_of(peers) : graph_.all_of();
 }
 

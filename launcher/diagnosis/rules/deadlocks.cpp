@@ -119,8 +119,9 @@ void claim_wrong_tags(Case& c, const std::vector<WrongTag>& mistakes) {
 
 void claim_cycles(Case& c, const std::vector<std::vector<int>>& cycles) {
   std::vector<int> ranks;
-  for (const std::vector<int>& cycle : cycles)
+  for (const std::vector<int>& cycle : cycles) {
     ranks.insert(ranks.end(), cycle.begin(), cycle.end());
+  }
   const bool by_sends =
       std::ranges::all_of(ranks, [&](int rank) { return c.waits().stuck.at(rank).call.sending; });
   const std::span shown =
@@ -186,8 +187,9 @@ void collective_mismatch(Case& c) {
 void deadlock(Case& c) {
   if (!c.deadlocked()) return;
   const Waits& waits = c.waits();
-  if (const auto mistakes = wrong_tags(waits); !mistakes.empty())
+  if (const auto mistakes = wrong_tags(waits); !mistakes.empty()) {
     return claim_wrong_tags(c, mistakes);
+  }
   if (const auto cycles = waits.cycles(); !cycles.empty()) return claim_cycles(c, cycles);
 
   // No cycle, so the waiting ends at MPI_Finalize or at a wildcard.
