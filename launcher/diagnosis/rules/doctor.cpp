@@ -22,13 +22,14 @@ void slow_link(Case& c) {
                             path.large_round_trip * 1e3, format_bytes(kTimedSize))};
   };
   for (const NodePair& pair : slow) {
-    Claim claim{Severity::warning,
-                "paths of <hosts> are far slower than the others",
-                {pair.first, pair.second},
-                {},
-                {describe(pair)},
-                "check the cable, the negotiated speed and the error counters there, and what else "
-                "is running"};
+    Claim claim{
+        .severity = Severity::warning,
+        .summary = "paths of <hosts> are far slower than the others",
+        .nodes = {pair.first, pair.second},
+        .seen = {describe(pair)},
+        .fix =
+            "check the cable, the negotiated speed and the error counters there, and what else "
+            "is running"};
     const auto always_slow = [&](int node) {
       return slow_partners[node] >= 2 && slow_partners[node] == timed_partners[node];
     };
@@ -67,24 +68,23 @@ void differs_from_majority(Case& c) {
         std::ranges::max_element(groups, {}, [](const auto& group) { return group.second.size(); });
     for (const auto& [value, nodes] : groups) {
       if (value == usual->first) continue;
-      c.claim({Severity::note,
-               "<hosts> and the other nodes are not alike",
-               nodes,
-               {},
-               {{fmt::format("{}: {} on {}, but {} on {}", trait, value, name_nodes(c.job, nodes),
-                             usual->first, name_nodes(c.job, usual->second))}}});
+      c.claim({.severity = Severity::note,
+               .summary = "<hosts> and the other nodes are not alike",
+               .nodes = nodes,
+               .seen = {{fmt::format("{}: {} on {}, but {} on {}", trait, value,
+                                     name_nodes(c.job, nodes), usual->first,
+                                     name_nodes(c.job, usual->second))}}});
     }
   }
 }
 
 void not_checked(Case& c) {
   if (c.job.mode != Mode::doctor) return;
-  Claim claim{Severity::warning,
-              "some things could not be checked",
-              {},
-              {},
-              {},
-              "mend what is reported, or raise --timeout, and run doctor again"};
+  Claim claim{.severity = Severity::warning,
+              .summary = "some things could not be checked",
+              .fix = c.job.unchecked.empty() || c.job.signal != 0
+                         ? "mend what is reported, if anything, and run doctor again"
+                         : "run doctor again with a longer --timeout"};
   if (!c.job.unchecked.empty()) {
     claim.seen.push_back({fmt::format(
         "{} while {}", c.job.signal != 0 ? "interrupted" : "time ran out", c.job.unchecked)});

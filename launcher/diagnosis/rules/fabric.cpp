@@ -1,9 +1,10 @@
-// The ladder from a node's kernel to a port that the whole job can agree on. A node is told of the
-// first rung that is missing.
+// The steps from a node's kernel to an RDMA port that the whole job can agree on. For each node,
+// only the first step that fails is reported.
 #include <fmt/format.h>
 
 #include "launcher/diagnosis/describe.hpp"
 #include "launcher/diagnosis/describe_probes.hpp"
+#include "launcher/diagnosis/failed_step.hpp"
 #include "launcher/diagnosis/rules/rules.hpp"
 
 namespace minimpi::rules {
@@ -17,7 +18,7 @@ std::vector<int> nodes_with(Case& c, Obstacle obstacle) {
   return nodes;
 }
 
-// The ports that the settings allow, the one that gets furthest up the ladder first.
+// The ports that the settings allow, the one that is nearest to being usable first.
 std::vector<RdmaPort> eligible_ports(const Case& c, int node) {
   const NodeRecord& record = c.job.nodes[node];
   const std::string& device = record.device.empty() ? c.job.settings.device : record.device;
@@ -32,7 +33,7 @@ std::vector<RdmaPort> eligible_ports(const Case& c, int node) {
   return ports;
 }
 
-// Offers the best port of each node that has no usable one to `judge`.
+// For each node with no usable port, asks `judge` what is wrong with its best one.
 template <class Judge>
 void judge_ports(Case& c, Judge judge) {
   for (const int node : nodes_with(c, Obstacle::no_port)) {
@@ -45,13 +46,11 @@ void judge_ports(Case& c, Judge judge) {
   }
 }
 
-void claim_failed_rung(Case& c, std::initializer_list<std::string_view> operations,
-                       const std::string& summary, const std::string& fix) {
+// With no `step`, for whichever one failed.
+void claim_failed_step(Case& c, std::optional<Step> step, const std::string& summary,
+                       const std::string& fix) {
   judge_ports(c, [&](const NodeRecord& /*node*/, const RdmaPort& port) -> std::optional<Claim> {
-    if (!port.failure ||
-        (operations.size() > 0 && std::ranges::count(operations, port.failure->operation) == 0)) {
-      return std::nullopt;
-    }
+    if (!port.failure || (step && failed_step(*port.failure) != step)) return std::nullopt;
     return Claim{
         .summary = summary,
         .seen = {{fmt::format("the kernel has {}, but {}", port.device, port.failure->text())}},
@@ -64,7 +63,7 @@ std::string state_of(const RdmaPort& port) {
                      port.physical_state);
 }
 
-// Adds a line about each node that is not accused, for contrast.
+// Describes each of `nodes` and, for contrast, up to three that have nothing wrong.
 template <class Describe>
 void claim_all(Case& c, const std::vector<int>& nodes, Claim claim, Describe describe) {
   if (nodes.empty()) return;
@@ -117,24 +116,25 @@ void no_such_device(Case& c) {
 }
 
 void verbs_library_missing(Case& c) {
-  claim_failed_rung(c, {"dlopen"}, "the verbs libraries cannot be loaded on <hosts>",
+  claim_failed_step(c, Step::load_verbs, "the verbs libraries cannot be loaded on <hosts>",
                     "there: apt install libibverbs1 librdmacm1 ibverbs-providers");
 }
 
 void device_node_missing(Case& c) {
-  claim_failed_rung(c, {"uverbs", "access"}, "the RDMA device on <hosts> is not open to this user",
+  claim_failed_step(c, Step::open_device_node,
+                    "the RDMA device on <hosts> is not open to this user",
                     "there: modprobe ib_uverbs; chmod a+rw /dev/infiniband/*; a container needs "
                     "--device /dev/infiniband");
 }
 
 void provider_missing(Case& c) {
-  claim_failed_rung(
-      c, {"ibv_get_device_list"}, "libibverbs on <hosts> has no provider for the RDMA device",
+  claim_failed_step(
+      c, Step::find_provider, "libibverbs on <hosts> has no provider for the RDMA device",
       "there: apt install --reinstall ibverbs-providers, of the same release as libibverbs1");
 }
 
 void device_unusable(Case& c) {
-  claim_failed_rung(c, {}, "the RDMA device on <hosts> cannot be opened",
+  claim_failed_step(c, std::nullopt, "the RDMA device on <hosts> cannot be opened",
                     "see what the driver says: ssh <host> dmesg");
 }
 
@@ -181,7 +181,7 @@ void rdma_cm_unusable(Case& c) {
 
 void wrong_gid(Case& c) {
   std::vector<int> nodes = nodes_with(c, Obstacle::no_port);
-  // With a fabric in common but nothing to pair on it, the GIDs are what differs.
+  // If every node has the same fabric and yet no two ports could be paired, their GIDs differ.
   const std::vector<int> unpaired = nodes_with(c, Obstacle::no_common_fabric);
   const auto everyone_has = [&](Fabric fabric) {
     for (int node = 0; node < std::ssize(c.job.nodes); ++node) {

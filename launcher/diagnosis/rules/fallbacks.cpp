@@ -1,21 +1,23 @@
 // Faults that minimpi goes round. Other MPIs may not, so --verbose and doctor name them.
 #include "launcher/diagnosis/describe.hpp"
 #include "launcher/diagnosis/describe_probes.hpp"
+#include "launcher/diagnosis/failed_step.hpp"
 #include "launcher/diagnosis/rules/rules.hpp"
 
 namespace minimpi::rules {
 namespace {
 
-// Calls visit(node, failure) for what agents and ranks went round in `operation`.
+// Calls visit(node, failure) for each failure of `step` that an agent or a rank worked round.
 template <class Visit>
-void for_fallbacks(const Case& c, std::string_view operation, Visit visit) {
+void for_fallbacks(const Case& c, Step step, Visit visit) {
   const auto scan = [&](int node, const std::vector<Failure>& fallbacks) {
     for (const Failure& failure : fallbacks) {
-      if (failure.operation == operation) visit(node, failure);
+      if (failed_step(failure) == step) visit(node, failure);
     }
   };
-  for (int node = 0; node < std::ssize(c.job.nodes); ++node)
+  for (int node = 0; node < std::ssize(c.job.nodes); ++node) {
     scan(node, c.job.nodes[node].fallbacks);
+  }
   for (const RankRecord& rank : c.job.ranks) scan(rank.node, rank.state.fallbacks);
 }
 
@@ -26,17 +28,18 @@ void address_unreachable(Case& c) {
     for (const int node : c.open_nodes()) {
       const auto* own = find_interface(c.job.nodes[node], &InterfaceAddress::address, address);
       if (own == nullptr || node == caller) continue;
-      c.claim(
-          {Severity::note,
-           "an address of <hosts> cannot be called, so TCP uses another, or the other direction",
-           {node},
-           {},
-           {{fmt::format("{} ({}), from {}: {}", address, own->interface, c.name(caller), text)}},
-           "other MPIs will need that interface left out, or the firewall or NAT there opened"});
+      c.claim({.severity = Severity::note,
+               .summary = "an address of <hosts> cannot be called, so TCP uses another, or the "
+                          "other direction",
+               .nodes = {node},
+               .seen = {{fmt::format("{} ({}), from {}: {}", address, own->interface,
+                                     c.name(caller), text)}},
+               .fix = "other MPIs will need that interface left out, or the firewall or NAT there "
+                      "opened"});
       return;
     }
   };
-  for_fallbacks(c, "connect", [&](int node, const Failure& failure) {
+  for_fallbacks(c, Step::connect, [&](int node, const Failure& failure) {
     claim(node, std::string(split_once(failure.detail, ' ').first),
           failure.error == EINPROGRESS ? "no answer" : error_text(failure.error));
   });
@@ -66,13 +69,12 @@ void address_translated(Case& c) {
     }
     c.claim_node(
         node,
-        {Severity::note,
-         "there is NAT between this machine and <hosts>",
-         {},
-         {},
-         {{"our login seems to come from " + seen_as +
-           ", which is not an address of this machine"}},
-         "minirun needs only ssh, but launchers that are called back will not work from here"});
+        {.severity = Severity::note,
+         .summary = "there is NAT between this machine and <hosts>",
+         .seen = {{"our login seems to come from " + seen_as +
+                   ", which is not an address of this machine"}},
+         .fix =
+             "minirun needs only ssh, but launchers that are called back will not work from here"});
   }
 }
 
@@ -89,12 +91,9 @@ void mtu_differs(Case& c) {
   if (nodes_by_mtu.size() < 2) return;
   const auto usual = std::ranges::max_element(
       nodes_by_mtu, {}, [](const auto& group) { return group.second.size(); });
-  Claim claim{Severity::note,
-              "the MTU of <hosts> is not the others', so the job uses the smallest",
-              {},
-              {},
-              {},
-              "give every node the same: ip link set INTERFACE mtu N"};
+  Claim claim{.severity = Severity::note,
+              .summary = "the MTU of <hosts> is not the others', so the job uses the smallest",
+              .fix = "give every node the same: ip link set INTERFACE mtu N"};
   for (const auto& [mtu, nodes] : nodes_by_mtu) {
     if (mtu != usual->first) claim.nodes.insert(claim.nodes.end(), nodes.begin(), nodes.end());
     claim.seen.push_back({fmt::format("{}: MTU {}", name_nodes(c.job, nodes), mtu)});
@@ -103,43 +102,38 @@ void mtu_differs(Case& c) {
 }
 
 void single_copy_denied(Case& c) {
-  for_fallbacks(c, "process_vm_readv", [&](int node, const Failure& failure) {
+  for_fallbacks(c, Step::single_copy, [&](int node, const Failure& failure) {
     const int scope = c.job.nodes[node].facts.ptrace_scope;
     c.claim_node(
         node,
-        {Severity::note,
-         "ranks on <hosts> may not read each other's memory, so large messages are copied twice",
-         {},
-         {},
-         {{failure.text()}},
-         scope > 1 ? "there: sysctl kernel.yama.ptrace_scope=1"
-                   : "allow process_vm_readv in the seccomp profile, and keep a node's ranks in "
-                     "one PID namespace"});
+        {.severity = Severity::note,
+         .summary = "ranks on <hosts> may not read each other's memory, so large messages are "
+                    "copied twice",
+         .seen = {{failure.text()}},
+         .fix = scope > 1
+                    ? "there: sysctl kernel.yama.ptrace_scope=1"
+                    : "allow process_vm_readv in the seccomp profile, and keep a node's ranks in "
+                      "one PID namespace"});
   });
 }
 
 void ranks_unbound(Case& c) {
-  for_fallbacks(c, "hwloc", [&](int node, const Failure& failure) {
-    c.claim_node(node, {Severity::warning,
-                        "ranks on <hosts> could not be bound to processors",
-                        {},
-                        {},
-                        {{failure.text()}},
-                        "see whether lstopo hangs there; --bind-to none skips this step"});
+  for_fallbacks(c, Step::read_topology, [&](int node, const Failure& failure) {
+    c.claim_node(node, {.severity = Severity::warning,
+                        .summary = "ranks on <hosts> could not be bound to processors",
+                        .seen = {{failure.text()}},
+                        .fix = "see whether lstopo hangs there; --bind-to none skips this step"});
   });
 }
 
 void provider_warnings(Case& c) {
   for (int node = 0; node < std::ssize(c.job.nodes); ++node) {
     for (const std::string& warning : c.job.nodes[node].provider_warnings) {
-      c.claim_node(
-          node,
-          {Severity::note,
-           "libibverbs warns on <hosts>; that is harmless unless it is about the adapter in use",
-           {},
-           {},
-           {{warning}},
-           "remove what does not belong in /etc/libibverbs.d there"});
+      c.claim_node(node, {.severity = Severity::note,
+                          .summary = "libibverbs warns on <hosts>; that is harmless unless it is "
+                                     "about the adapter in use",
+                          .seen = {{warning}},
+                          .fix = "remove what does not belong in /etc/libibverbs.d there"});
     }
   }
 }
@@ -148,8 +142,9 @@ void no_rdma(Case& c) {
   const auto& agreement = c.job.agreement;
   if (!agreement || c.job.settings.transport != TransportChoice::automatic) return;
   if (std::ranges::count(agreement->routes, NetworkKind::tcp, &Route::network) == 0) return;
-  Claim claim{Severity::note,
-              "no node has an RDMA device, so minimpi uses TCP (--transport tcp silences this)"};
+  Claim claim{
+      .severity = Severity::note,
+      .summary = "no node has an RDMA device, so minimpi uses TCP (--transport tcp silences this)"};
   for (int node = 0; node < std::ssize(c.job.nodes); ++node) {
     const auto& inventory = c.job.nodes[node].inventory;
     if (inventory && !inventory->idle_adapters.empty()) {

@@ -29,12 +29,11 @@ bool one_machine(const Case& c, const std::vector<int>& nodes) {
 void same_machine(Case& c) {
   for (const auto& [id, nodes] :
        sharing(c, [](const NodeRecord& node) { return std::vector{node.facts.network_id}; })) {
-    Claim claim{Severity::warning,
-                "<hosts> are names for the same machine",
-                nodes,
-                {},
-                {},
-                "if that is not meant, check what the names resolve to here: getent hosts <host>"};
+    Claim claim{
+        .severity = Severity::warning,
+        .summary = "<hosts> are names for the same machine",
+        .nodes = nodes,
+        .fix = "if that is not meant, check what the names resolve to here: getent hosts <host>"};
     for (const int node : nodes) {
       const NodeRecord& record = c.job.nodes[node];
       claim.seen.push_back(
@@ -50,14 +49,12 @@ void duplicate_hostname(Case& c) {
   for (const auto& [hostname, nodes] :
        sharing(c, [](const NodeRecord& node) { return std::vector{node.facts.hostname}; })) {
     if (one_machine(c, nodes)) continue;
-    // One that is listed under this name has every right to it.
-    Claim claim{Severity::warning,
-                "<hosts> and another node give the same host name",
-                {},
-                {},
-                {},
-                "minimpi goes by the hostfile, but programs may not; there: hostnamectl "
-                "set-hostname <host>"};
+    // The node that the hostfile lists under this name is not accused.
+    Claim claim{.severity = Severity::warning,
+                .summary = "<hosts> and another node give the same host name",
+                .fix =
+                    "minimpi goes by the hostfile, but programs may not; there: hostnamectl "
+                    "set-hostname <host>"};
     for (const int node : nodes) {
       if (c.name(node) != lower_case(hostname)) claim.nodes.push_back(node);
       claim.seen.push_back({fmt::format("{} calls itself {}", c.name(node), hostname)});
@@ -85,15 +82,15 @@ void name_resolves_wrong(Case& c) {
           owner.inventory->interfaces.empty() ? "ADDRESS" : owner.inventory->interfaces[0].address;
       c.claim_node(
           node,
-          {Severity::note,
-           "names resolve wrongly on <hosts>, which minimpi does not mind but other MPIs do",
-           {},
-           {},
-           {{answer.addresses.empty() ? answer.name + " does not resolve"
-                                      : fmt::format("{} resolves to {}, but is at {}", answer.name,
-                                                    join(answer.addresses, ", "), right)}},
-           fmt::format("in /etc/hosts there, the line for {0} should be: {1} {0}", answer.name,
-                       right)});
+          {.severity = Severity::note,
+           .summary =
+               "names resolve wrongly on <hosts>, which minimpi does not mind but other MPIs do",
+           .seen = {{answer.addresses.empty()
+                         ? answer.name + " does not resolve"
+                         : fmt::format("{} resolves to {}, but is at {}", answer.name,
+                                       join(answer.addresses, ", "), right)}},
+           .fix = fmt::format("in /etc/hosts there, the line for {0} should be: {1} {0}",
+                              answer.name, right)});
     }
   }
 }
@@ -110,12 +107,11 @@ void duplicate_address(Case& c) {
     if (one_machine(c, nodes)) continue;
     const std::string& interface =
         find_interface(c.job.nodes[nodes[0]], &InterfaceAddress::address, address)->interface;
-    c.claim({Severity::note,
-             "<hosts> have the same address, so minimpi does not use it",
-             nodes,
-             {},
-             {{address + " is on " + interface}},
-             "tell other MPIs which interface to use"});
+    c.claim({.severity = Severity::note,
+             .summary = "<hosts> have the same address, so minimpi does not use it",
+             .nodes = nodes,
+             .seen = {{address + " is on " + interface}},
+             .fix = "tell other MPIs which interface to use"});
   }
 }
 

@@ -1,6 +1,7 @@
 // Resource limits, as the rank itself has them.
 #include "launcher/diagnosis/complaints.hpp"
 #include "launcher/diagnosis/describe.hpp"
+#include "launcher/diagnosis/failed_step.hpp"
 #include "launcher/diagnosis/progress.hpp"
 #include "launcher/diagnosis/rules/rules.hpp"
 
@@ -17,7 +18,7 @@ std::string describe_memlock(const Limit& limit) {
                      amount(limit.hard));
 }
 
-// limits.conf reaches only what logs in through PAM.
+// limits.conf applies only to logins through PAM, and so not to a batch system's daemon.
 std::string memlock_fix(const NodeRecord& node) {
   const std::string& daemon = node.facts.started_by;
   if (daemon.starts_with("slurm") || daemon.starts_with("pbs")) {
@@ -30,10 +31,8 @@ std::string memlock_fix(const NodeRecord& node) {
 }
 
 bool could_not_pin(const Failure& failure, const Limit& memlock) {
-  const bool pins = failure.operation == "ibv_reg_mr" || failure.operation == "ibv_create_cq" ||
-                    failure.operation == "ibv_create_qp";
-  return pins && (failure.error == ENOMEM || failure.error == EPERM) &&
-         memlock.hard != Limit::kUnlimited;
+  return failed_step(failure) == Step::pin_memory &&
+         (failure.error == ENOMEM || failure.error == EPERM) && memlock.hard != Limit::kUnlimited;
 }
 
 std::optional<Failure> failure_to_pin(const RankRecord& rank) {
@@ -125,7 +124,8 @@ void network_unusable(Case& c) {
     c.claim_node(node, {.summary = "the network cannot be opened on <hosts>",
                         .seen = {{failure.text()}},
                         .fix = setting_to_change(c.job.settings, failure)
-                                   .value_or("see what the kernel says: ssh <host> dmesg")});
+                                   .value_or("see what the kernel says: " +
+                                             on_node(c.job.nodes[node], "dmesg"))});
   });
 }
 
@@ -134,14 +134,13 @@ void memlock_low(Case& c) {
     const NodeRecord& record = c.job.nodes[node];
     if (record.ports().empty() || record.inventory->memlock.soft >= kUsualMemlock) continue;
     const bool raised = record.inventory->memlock.hard >= kUsualMemlock;
-    c.claim_node(node,
-                 {Severity::note,
-                  raised ? "the soft locked-memory limit on <hosts> is low, so minimpi raises it"
-                         : "the locked-memory limit on <hosts> is low, so buffers there are small",
-                  {},
-                  {},
-                  {{describe_memlock(record.inventory->memlock)}},
-                  memlock_fix(record)});
+    c.claim_node(
+        node, {.severity = Severity::note,
+               .summary =
+                   raised ? "the soft locked-memory limit on <hosts> is low, so minimpi raises it"
+                          : "the locked-memory limit on <hosts> is low, so buffers there are small",
+               .seen = {{describe_memlock(record.inventory->memlock)}},
+               .fix = memlock_fix(record)});
   }
 }
 

@@ -1,5 +1,6 @@
 // From ssh's first packet to an agent that answers.
 #include "launcher/diagnosis/describe.hpp"
+#include "launcher/diagnosis/failed_step.hpp"
 #include "launcher/diagnosis/rules/rules.hpp"
 
 namespace minimpi::rules {
@@ -61,8 +62,24 @@ void claim_stall(Case& c, bool authenticated, const std::string& summary, const 
     std::vector<Seen> seen = login_evidence(record);
     seen.insert(seen.begin(), {fmt::format("after {:.0f} s, {}", login.seconds,
                                            kSofar.at(static_cast<size_t>(login.stage)))});
-    c.claim_node(node, {overdue ? Severity::error : Severity::warning, summary, {}, {}, seen, fix});
+    c.claim_node(node, {.severity = overdue ? Severity::error : Severity::warning,
+                        .summary = summary,
+                        .seen = seen,
+                        .fix = fix});
   }
+}
+
+std::string advice_on_loss(const NodeRecord& node) {
+  if (node.failure && failed_step(*node.failure) == Step::keep_agent_running) {
+    return "find what sent the signal, such as a shutdown or a script that clears the node";
+  }
+  if (node.failure && (node.failure->error == EAGAIN || node.failure->error == ENOMEM)) {
+    return "check the limits on processes and memory: " + on_node(node, "ulimit -u -v");
+  }
+  if (node.failure) return "see what sets that node apart: minirun doctor -hosts <hosts>";
+  const bool ssh_complained = node.login.exit->code == 255 && !node.login.said.empty();
+  if (ssh_complained) return "see whether it is up, or has rebooted: " + on_node(node, "uptime");
+  return "if nobody killed it, look for the out-of-memory killer: " + on_node(node, "dmesg");
 }
 
 }  // namespace
@@ -130,13 +147,12 @@ void srun_failed(Case& c) {
     if (!record.lost()) {
       seen.push_back({fmt::format("after {:.0f} s, the agent has not started", login.seconds)});
     }
-    c.claim_node(node, {given_up ? Severity::error : Severity::warning,
-                        "srun has not started our agent on <hosts>",
-                        {},
-                        {},
-                        seen,
-                        "see the node's state with: scontrol show node <host>; --launcher ssh does "
-                        "without Slurm"});
+    c.claim_node(
+        node, {.severity = given_up ? Severity::error : Severity::warning,
+               .summary = "srun has not started our agent on <hosts>",
+               .seen = seen,
+               .fix = "see the node's state with: scontrol show node <host>; --launcher ssh does "
+                      "without Slurm"});
   }
 }
 
@@ -188,8 +204,7 @@ void agent_lost(Case& c) {
     c.claim_node(node, {.summary = "the agent on <hosts> has ended, and its ranks with it",
                         .seen = record.failure ? std::vector<Seen>{{record.failure->text()}}
                                                : login_evidence(record),
-                        .fix = "look for a reboot, a limit or the out-of-memory killer: " +
-                               on_node(record, "dmesg")});
+                        .fix = advice_on_loss(record)});
   }
 }
 
@@ -197,13 +212,12 @@ void shell_noise(Case& c) {
   for (const int node : c.open_nodes()) {
     const NodeRecord& record = c.job.nodes[node];
     if (!record.agent || trim(record.login.noise).empty()) continue;
-    c.claim_node(node, {Severity::note,
-                        "a start-up file on <hosts> prints text, which was skipped",
-                        {},
-                        {},
-                        quote_last_lines("printed", record.login.noise),
-                        "harmless here, but it breaks scp and other launchers; this should print "
-                        "nothing: ssh <host> true"});
+    c.claim_node(node,
+                 {.severity = Severity::note,
+                  .summary = "a start-up file on <hosts> prints text, which was skipped",
+                  .seen = quote_last_lines("printed", record.login.noise),
+                  .fix = "harmless here, but it breaks scp and other launchers; this should print "
+                         "nothing: ssh <host> true"});
   }
 }
 

@@ -1,5 +1,6 @@
 // Files that are missing, or that differ from node to node.
 #include "launcher/diagnosis/describe.hpp"
+#include "launcher/diagnosis/failed_step.hpp"
 #include "launcher/diagnosis/rules/rules.hpp"
 #include "launcher/stacks/mpi_library.hpp"
 
@@ -11,10 +12,25 @@ std::string identify(const LibraryIdentity& software) {
                      software.protocol);
 }
 
-// Where the same step went well, which shows that the command line is not at fault.
+// Adds a node on which the program did start, which shows that the command line is right.
 std::vector<Seen> with_contrast(const Case& c, std::vector<Seen> seen) {
   if (c.started_on) seen.push_back({"the program started", *c.started_on});
   return seen;
+}
+
+std::string how_to_start(const Case& c, const Failure& failure) {
+  switch (failure.error) {
+    case ENOENT:
+    case ENOTDIR:
+      return c.started_on ? "put it at the same path on every node, or pass --stage"
+                          : "check its name and path, and a script's #! line; a bare name is "
+                            "looked for on PATH, and then in the working directory";
+    case EACCES: return "make it executable, on a file system that is not mounted noexec";
+    case ENOEXEC: return "build it for that node's processor";
+    case ETXTBSY: return "wait until whatever is writing it has finished";
+    case E2BIG: return "shorten its arguments and environment, or raise ulimit -s";
+    default: return {};
+  }
 }
 
 // Names the nodes whose build is not the commonest. `builds` has a node and its build id.
@@ -29,12 +45,9 @@ void claim_odd_builds(Case& c, const std::string& what,
   const auto usual = std::ranges::max_element(nodes_by_build, {}, [](const auto& group) {
     return std::pair(group.second.size(), -group.second[0]);
   });
-  Claim claim{Severity::warning,
-              what + " on <hosts> is not the same build as elsewhere",
-              {},
-              {},
-              {},
-              "unless that is meant, copy one build to every node"};
+  Claim claim{.severity = Severity::warning,
+              .summary = what + " on <hosts> is not the same build as elsewhere",
+              .fix = "unless that is meant, copy one build to every node"};
   for (const auto& [build, nodes] : nodes_by_build) {
     if (build != usual->first) claim.nodes.insert(claim.nodes.end(), nodes.begin(), nodes.end());
     claim.seen.push_back({fmt::format("{}: build id {:.12}", name_nodes(c.job, nodes), build)});
@@ -69,7 +82,8 @@ void version_mismatch(Case& c) {
 void foreign_mpi(Case& c) {
   for (const int rank : c.open_casualties()) {
     const RankState& state = c.state(rank);
-    const bool linked = state.exec_failure && state.exec_failure->operation == "link";
+    const bool linked =
+        state.exec_failure && failed_step(*state.exec_failure) == Step::check_linked_mpi;
     if (!linked && !state.foreign_mpi) continue;
     const std::string& what = linked ? state.exec_failure->detail : *state.foreign_mpi;
     std::vector<Seen> seen{{fmt::format(
@@ -116,7 +130,7 @@ void library_missing(Case& c) {
 void directory_missing(Case& c) {
   for (const int rank : c.open_casualties()) {
     const auto& failure = c.state(rank).exec_failure;
-    if (!failure || failure->operation != "chdir") continue;
+    if (!failure || failed_step(*failure) != Step::enter_directory) continue;
     c.claim_rank(rank,
                  {.summary = fmt::format("the working directory {} cannot be entered on <hosts>",
                                          failure->detail),
@@ -131,7 +145,7 @@ void program_missing(Case& c) {
     if (!failure) continue;
     c.claim_rank(rank, {.summary = "the program cannot be started on <hosts>",
                         .seen = with_contrast(c, {{failure->text()}}),
-                        .fix = "put it at the same path on every node, and make it executable"});
+                        .fix = how_to_start(c, *failure)});
   }
 }
 
@@ -154,12 +168,11 @@ void interposed_calls(Case& c) {
     for (const Interposer& interposer : rank.state.software.interposers) {
       c.claim_rank(
           rank.state.rank,
-          {Severity::note,
-           "in <ranks> on <hosts>, another library replaces calls that MPI relies on",
-           {},
-           {},
-           {{fmt::format("{} replaces {}", interposer.library, join(interposer.calls, ", "))}},
-           "that is often harmless; if the job misbehaves, try without that library"});
+          {.severity = Severity::note,
+           .summary = "in <ranks> on <hosts>, another library replaces calls that MPI relies on",
+           .seen = {{fmt::format("{} replaces {}", interposer.library,
+                                 join(interposer.calls, ", "))}},
+           .fix = "that is often harmless; if the job misbehaves, try without that library"});
     }
   }
 }
