@@ -7,6 +7,7 @@
 
 #include "common/failure.hpp"
 #include "common/fd.hpp"
+#include "common/text.hpp"
 
 namespace minimpi {
 namespace {
@@ -55,11 +56,29 @@ bool BindingNeed::worth_asking(int processors) const {
   return taken == 0 && ranks > 1 && ranks <= processors;
 }
 
+int threads_per_rank(const Launch& launch) {
+  int most = 1;
+  for (const Program& program : launch.programs) {
+    for (const char* name : {"OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"}) {
+      std::string value = variable_or_empty(name);
+      for (const auto* assignments : {&launch.environment, &program.environment}) {
+        for (const std::string& assignment : *assignments) {
+          if (split_once(assignment, '=').first == name) value = split_once(assignment, '=').second;
+        }
+      }
+      // "4,2" is for nested regions, the outermost first.
+      most = std::max(most, parse_number<int>(trim(split_once(value, ',').first)).value_or(1));
+    }
+  }
+  return most;
+}
+
 std::vector<Processors> choose_processors(const BindingNeed& need) {
   const std::vector<Processors> units = units_of(load_topology().get(), unit_type(need.policy));
   const size_t ranks = need.ranks;
   const bool automatic = need.policy == Binding::automatic;
-  if (units.empty() || (automatic && units.size() < ranks)) return {};
+  // Bound, a rank's threads would share its cores while others' might be idle.
+  if (units.empty() || (automatic && units.size() < ranks * need.threads)) return {};
 
   std::vector<Processors> chosen(ranks);
   if (automatic) {

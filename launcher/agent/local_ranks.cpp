@@ -50,7 +50,7 @@ LocalRanks::LocalRanks(Launch launch, Channel& head, EventLoop& loop, Workers& w
   }
 
   const BindingNeed need{launch_.roster.settings.bind_to, static_cast<int>(numbers_.size()),
-                         launch_.ranks_on_machine};
+                         launch_.ranks_on_machine, threads_per_rank(launch_)};
   if (!need.worth_asking(usable_processors())) {
     start({});
     return;
