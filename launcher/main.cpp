@@ -2,10 +2,15 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <csignal>
+
+#include "common/fd.hpp"
+#include "common/limits.hpp"
 #include "common/text.hpp"
 #include "launcher/agent/agent.hpp"
 #include "launcher/cli/commands.hpp"
 #include "launcher/control/messages.hpp"
+#include "launcher/report/files.hpp"
 
 namespace minimpi {
 namespace {
@@ -18,12 +23,28 @@ void fill_closed_streams() {
   close(null);
 }
 
+// The limit of this process that such an error comes from, if there is one.
+std::string limit_behind(int error) {
+  if (error == EMFILE) return fmt::format("ulimit -n is {}", limit_of(RLIMIT_NOFILE).soft);
+  const uint64_t size = limit_of(RLIMIT_FSIZE).soft;
+  if (error == EFBIG && size != Limit::kUnlimited) return "ulimit -f is " + format_bytes(size);
+  return {};
+}
+
+void complain(std::string_view what, int error) {
+  const std::string limit = limit_behind(error);
+  write_all(STDERR_FILENO,
+            fmt::format("minirun: {}{}{}\n", printable(what), limit.empty() ? "" : "; ", limit));
+}
+
 int run(std::span<char*> arguments) {
   fill_closed_streams();
+  // A write past ulimit -f then fails with an error, which can be explained.
+  std::signal(SIGXFSZ, SIG_IGN);
   if (arguments.size() == 1 && std::string_view(arguments[0]) == kAgentOption) return run_agent();
   const Options options = parse_options(arguments);
   if (options.help || options.version) {
-    fmt::print("{}", options.help ? help_text() : fmt::format("minirun (minimpi) {}\n", kVersion));
+    print_output(options.help ? help_text() : fmt::format("minirun (minimpi) {}\n", kVersion));
     return 0;
   }
   return run_command(options);
@@ -38,8 +59,12 @@ int main(int argc, char** argv) {
   } catch (const minimpi::UsageError& error) {
     std::fprintf(stderr, "minirun: %s\n", error.what());
     return minimpi::kUsageStatus;
+  } catch (const minimpi::OutputError& error) {
+    // A reader that has had enough, such as head, is no news.
+    if (error.error != EPIPE) minimpi::complain(error.what(), error.error);
+    return 128 + SIGPIPE;
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "minirun: %s\n", minimpi::printable(error.what()).c_str());
+    minimpi::complain(error.what(), minimpi::failure_of(error).error);
     return minimpi::kFaultStatus;
   }
 }

@@ -47,13 +47,15 @@ void save_reports(const std::vector<std::string>& paths, const Snapshot& snapsho
 }
 
 void print_findings(std::string text) {
-  fmt::print("{}", coloured_for(STDOUT_FILENO, std::move(text)));
+  print_output(coloured_for(STDOUT_FILENO, std::move(text)));
 }
 
 int print_placement(const JobSpec& spec) {
+  std::string text;
   for (size_t rank = 0; rank < spec.node_of_rank.size(); ++rank) {
-    fmt::print("{} {}\n", rank, spec.nodes[spec.node_of_rank[rank]].name);
+    text += fmt::format("{} {}\n", rank, spec.nodes[spec.node_of_rank[rank]].name);
   }
+  print_output(text);
   return 0;
 }
 
@@ -112,10 +114,8 @@ Snapshot examine_nodes(const Options& options, const JobSpec& spec) {
   Snapshot snapshot = options.subcommand == Subcommand::doctor
                           ? run_doctor(spec)
                           : run_attach(spec, options.sections[0].arguments[0]);
-  const Verdict verdict = judge(snapshot);
-  print_findings(format_report(snapshot, verdict));
   if (options.good_hosts) {
-    save_file(*options.good_hosts, hostfile_of(spec, passed_nodes(snapshot, verdict)));
+    save_file(*options.good_hosts, hostfile_of(spec, passed_nodes(snapshot, judge(snapshot))));
   }
   return snapshot;
 }
@@ -123,7 +123,7 @@ Snapshot examine_nodes(const Options& options, const JobSpec& spec) {
 Snapshot compare_mpis(const Options& options, const JobSpec& spec) {
   std::string heading = format_grid_heading();
   Snapshot snapshot = compare(spec, options.compare_with, [&](const Run& run) {
-    write_all(STDOUT_FILENO, std::exchange(heading, "") + format_grid_row(run));
+    print_output(std::exchange(heading, "") + format_grid_row(run));
   });
   if (!snapshot.comparison) return snapshot;
   Verdict verdict = judge(snapshot);
@@ -147,15 +147,15 @@ int run_explain(const Options& options) {
     throw UsageError("explain takes one finding's code, or one saved .json report");
   }
   if (const auto entry = manual_entry(subjects[0])) {
-    fmt::print("{}", *entry);
+    print_output(*entry);
     return 0;
   }
   check_outputs(options);
   Snapshot snapshot = read_report(subjects[0]);
   if (options.anonymize) snapshot = anonymize(std::move(snapshot));
   const Verdict verdict = judge(snapshot);
-  print_findings(format_report(snapshot, verdict));
   save_reports(options.reports, snapshot);
+  print_findings(format_report(snapshot, verdict));
   return has_error(verdict.findings) ? kFaultStatus : 0;
 }
 
@@ -175,7 +175,10 @@ int run_command(const Options& options) {
   check_outputs(options);
   const Snapshot snapshot = carry_out(options, spec);
   save_reports(options.reports, options.anonymize ? anonymize(snapshot) : snapshot);
-  return judge(snapshot).exit_status;
+  const Verdict verdict = judge(snapshot);
+  // After the files, which a reader that has gone away must not cost.
+  if (snapshot.mode != Mode::run) print_findings(format_report(snapshot, verdict));
+  return verdict.exit_status;
 }
 
 }  // namespace minimpi

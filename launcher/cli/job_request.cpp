@@ -38,8 +38,17 @@ std::vector<std::string> own_environment() {
 // As the shell spells it, since a path through an automounter may resolve differently elsewhere.
 std::filesystem::path working_directory() {
   const Owned<char, std::free> path(get_current_dir_name());
-  if (!path) throw UsageError("cannot tell the working directory: " + error_text(errno));
+  if (!path) {
+    throw UsageError(fmt::format("cannot tell the working directory: {}; cd, or pass -wdir /PATH",
+                                 error_text(errno)));
+  }
   return path.get();
+}
+
+// This process's own may have been deleted, and is asked for only if it is needed.
+std::filesystem::path directory_of_ranks(const std::optional<std::string>& given) {
+  if (!given) return working_directory();
+  return given->starts_with('/') ? std::filesystem::path(*given) : working_directory() / *given;
 }
 
 std::vector<HostEntry> hosts_of(const Section& section) {
@@ -89,9 +98,9 @@ JobSpec plan_job(const Options& options) {
     const bool fills = options.sections.size() == 1 || (names_hosts && &section != &first);
     const int ranks = placement.add_ranks(section.ranks || fills ? section.ranks : 1);
     const auto directory = section.directory ? section.directory : first.directory;
-    job.programs.push_back({section.arguments, section.environment,
-                            directory ? working_directory() / *directory : working_directory(),
-                            ranks});
+    job.programs.push_back(
+        {section.arguments, section.environment,
+         job.starts_programs && !options.dry_run ? directory_of_ranks(directory) : "/", ranks});
   }
   job.nodes = placement.nodes();
   job.node_of_rank = placement.node_of_rank();

@@ -44,7 +44,7 @@ pid_t fork_child(int parting) {
   if (child != 0) return child;
   prctl(PR_SET_PDEATHSIG, parting);
   if (getppid() != parent) _exit(kFaultStatus);
-  for (const int signal : {SIGPIPE, SIGINT, SIGQUIT, SIGTERM, SIGTTIN, SIGTTOU}) {
+  for (const int signal : {SIGPIPE, SIGINT, SIGQUIT, SIGTERM, SIGTTIN, SIGTTOU, SIGXFSZ}) {
     std::signal(signal, SIG_DFL);
   }
   sigset_t none;

@@ -89,6 +89,10 @@ test_binding() {
   cores=$(lscpu --parse=core,socket | grep -v '^#' | sort -u | wc -l)
   run minirun -np "$cores" sh -c "$show"
   expect_equal "$(sort -u out | wc -l)" "$cores"
+  OMP_NUM_THREADS=1 run minirun -np "$cores" sh -c "$show"
+  expect_equal "$(sort -u out | wc -l)" "$cores"
+  OMP_NUM_THREADS=2 run minirun -np "$cores" sh -c "$show"
+  expect_equal "$(sort -u out)" "$all"
   run taskset -c "${all##*[-,]}" minirun -np 2 --bind-to core sh -c "$show"
   expect_lines "${all##*[-,]}" "${all##*[-,]}"
 }
@@ -114,5 +118,29 @@ test_hosts_come_from_a_batch_system() {
     SLURM_TASKS_PER_NODE=$counts run minirun --dry-run
     expect_status 2
     expect_err "SLURM_TASKS_PER_NODE, '$counts'"
+  done
+}
+
+test_a_deleted_working_directory() {
+  local here=$PWD
+  from_nowhere() { run sh -c 'mkdir gone && cd gone && rmdir ../gone && exec minirun "$@"' - "$@"; }
+  from_nowhere -wdir "$here" pwd
+  expect_lines "$here"
+  from_nowhere doctor --report "$here/report.json"
+  expect_success
+  from_nowhere pwd
+  expect_status 2
+  expect_err "pass -wdir"
+  from_nowhere -wdir "$here" --report report.json pwd
+  expect_status 2
+  expect_err "cannot write report.json"
+}
+
+test_output_that_cannot_be_written_is_an_error() {
+  local command
+  for command in "doctor --report report.json" --dry-run "explain report.json" "explain firewall" --help --version; do
+    run sh -c "minirun $command >/dev/full"
+    expect_status 141
+    expect_err "cannot write to standard output: No space left on device"
   done
 }
