@@ -52,6 +52,12 @@ filter() {
   undo on "$1" "'nft flush ruleset'"
 }
 
+# Starts another sshd on a node's port 2222: second_sshd NODE [OPTION...]
+second_sshd() {
+  on "$1" "/usr/sbin/sshd -f /dev/null -h ~/.ssh/id_ed25519 -o StrictModes=no -o PidFile=none -p 2222 ${*:2}"
+  eventually on "$1" 'ss -Hltn sport = :2222 | grep -q .'
+}
+
 # Only ssh gets in: wall NODE [VERDICT]
 wall() { filter "$1" input 'iif lo accept' 'ct state established accept' 'tcp dport 22 accept' "meta l4proto tcp ${2:-drop}"; }
 

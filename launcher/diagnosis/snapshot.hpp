@@ -30,8 +30,10 @@ struct LoginState {
   std::optional<Exit> exit;
   std::optional<SshdProbe> sshd_probe;  // tried if the pipe seemed stuck
   bool by_slurm = false;
+  int retries = 0;            // after sshd hung up before its banner
+  int count_after_colon = 0;  // in the hostfile, where it may have been meant as ssh's port
   MINIMPI_FIELDS(command, local, stage, address, port, interface, started_at, seconds, noise, said,
-                 exec_failure, exit, sshd_probe, by_slurm)
+                 exec_failure, exit, sshd_probe, by_slurm, retries, count_after_colon)
 };
 
 struct NodeRecord {

@@ -29,6 +29,7 @@ Cluster::Cluster(const JobSpec& spec, Snapshot& snapshot, EventLoop& loop, OnMes
   for (const Host& host : spec.nodes) {
     LoginState login{installed, !host.by_slurm && is_this_machine(host, snapshot)};
     login.by_slurm = host.by_slurm;
+    login.count_after_colon = host.count_after_colon;
     if (!login.local) {
       login.command =
           host.by_slurm ? srun_command(host, remote) : ssh_command(host, snapshot.settings, remote);
@@ -39,9 +40,7 @@ Cluster::Cluster(const JobSpec& spec, Snapshot& snapshot, EventLoop& loop, OnMes
 
 void Cluster::watch() {
   if (!stopping_ && sessions_.size() < snapshot_.nodes.size()) start_logins();
-  for (const auto& session : sessions_) {
-    if (session) session->watch();
-  }
+  for (const auto& session : sessions_) session->watch();
 }
 
 void Cluster::start_logins() {
@@ -54,21 +53,14 @@ void Cluster::start_logins() {
   for (; busy < (interactive ? 1 : kLoginsAtOnce) && sessions_.size() < snapshot_.nodes.size();
        ++busy) {
     const int node = static_cast<int>(sessions_.size());
-    NodeRecord& record = snapshot_.nodes[node];
-    auto& session = sessions_.emplace_back();
-    try {
-      session = std::make_unique<Session>(
-          record, interactive, archive_ ? std::string_view(*archive_) : "", loop_,
-          [this, node](FromAgent& message) { on_message_(node, message); });
-    } catch (const FailureError& error) {
-      record.login.exec_failure = error.failure();
-      record.login.exit = Exit{127};
-    }
+    sessions_.push_back(std::make_unique<Session>(
+        snapshot_.nodes[node], interactive, archive_ ? std::string_view(*archive_) : "", loop_,
+        [this, node](FromAgent& message) { on_message_(node, message); }));
   }
 }
 
 void Cluster::send(int node, const ToAgent& message) {
-  if (node < std::ssize(sessions_) && sessions_[node]) sessions_[node]->send(message);
+  if (node < std::ssize(sessions_)) sessions_[node]->send(message);
 }
 
 void Cluster::broadcast(const ToAgent& message) {
@@ -82,9 +74,7 @@ size_t Cluster::logging_in(Seconds patience) const {
 
 void Cluster::stop(const Stop& stop) {
   stopping_ = true;
-  for (const auto& session : sessions_) {
-    if (session) session->stop(stop);
-  }
+  for (const auto& session : sessions_) session->stop(stop);
 }
 
 bool Cluster::clearing() const {
@@ -97,8 +87,7 @@ bool Cluster::clearing() const {
 }
 
 bool Cluster::closing() const {
-  return std::ranges::any_of(sessions_,
-                             [](const auto& session) { return session && session->running(); });
+  return std::ranges::any_of(sessions_, [](const auto& session) { return session->running(); });
 }
 
 }  // namespace minimpi

@@ -36,7 +36,7 @@ class Cluster {
   EventLoop& loop_;
   OnMessage on_message_;
   std::shared_ptr<const std::string> archive_;
-  std::vector<std::unique_ptr<Session>> sessions_;  // by node; null if it could not start
+  std::vector<std::unique_ptr<Session>> sessions_;  // by node
   bool stopping_ = false;
 };
 

@@ -49,6 +49,8 @@ std::vector<std::string> ssh_command(const Host& host, const Settings& settings,
   // No terminal, which would mangle frames, and no X11, which is slow. The trace tells a host that
   // does not answer from a shell that never gets to our command.
   command.insert(command.end(), {"-T", "-x", "-o", "LogLevel=DEBUG1"});
+  // One in ssh's configuration, such as tmux, would make ssh refuse ours.
+  command.insert(command.end(), {"-o", "RemoteCommand=none"});
   if (!settings.interactive_login) command.insert(command.end(), {"-o", "BatchMode=yes"});
   if (!host.user.empty()) command.insert(command.end(), {"-l", host.user});
   command.insert(command.end(), {"--", host.spelling, "exec " + shell_command(agent)});
@@ -76,6 +78,18 @@ void note_login_line(LoginState& login, std::string_view line) {
   if (line.empty()) return;
   login.said.append(line) += '\n';
   if (login.said.size() > kMostKept) login.said.erase(0, login.said.size() - kMostKept);
+}
+
+bool was_turned_away(const LoginState& login) {
+  // If ssh said anything else, such as that a jump host denied the login, it would only do so
+  // again.
+  const auto is_about_hanging_up = [](std::string_view line) {
+    return contains(line, "_exchange_identification: ") ||
+           line.starts_with("Connection closed by ") || line.starts_with("Connection reset by ");
+  };
+  return login.stage < LoginStage::authenticated &&
+         contains(login.said, "_exchange_identification: ") &&
+         std::ranges::all_of(split(login.said, "\n"), is_about_hanging_up);
 }
 
 }  // namespace minimpi

@@ -16,4 +16,8 @@ std::vector<std::string> srun_command(const Host& host, const std::vector<std::s
 // Takes one line of standard error: ssh's trace advances the stage, and anything else is kept.
 void note_login_line(LoginState& login, std::string_view line);
 
+// Of a login that has failed: sshd hung up before its banner, as it does at random once more than
+// MaxStartups logins are under way.
+bool was_turned_away(const LoginState& login);
+
 }  // namespace minimpi

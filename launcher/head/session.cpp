@@ -12,6 +12,9 @@ namespace {
 
 constexpr size_t kMostNoise = 4096;
 constexpr size_t kLongestLine = 8192;
+// The pause doubles each time, so that all of them together take 3 to 6 s.
+constexpr int kMostRetries = 6;
+constexpr Seconds kFirstPause = 0.05;
 
 }  // namespace
 
@@ -20,27 +23,36 @@ Session::Session(NodeRecord& record, bool interactive, std::string_view archive,
     : record_(record),
       loop_(loop),
       on_message_(std::move(on_message)),
+      interactive_(interactive),
       unsent_archive_(archive),
       started_at_(loop.time()),
       heard_at_(started_at_) {
+  record.login.started_at = started_at_;
+}
+
+void Session::start_login() try {
   // The head needs several descriptors per node, but local ranks should get the user's limit.
   static const Limit users_limit = raise_limit(RLIMIT_NOFILE);
   Pipe input = make_pipe();
   Pipe output = make_pipe();
   Pipe errors = make_pipe();
   Child child =
-      spawn({.arguments = record.login.command,
+      spawn({.arguments = record_.login.command,
              .standard_streams = {input.read.get(), output.write.get(), errors.write.get()},
-             .apart = interactive && !record.login.local ? Apart::not_at_all : Apart::session,
+             .apart = interactive_ && !record_.login.local ? Apart::not_at_all : Apart::session,
              .prepare = [] { set_limit(RLIMIT_NOFILE, users_limit); }});
   pid_ = child.pid;
   exec_result_ = std::move(child.exec_result);
   channel_.emplace(std::move(output.read), std::move(input.write));
+  channel_open_ = true;
   errors_ = std::move(errors.read);
   set_nonblocking(errors_.get());
-  record.login.stage = LoginStage::started;
-  record.login.started_at = started_at_;
-  loop.when_exited(pid_, [this](Exit exit) { on_exit(exit); });
+  record_.login.stage = LoginStage::started;
+  record_.login.said.clear();
+  loop_.when_exited(pid_, [this](Exit exit) { on_exit(exit); });
+} catch (const FailureError& error) {
+  record_.login.exec_failure = error.failure();
+  record_.login.exit = Exit{127};
 }
 
 Session::~Session() {
@@ -55,6 +67,10 @@ void Session::kill_login() const {
 }
 
 void Session::watch() {
+  if (!stopping_ && loop_.time() >= next_login_at_) {
+    next_login_at_ = kForever;
+    start_login();
+  }
   if (!running()) return;
   if (!record_.joined()) record_.login.seconds = loop_.time() - started_at_;
   if (record_.joined() && !stopping_) record_.silent_for = loop_.time() - heard_at_;
@@ -172,6 +188,12 @@ void Session::on_exit(Exit exit) {
   channel_.reset();
   errors_.reset();
   if (stopping_) return;
+  if (!record_.agent && was_turned_away(record_.login) && record_.login.retries < kMostRetries) {
+    // At random, so that logins that were turned away together do not come back together.
+    const double spread = 1 + static_cast<double>(random_number() % 100) / 100;
+    next_login_at_ = loop_.time() + kFirstPause * (1 << record_.login.retries++) * spread;
+    return;
+  }
   std::string said;
   read_some(exec_result_.get(), said);
   if (!said.empty()) record_.login.exec_failure = decode<Failure>(said);

@@ -10,8 +10,8 @@ class Session {
  public:
   using OnMessage = std::function<void(FromAgent&)>;
 
-  // Runs record.login.command, and keeps `record` up to date. `archive` is sent if it asks for
-  // that.
+  // Runs record.login.command from the first watch(), and keeps `record` up to date. `archive` is
+  // sent if the node asks for it.
   Session(NodeRecord& record, bool interactive, std::string_view archive, EventLoop& loop,
           OnMessage on_message);
   Session(const Session&) = delete;
@@ -30,6 +30,7 @@ class Session {
   [[nodiscard]] bool said_farewell() const { return said_farewell_; }
 
  private:
+  void start_login();
   void kill_login() const;
   void read_frames();
   bool read_marker();
@@ -41,6 +42,8 @@ class Session {
   NodeRecord& record_;
   EventLoop& loop_;
   OnMessage on_message_;
+  bool interactive_;
+  Seconds next_login_at_ = 0;
   std::string_view unsent_archive_;
   bool archive_wanted_ = false;
   pid_t pid_ = 0;

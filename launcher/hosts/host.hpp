@@ -15,7 +15,8 @@ struct Host {
   std::string spelling;  // as written, for ssh, whose configuration minds case
   std::string user;
   std::string device;
-  bool by_slurm = false;  // its agent is started with srun
+  bool by_slurm = false;      // its agent is started with srun
+  int count_after_colon = 0;  // its slots, if they were written so
 };
 
 struct HostEntry {

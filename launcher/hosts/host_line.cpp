@@ -55,7 +55,7 @@ void apply_suffix(HostEntry& entry, std::string_view suffix) {
   if (device.empty() && is_device(count)) {
     device = count;
   } else {
-    entry.slots = slot_count(count);
+    entry.slots = entry.host.count_after_colon = slot_count(count);
   }
   if (!device.empty() && !is_device(device)) refuse(device, "is not an RDMA device's name");
   entry.host.device = lower_case(device);

@@ -41,7 +41,7 @@ MINIMPI_SAVED_AS(NodeRecord,
                  "output_holders, survey, look_up, search, sshd_probe")
 MINIMPI_SAVED_AS(LoginState,
                  "command, local, stage, address, port, interface, started_at, seconds, noise, "
-                 "said, exec_failure, exit, knock, by_slurm")
+                 "said, exec_failure, exit, knock, by_slurm, retries, count_after_colon")
 MINIMPI_SAVED_AS(LoginStage, "queued, started, connected, authenticated, greeted, joined")
 MINIMPI_SAVED_AS(Failure, "operation, error, detail")
 MINIMPI_SAVED_AS(Exit, "code, signal")

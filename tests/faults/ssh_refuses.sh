@@ -44,3 +44,22 @@ test_no_ssh_client() {
   job --ssh absent-ssh -hosts node1,node2 hello
   expect_finding login-failed ""
 }
+
+test_a_port_where_the_slots_go() {
+  second_sshd node2
+  sed -i 's/^\*/[node2]:2222/' ~/.ssh/known_hosts
+  job -np 2 -hosts node2:2222 hello
+  expect_finding host-key-unknown node2
+  expect_err ":2222 after its name was taken as a count of slots"
+  expect_err "--ssh 'ssh -p 2222'"
+  job -np 2 -hosts node2 --ssh 'ssh -p 2222' hello
+  expect_success
+  job -np 2 -hosts node2:128 hello
+  expect_no_match slots err
+}
+
+test_a_remote_command_in_the_configuration() {
+  printf 'RemoteCommand tmux attach\nRequestTTY force\n' >>~/.ssh/config
+  job -hosts node1,node2 hello
+  expect_success
+}

@@ -24,6 +24,25 @@ std::vector<Seen> login_evidence(const NodeRecord& node) {
   return seen;
 }
 
+// For a login that has not authenticated. "node2:2222" is how many programs take a port, so ssh may
+// have gone to the wrong one.
+void claim_login(Case& c, int node, Claim claim) {
+  constexpr int kMoreThanAnyNodeHas = 1024;
+  const LoginState& login = c.job.nodes[node].login;
+  const int number = login.count_after_colon;
+  if (number >= kMoreThanAnyNodeHas && number <= UINT16_MAX && number != login.port &&
+      login.stage < LoginStage::authenticated && !login.address.empty()) {
+    claim.seen.push_back({fmt::format(
+        "the :{} after its name was taken as a count of slots, and ssh went to port {}", number,
+        login.port)});
+    claim.fix = fmt::format(
+        "if {0} is sshd's port, leave it out of the hosts and pass --ssh 'ssh -p {0}'; otherwise, "
+        "{1}",
+        number, claim.fix);
+  }
+  c.claim_node(node, std::move(claim));
+}
+
 // For a failed login whose cause ssh itself has named.
 void claim_refusal(Case& c, std::initializer_list<std::string_view> phrases,
                    const std::string& summary, const std::string& fix) {
@@ -38,7 +57,7 @@ void claim_refusal(Case& c, std::initializer_list<std::string_view> phrases,
     std::vector<Seen> seen = quote_last_lines("ssh said", record.login.said);
     seen.push_back({"ran " + replace_all(shell_command(record.login.command),
                                          " -- " + record.name + " ", " -- HOST ")});
-    c.claim_node(node, {.summary = summary, .seen = seen, .fix = fix});
+    claim_login(c, node, {.summary = summary, .seen = seen, .fix = fix});
   }
 }
 
@@ -62,11 +81,22 @@ void claim_stall(Case& c, bool authenticated, const std::string& summary, const 
     std::vector<Seen> seen = login_evidence(record);
     seen.insert(seen.begin(), {fmt::format("after {:.0f} s, {}", login.seconds,
                                            kSofar.at(static_cast<size_t>(login.stage)))});
-    c.claim_node(node, {.severity = overdue ? Severity::error : Severity::warning,
-                        .summary = summary,
-                        .seen = seen,
-                        .fix = fix});
+    claim_login(c, node,
+                {.severity = overdue ? Severity::error : Severity::warning,
+                 .summary = summary,
+                 .seen = seen,
+                 .fix = fix});
   }
+}
+
+std::string how_to_run_login(const LoginState& login) {
+  const int error = login.exec_failure->error;
+  if (error == EAGAIN || error == ENOMEM) {
+    return "check the limits on processes and memory here: ulimit -u -v";
+  }
+  if (login.local) return {};
+  return login.by_slurm ? "put srun on PATH, or pass --launcher ssh"
+                        : "install an ssh client, or name yours with --ssh COMMAND";
 }
 
 std::string advice_on_loss(const NodeRecord& node) {
@@ -137,7 +167,7 @@ void srun_failed(Case& c) {
   for (const int node : c.open_nodes()) {
     const NodeRecord& record = c.job.nodes[node];
     const LoginState& login = record.login;
-    if (!login.by_slurm || record.agent ||
+    if (!login.by_slurm || record.agent || login.exec_failure ||
         (!record.lost() && login.seconds < kWarnAfter && !c.overdue(login.seconds))) {
       continue;
     }
@@ -174,14 +204,25 @@ void login_failed(Case& c) {
   for (const int node : c.open_nodes()) {
     const NodeRecord& record = c.job.nodes[node];
     if (!never_greeted(record)) continue;
-    if (record.login.exec_failure) {
+    if (const auto& failure = record.login.exec_failure) {
+      if (failure->error == EMFILE) continue;  // descriptor_limit names it
       c.claim({.summary = "this machine cannot run " + record.login.command.at(0),
-               .seen = {{record.login.exec_failure->text()}},
-               .fix = "install an ssh client, or name yours with --ssh COMMAND"});
+               .seen = {{failure->text()}},
+               .fix = how_to_run_login(record.login)});
+    } else if (record.login.retries > 0 &&
+               contains(record.login.said, "_exchange_identification")) {
+      std::vector<Seen> seen = login_evidence(record);
+      seen.push_back({fmt::format("that was try {}", record.login.retries + 1)});
+      claim_login(c, node,
+                  {.summary = "sshd on <hosts>, or on a jump host, hangs up before its banner",
+                   .seen = seen,
+                   .fix = "its log says why: look for MaxStartups, /etc/hosts.deny or a ban on "
+                          "this machine's address"});
     } else {
-      c.claim_node(node, {.summary = "the login to <hosts> failed",
-                          .seen = login_evidence(record),
-                          .fix = "see why with: ssh -v <host> true"});
+      claim_login(c, node,
+                  {.summary = "the login to <hosts> failed",
+                   .seen = login_evidence(record),
+                   .fix = "see why with: ssh -v <host> true"});
     }
   }
 }
