@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include <array>
+#include <memory>
 
 #include "common/failure.hpp"
 
@@ -27,9 +28,11 @@ bool wait_for(int fd, short events, Seconds limit) {
 namespace {
 
 ssize_t append_from(int fd, std::string& into, size_t most) {
-  std::array<char, 65536> buffer;
-  const ssize_t count = read(fd, buffer.data(), std::min(most, buffer.size()));
-  if (count > 0) into.append(buffer.data(), count);
+  // Not on the stack, which under a low ulimit -s is no larger than this.
+  const size_t size = std::min<size_t>(most, 64 << 10);
+  const auto buffer = std::make_unique_for_overwrite<char[]>(size);
+  const ssize_t count = read(fd, buffer.get(), size);
+  if (count > 0) into.append(buffer.get(), count);
   return count;
 }
 

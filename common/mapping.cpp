@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "common/failure.hpp"
+#include "common/limits.hpp"
 
 namespace minimpi {
 namespace {
@@ -12,6 +13,20 @@ std::byte* map(size_t size, int flags, int fd) {
   void* pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, flags | MAP_NORESERVE, fd, 0);
   if (pages == MAP_FAILED) fail("mmap", errno, fmt::format("{} bytes", size));
   return static_cast<std::byte*>(pages);
+}
+
+// ulimit -f applies to a memory file too, and going past it would raise SIGXFSZ.
+void set_size(const Fd& file, size_t size) {
+  const Limit limit = limit_of(RLIMIT_FSIZE);
+  if (size > limit.hard) {
+    fail("ftruncate", EFBIG,
+         fmt::format("shared memory of {} KiB, and the hard limit is {} KiB", (size + 1023) / 1024,
+                     limit.hard / 1024));
+  }
+  raise_limit(RLIMIT_FSIZE);
+  const int error = ftruncate(file.get(), static_cast<off_t>(size)) == 0 ? 0 : errno;
+  set_limit(RLIMIT_FSIZE, limit);
+  if (error != 0) fail("ftruncate", error, "shared memory");
 }
 
 }  // namespace
@@ -24,7 +39,7 @@ Mapping::Mapping(size_t size) : pages_(map(size, MAP_PRIVATE | MAP_ANONYMOUS, -1
 
 Mapping::Mapping(const Fd& file, size_t size)
     : pages_(map(size, MAP_SHARED, file.get()), Unmap{size}) {
-  checked(ftruncate(file.get(), static_cast<off_t>(size)), "ftruncate", "shared memory");
+  set_size(file, size);
   // Dumping core would fill in every untouched page.
   madvise(data(), size, MADV_DONTDUMP);
 }

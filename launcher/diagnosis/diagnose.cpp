@@ -25,6 +25,7 @@ constexpr Entry kRules[] = {
     {"shell-exited", rules::shell_exited, Blame::cluster},
     {"login-failed", rules::login_failed, Blame::cluster},
     {"descriptor-limit", rules::descriptor_limit, Blame::cluster},
+    {"file-size-limit", rules::file_size_limit, Blame::cluster},
     {"agent-lost", rules::agent_lost, Blame::cluster},
     // Ranks that ended
     {"foreign-mpi", rules::foreign_mpi},

@@ -48,3 +48,34 @@ test_fewer_ports_than_ranks() {
   expect_err "every TCP port in 5000-5001"
   expect_err "widen --tcp-ports"
 }
+
+test_too_few_descriptors_for_minirun_itself() {
+  for limit in 4 10; do
+    run prlimit --nofile=$limit minirun -hosts node1,node2 hello
+    expect_status 70
+    grep -qE 'ulimit -n is|descriptor-limit.*this machine' err || fail "the limit is not named"
+    expect_no_match 'ssh client' err
+  done
+}
+
+test_a_limit_on_file_size() {
+  on node2 'echo ulimit -Sf 200 >~/.bashrc'
+  job -hosts node1,node2:8 sh -c 'hello >/dev/null; bash -c "ulimit -f"'
+  expect_success
+  expect_equal "$(grep -cx 200 out)" 8
+  on node2 'echo ulimit -f 200 >~/.bashrc'
+  job -hosts node1,node2:8 hello
+  expect_finding file-size-limit node2
+  expect_err "the hard limit is 200 KiB"
+  run prlimit --fsize=1024 minirun --report report.json true
+  expect_status 70
+  expect_err "ulimit -f is 1 KiB"
+}
+
+test_a_small_stack() {
+  on node2 'echo ulimit -s 64 >~/.bashrc'
+  run prlimit --stack=65536 minirun --report report.json --report page.html -hosts node1:2 ring 100000
+  expect_success
+  job -hosts node1,node2:2 ring 100000
+  expect_success
+}

@@ -74,6 +74,29 @@ void for_failed_setups(Case& c, Visit visit) {
   }
 }
 
+// For each agent or rank that failed with `error`, which only that limit causes.
+void claim_limit(Case& c, int error, std::string_view what, std::string_view setting,
+                 std::string_view ulimit_option) {
+  const auto claim = [&](const NodeRecord& node, const Failure& failure) {
+    return Claim{
+        .summary = fmt::format("the limit on {} on <hosts> is too low", what),
+        .seen = {{failure.text()}},
+        .fix = fmt::format("look for ulimit in start-up files and scripts, or add '* - {}' "
+                           "to /etc/security/limits.conf there; check with: {}",
+                           setting, on_node(node, fmt::format("ulimit {}", ulimit_option)))};
+  };
+  for (const int node : c.open_nodes()) {
+    const auto& failure = c.job.nodes[node].failure;
+    if (failure && failure->error == error) c.claim_node(node, claim(c.job.nodes[node], *failure));
+  }
+  for (const int rank : c.open_casualties()) {
+    const RankState& state = c.state(rank);
+    const auto failure = state.abort ? state.abort->failure : state.exec_failure;
+    if (failure && failure->error == error)
+      c.claim_rank(rank, claim(c.job.node_of(rank), *failure));
+  }
+}
+
 }  // namespace
 
 void memlock_too_low(Case& c) {
@@ -98,25 +121,20 @@ void memlock_too_low(Case& c) {
 }
 
 void descriptor_limit(Case& c) {
-  const auto claim = [](const NodeRecord& node, const Failure& failure) {
-    return Claim{.summary = "the limit on open files on <hosts> is too low",
-                 .seen = {{failure.text()}},
-                 .fix =
-                     "add '* - nofile 65536' to /etc/security/limits.conf there, and look for "
-                     "ulimit in start-up files; check with: " +
-                     on_node(node, "ulimit -Hn")};
-  };
-  for (const int node : c.open_nodes()) {
-    const auto& failure = c.job.nodes[node].failure;
-    if (failure && failure->error == EMFILE) c.claim_node(node, claim(c.job.nodes[node], *failure));
+  for (const NodeRecord& node : c.job.nodes) {
+    const auto& failure = node.login.exec_failure;
+    if (!failure || failure->error != EMFILE) continue;
+    c.claim(
+        {.summary = "the limit on open files on this machine is too low",
+         .seen = {{failure->text()}},
+         .fix =
+             "minirun needs four for each node, and twenty more: look for ulimit in start-up files "
+             "and scripts, or raise nofile in /etc/security/limits.conf; check with: ulimit -Hn"});
   }
-  for (const int rank : c.open_casualties()) {
-    const auto& abort = c.state(rank).abort;
-    if (abort && abort->failure.error == EMFILE) {
-      c.claim_rank(rank, claim(c.job.node_of(rank), abort->failure));
-    }
-  }
+  claim_limit(c, EMFILE, "open files", "nofile 65536", "-Hn");
 }
+
+void file_size_limit(Case& c) { claim_limit(c, EFBIG, "file size", "fsize unlimited", "-Hf"); }
 
 void network_unusable(Case& c) {
   for_failed_setups(c, [&](int node, const Failure& failure) {

@@ -25,7 +25,7 @@ Rule same_machine, duplicate_hostname, name_resolves_wrong, duplicate_address;
 // libraries.cpp
 Rule library_not_swapped, library_swapped, mpi_mismatch, mpi_failed;
 // limits.cpp
-Rule memlock_too_low, descriptor_limit, network_unusable, memlock_low;
+Rule memlock_too_low, descriptor_limit, file_size_limit, network_unusable, memlock_low;
 // login.cpp
 Rule host_unresolved, host_key_changed, host_key_unknown, login_denied, ssh_unreachable,
     agent_missing, srun_failed, shell_exited, login_failed, shell_blocked, login_stalled,
