@@ -30,7 +30,7 @@ Snapshot job_on(const std::vector<Inventory>& inventories, const Settings& setti
                          .facts = {.hostname = name, .network_id = name},
                          .inventory = inventories[node]});
     job.ranks.push_back(
-        {node, {.rank = node, .phase = Phase::exchange, .is_mpi = true, .waiting = true}});
+        {node, {.rank = node, .phase = Phase::exchange, .waiting = true, .is_mpi = true}});
   }
   job.agreement = agree(job.parties(), settings);
   return job;
