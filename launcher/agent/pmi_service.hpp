@@ -11,7 +11,7 @@ namespace minimpi {
 class PmiService {
  public:
   PmiService(const Launch& launch, Channel& head)
-      : head_(head), server_(launch.name, launch.roster.node_of_rank) {}
+      : programs_(launch.programs), head_(head), server_(launch.name, launch.roster.node_of_rank) {}
 
   // Returns the rank's end.
   Fd connect(RankProcess& rank);
@@ -33,6 +33,7 @@ class PmiService {
   void serve_rank(Client& client, std::string_view line);
   static void turn_away(Client& client, std::string_view line, pid_t child);
 
+  const std::vector<Program>& programs_;
   Channel& head_;
   PmiServer server_;
   std::list<Client> clients_;

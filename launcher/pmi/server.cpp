@@ -29,7 +29,7 @@ PmiServer::PmiServer(std::string job_name, const std::vector<int>& node_of_rank)
   }
 }
 
-PmiServer::Outcome PmiServer::handle(std::string_view line) {
+PmiServer::Outcome PmiServer::handle(std::string_view line, int appnum) {
   const auto reply = [](std::string_view words) { return Reply{fmt::format("cmd={}\n", words)}; };
   const std::string_view command = pmi_field(line, "cmd");
   if (command == "init") {
@@ -50,7 +50,7 @@ PmiServer::Outcome PmiServer::handle(std::string_view line) {
     return reply(
         fmt::format("maxes rc=0 kvsname_max=256 keylen_max=64 vallen_max={}", kLongestPmiValue));
   }
-  if (command == "get_appnum") return reply("appnum rc=0 appnum=0");
+  if (command == "get_appnum") return reply(fmt::format("appnum rc=0 appnum={}", appnum));
   if (command == "get_my_kvsname") return reply("my_kvsname rc=0 kvsname=" + job_name_);
   if (command == "get_universe_size") {
     return reply(fmt::format("universe_size rc=0 size={}", ranks_));

@@ -36,7 +36,8 @@ class PmiServer {
   // No two jobs may have one name: MPICH names its shared memory after it.
   PmiServer(std::string job_name, const std::vector<int>& node_of_rank);
 
-  Outcome handle(std::string_view line);
+  // `appnum` is the place of the rank's program in A : B.
+  Outcome handle(std::string_view line, int appnum = 0);
 
   // What this node's ranks have put since the last barrier; and, after it, what everyone has.
   PmiBarrier take_puts() { return std::exchange(fresh_, {}); }

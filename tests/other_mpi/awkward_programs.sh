@@ -1,0 +1,17 @@
+# shellcheck shell=bash
+# on: namespaces 2
+# Programs of Debian's MPICH that need more than the usual.
+
+export UCX_TLS=tcp,self
+
+# build NAME STATEMENTS [FLAG...]: a program that does this between MPI_Init and MPI_Finalize.
+build() {
+  printf '#include <mpi.h>\n#include <stdio.h>\nint main(void) { MPI_Init(0, 0); %s; return MPI_Finalize(); }\n' "$2" >"$1.c"
+  mpicc.mpich "$1.c" -o "$1" "${@:3}"
+}
+
+test_each_program_has_its_appnum() {
+  build tell 'int *number, set; MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_APPNUM, &number, &set); printf("%d\n", set ? *number : -1)'
+  job -hosts node1:2,node2:2 -n 1 ./tell : -n 2 ./tell : -n 1 ./tell
+  expect_lines 0 1 1 2
+}
