@@ -15,3 +15,29 @@ test_each_program_has_its_appnum() {
   job -hosts node1:2,node2:2 -n 1 ./tell : -n 2 ./tell : -n 1 ./tell
   expect_lines 0 1 1 2
 }
+
+test_a_program_that_spawns() {
+  build parent 'MPI_Comm children; MPI_Comm_spawn("true", MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &children, MPI_ERRCODES_IGNORE)'
+  job ./parent
+  expect_finding foreign-mpi localhost 0
+  expect_err "rank 0 on localhost asked for MPI_Comm_spawn"
+  expect_no_match -e --mpi err
+}
+
+test_a_symbol_that_the_other_mpi_lacks() {
+  build sessions 'MPI_Session session; MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session)'
+  job --mpi minimpi ./sessions
+  expect_finding library-missing localhost 0
+  expect_err "the program needs MPI_Session_init, which minimpi"
+  expect_no_match install err
+}
+
+test_a_symbol_that_one_nodes_library_lacks() {
+  echo 'void solve(void) {}' | cc -shared -fPIC -x c - -o libsolver.so
+  cc -shared -x c /dev/null -o older.so
+  on node2 "mount --bind '$PWD/older.so' '$PWD/libsolver.so'"
+  build user 'void solve(void); solve()' -L. -lsolver
+  LD_LIBRARY_PATH=. job -hosts node1,node2 ./user
+  expect_finding library-missing node2 1
+  expect_err "no library on node2 has the symbol solve"
+}

@@ -33,6 +33,19 @@ std::string how_to_start(const Case& c, const Failure& failure) {
   }
 }
 
+// The loader looks a function up at its first call, so this can end a rank at any time.
+std::string missing_symbol(const RankRecord& rank) {
+  constexpr std::string_view kLead = ": undefined symbol: ";
+  const std::string_view output = rank.last_output;
+  const size_t at = output.find(kLead, output.find("symbol lookup error"));
+  if (at == std::string_view::npos || rank.state.exit->code != 127) return {};
+  const auto words = split(output.substr(at + kLead.size()), " ,\r\n");
+  return words.empty() ? "" : printable(words[0], 120);
+}
+
+// MPI_, PMPI_ and the internal MPIR_ and MPII_ of MPICH, and the Fortran bindings' names.
+bool belongs_to_mpi(std::string_view symbol) { return contains(lower_case(symbol), "mpi"); }
+
 // Names the nodes whose build is not the commonest. `builds` has a node and its build id.
 void claim_odd_builds(Case& c, const std::string& what,
                       const std::set<std::pair<int, std::string>>& builds) {
@@ -85,6 +98,16 @@ void foreign_mpi(Case& c) {
     const bool linked =
         state.exec_failure && failed_step(*state.exec_failure) == Step::check_linked_mpi;
     if (!linked && !state.foreign_mpi) continue;
+    // Refused after its MPI_Init had begun, the rank needs a service that no library can make up
+    // for.
+    if (!linked && state.phase > Phase::reach_init && state.pmi.requests > 1) {
+      c.claim_rank(rank, {.summary = fmt::format("<ranks> on <hosts> asked for {}, which minirun "
+                                                 "does not provide",
+                                                 *state.foreign_mpi),
+                          .seen = {{"minirun neither spawns processes nor publishes names"}},
+                          .fix = "start it with its MPI's own mpiexec"});
+      continue;
+    }
     const std::string& what = linked ? state.exec_failure->detail : *state.foreign_mpi;
     std::vector<Seen> seen{{fmt::format(
         "the program uses {}{}", has_soname(what, kOpenMpiSoname) ? "Open MPI, " : "", what)}};
@@ -105,25 +128,38 @@ void foreign_mpi(Case& c) {
 void library_missing(Case& c) {
   for (const int rank : c.open_casualties()) {
     const RankRecord& record = c.job.ranks[rank];
-    if (!record.state.exit || record.state.exit->code == 0 ||
-        record.state.phase > Phase::reach_init) {
-      continue;
-    }
+    if (!record.state.exit || record.state.exit->code == 0) continue;
     const auto said = [&](std::string_view words) { return contains(record.last_output, words); };
-    if (!said("error while loading shared libraries") && !said("symbol lookup error") &&
-        !said("not found (required by")) {
-      continue;
-    }
+    const bool failed_to_load =
+        record.state.phase <= Phase::reach_init &&
+        (said("error while loading shared libraries") || said("not found (required by"));
+    const std::string symbol = missing_symbol(record);
+    if (!failed_to_load && symbol.empty()) continue;
+
     std::vector<Seen> seen = quote_last_lines("the loader said", record.last_output, 1);
     const auto path = std::ranges::find_if(c.job.variables, [](const std::string& variable) {
       return variable.starts_with("LD_LIBRARY_PATH=");
     });
     seen.push_back({path == c.job.variables.end() ? "LD_LIBRARY_PATH is not set" : *path});
-    c.claim_rank(rank,
-                 {.summary = "a library that the program needs is missing or too old on <hosts>",
-                  .seen = with_contrast(c, seen),
-                  .fix = "install it there, or pass -x LD_LIBRARY_PATH=DIR; check with: ssh <host> "
-                         "ldd PROGRAM"});
+    const std::string ldd = on_node(c.job.node_of(rank), "ldd PROGRAM");
+    if (symbol.empty()) {
+      c.claim_rank(rank,
+                   {.summary = "a library that the program needs is missing or too old on <hosts>",
+                    .seen = with_contrast(c, seen),
+                    .fix = "install it there, or pass -x LD_LIBRARY_PATH=DIR; check with: " + ldd});
+    } else if (c.job.swapped_in && belongs_to_mpi(symbol)) {
+      c.claim_rank(rank, {.summary = fmt::format("the program needs {}, which {} does not have",
+                                                 symbol, c.job.swapped_in->version),
+                          .seen = {seen[0]},
+                          .fix = "run it on the MPI that it was built with"});
+    } else {
+      c.claim_rank(rank,
+                   {.summary = fmt::format("no library on <hosts> has the symbol {}", symbol),
+                    .seen = seen,
+                    .fix = "the program finds another release of some library than it was built "
+                           "with; see which: " +
+                           ldd});
+    }
   }
 }
 
