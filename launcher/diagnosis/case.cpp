@@ -171,6 +171,10 @@ void Case::claim_rank(int rank, Claim claim) {
   this->claim(std::move(claim));
 }
 
+void Case::excuse_everyone() {
+  for (int node = 0; node < std::ssize(job.nodes); ++node) explained_nodes_.insert(node);
+}
+
 std::vector<int> Case::open_nodes() const {
   std::vector<int> open;
   for (int node = 0; node < std::ssize(job.nodes); ++node) {

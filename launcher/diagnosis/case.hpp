@@ -53,6 +53,8 @@ class Case {
 
   // The error just claimed accounts for every rank that has ended.
   void excuse_casualties() { explained_ranks_.insert(casualties_.begin(), casualties_.end()); }
+  // And for every node, though it accuses none.
+  void excuse_everyone();
 
   // Some finding already says where every rank is.
   [[nodiscard]] bool has_shown_everyone() const;

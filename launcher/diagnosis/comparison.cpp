@@ -40,7 +40,9 @@ const Run* twin_of(const Runs& runs, const Run& run) {
 // have broken under any library. Another launcher's run is known to be stuck only if it never got
 // through a start-up that our own run of that library either finished or was stuck in too.
 bool proves_a_failure(const Runs& runs, const Run& run) {
-  if (run.passed() || run.outcome == "timeout" || run.outcome == "link-failed") return false;
+  if (run.passed() || run.outcome == "timeout" || run.outcome == "link-failed" ||
+      run.outcome == "slurm-ended")
+    return false;
   if (run.outcome != "hung") return true;
   const Run* twin = twin_of(runs, run);
   return !run.start_up && twin != nullptr &&

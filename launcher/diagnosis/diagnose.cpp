@@ -14,6 +14,7 @@ struct Entry {
 // Causes come before their effects, and specific rules before vague ones.
 constexpr Entry kRules[] = {
     // Reaching the nodes
+    {"slurm-ended", rules::slurm_ended},
     {"version-mismatch", rules::version_mismatch},
     {"host-unresolved", rules::host_unresolved, Blame::cluster},
     {"host-key-changed", rules::host_key_changed, Blame::cluster},

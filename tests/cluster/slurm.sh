@@ -85,3 +85,31 @@ SCRIPT
   finish
   expect_status 0
 }
+
+says_where_it_is() {
+  pkill -USR1 -P "${pid:?}" -x minirun
+  grep -q 'ranks 0,2-3.* in MPI_Barrier' err
+}
+
+test_slurm_ends_the_job() {
+  start_slurm
+  start salloc --quiet -N 2 -n 4 minirun --report report.json misbehave 1 during await
+  eventually has_lines 1 'about to'
+  eventually says_where_it_is
+  scancel "$(squeue --noheader --format %i)"
+  finish
+  expect_finding slurm-ended ""
+  expect_report '.findings[0].evidence | any(test("ranks 0,2-3 on node.1-2.: in MPI_Barrier"))' true
+  expect_equal "$(grep -c '^error' err)" 1
+}
+
+test_the_time_limit_of_a_batch_job() {
+  start_slurm
+  : >err
+  id=$(sbatch --parsable -N 2 -t 10 -o err --wrap "exec minirun --report report.json misbehave 1 during await")
+  eventually has_lines 1 'about to' err
+  scontrol update job "$id" EndTime=now+1
+  eventually test -s report.json
+  expect_finding slurm-ended ""
+  expect_err "Slurm ended the job at its time limit"
+}

@@ -38,6 +38,8 @@ Rule large_packets_lost, route_mismatch, gid_unreachable, rdma_blocked, wrong_in
     nodes_unreachable;
 // ranks.cpp
 Rule rank_crashed, mpi_error, mpi_abort, rank_failed, rank_left_early, nested_mpi;
+// slurm.cpp
+Rule slurm_ended;
 // software.cpp
 Rule version_mismatch, foreign_mpi, library_missing, directory_missing, program_missing,
     build_mismatch, interposed_calls;
