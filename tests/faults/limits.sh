@@ -79,3 +79,9 @@ test_a_small_stack() {
   job -hosts node1,node2:2 ring 100000
   expect_success
 }
+
+test_a_rank_that_dies_of_its_limit() {
+  job -np 1 prlimit --fsize=65536 sh -c 'exec head -c 100000 /dev/zero >large'
+  expect_finding rank-crashed localhost 0
+  expect_err "raise ulimit -f"
+}

@@ -17,6 +17,8 @@ std::string crash_fix(const Snapshot& job, int rank, int signal) {
   if (signal == SIGILL) {
     return "build for the oldest processor among the nodes, without -march=native";
   }
+  if (signal == SIGXFSZ) return "it wrote past the limit on file size: raise ulimit -f";
+  if (signal == SIGXCPU) return "it used up its limit on processor time: raise ulimit -t";
   const bool faulted =
       signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGABRT;
   if (!faulted) return "find what sent the signal";
