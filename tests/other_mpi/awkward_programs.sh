@@ -16,14 +16,6 @@ test_each_program_has_its_appnum() {
   expect_lines 0 1 1 2
 }
 
-test_a_program_that_spawns() {
-  build parent 'MPI_Comm children; MPI_Comm_spawn("true", MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &children, MPI_ERRCODES_IGNORE)'
-  job ./parent
-  expect_finding foreign-mpi localhost 0
-  expect_err "rank 0 on localhost asked for MPI_Comm_spawn"
-  expect_no_match -e --mpi err
-}
-
 test_a_symbol_that_the_other_mpi_lacks() {
   build sessions 'MPI_Session session; MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session)'
   job --mpi minimpi ./sessions

@@ -68,3 +68,21 @@ test_a_prefix_with_no_mpi_is_refused() {
   expect_status 2
   expect_err "holds Open MPI"
 }
+
+test_a_program_that_spawns_is_not_sent_to_another_library() {
+  echo '#include <mpi.h>
+    int main(void) {
+      MPI_Comm children;
+      MPI_Init(0, 0);
+      MPI_Comm_spawn("true", MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &children, MPI_ERRCODES_IGNORE);
+      return MPI_Finalize();
+    }' >parent.c
+  cc parent.c -o parent -I"$mpich/include" -L"$mpich/lib" -Wl,-rpath,"$mpich/lib" -lmpi
+  job ./parent
+  expect_finding foreign-mpi localhost 0
+  expect_err "rank 0 on localhost asked for MPI_Comm_spawn"
+  expect_no_match -e --mpi err
+  job --mpi minimpi ./parent
+  expect_finding mpi-error localhost 0
+  expect_err "run it on an MPI that has this call"
+}
