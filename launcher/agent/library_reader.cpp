@@ -14,6 +14,12 @@ namespace {
 
 constexpr Seconds kTimeToRead = 4;
 
+// Then it answers the program's calls, whatever library has been preloaded. Its PMI client gives it
+// away even if the program is stripped.
+bool has_mpi_linked_in(const ElfFile& program) {
+  return program.has_constant("PMI_FD") && program.has_constant("barrier_in");
+}
+
 }  // namespace
 
 void LibraryReader::list_files(pid_t pid, OnFiles on_files) {
@@ -76,8 +82,9 @@ void LibraryReader::identify(RankState& rank, pid_t pid, const Files& files) {
   workers_.compute(
       kTimeToRead,
       [=] {
-        return Identity{identify_mpi_library(library), ElfFile(program).build_id(),
-                        interposers_among(files)};
+        const ElfFile file(program);
+        return Identity{identify_mpi_library(has_mpi_linked_in(file) ? program : library),
+                        file.build_id(), interposers_among(files)};
       },
       [this, &reading, library](const std::optional<Identity>& identity) {
         reading.result = identity.value_or(Identity{{library}});
@@ -88,7 +95,8 @@ void LibraryReader::identify(RankState& rank, pid_t pid, const Files& files) {
 
 void LibraryReader::share(const Reading& reading) {
   for (RankState* rank : reading.ranks) {
-    if (!rank->mpi || rank->mpi->path != reading.result->library.path) continue;
+    const std::string& path = reading.result->library.path;
+    if (!rank->mpi || (path != rank->mpi->path && path != rank->software.program)) continue;
     rank->mpi = reading.result->library;
     rank->mpi_unread = false;
     rank->software.program_build = reading.result->program_build;

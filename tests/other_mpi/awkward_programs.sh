@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# on: namespaces 2
+# on: namespaces 2 unsanitized
 # Programs of Debian's MPICH that need more than the usual.
 
 export UCX_TLS=tcp,self
@@ -32,4 +32,14 @@ test_a_symbol_that_one_nodes_library_lacks() {
   LD_LIBRARY_PATH=. job -hosts node1,node2 ./user
   expect_finding library-missing node2 1
   expect_err "no library on node2 has the symbol solve"
+}
+
+test_a_static_mpi_cannot_be_swapped() {
+  build static '' -s -Wl,-Bstatic -lmpich -Wl,-Bdynamic -lhwloc -lucp -lucs -lm -Wl,--as-needed
+  for library in minimpi /usr; do
+    job --mpi "$library" -np 2 ./static
+    expect_finding library-not-swapped localhost
+    expect_err "is linked statically, so it cannot be swapped"
+    expect_no_match -E 'answered by minimpi|every rank runs on' err
+  done
 }

@@ -35,12 +35,18 @@ void library_not_swapped(Case& c) {
   const std::string wanted = "--mpi asks for " + describe_library(*c.job.swapped_in);
   for (const RankRecord& rank : c.job.ranks) {
     const auto library = library_that_answered(c.job, rank.state);
-    if (library && !is_what_was_asked_for(c.job, *library)) {
+    if (rank.state.mpi_unread) continue;
+    if (library && library->path == rank.state.software.program) {
+      c.claim_rank(
+          rank.state.rank,
+          {.summary = "the MPI of <ranks> on <hosts> is linked statically, so it cannot be swapped",
+           .seen = {{wanted}, {"MPI_Init was answered by the program itself, " + library->path}},
+           .fix = "link it to a shared MPI library, or rebuild it with minicc"});
+    } else if (library && !is_what_was_asked_for(c.job, *library)) {
       c.claim_rank(rank.state.rank,
                    {.summary = "<ranks> on <hosts> did not get the library that --mpi asks for",
                     .seen = {{wanted}, {"MPI_Init was answered by " + describe_library(*library)}},
-                    .fix = "a library cannot be swapped if it is linked statically or opened by "
-                           "its path, or if a "
+                    .fix = "a library cannot be swapped if it is opened by its path, or if a "
                            "wrapper resets LD_PRELOAD or LD_LIBRARY_PATH; a PREFIX must be the "
                            "same on every node"});
     } else if (!library && rank.state.exit && !c.job.stopping && c.job.all_exited()) {
