@@ -1,3 +1,3 @@
 target_sources(minimpi PRIVATE
-  agent_link.cpp deadlines.cpp deputy.cpp load.cpp phases.cpp pmi_client.cpp pmi_link.cpp
-  pmi_rounds.cpp side_channel.cpp software.cpp standalone.cpp)
+  agent_link.cpp last_resort.cpp load.cpp oob_channel.cpp phases.cpp pmi_bootstrap.cpp
+  pmi_client.cpp pmi_fences.cpp pmi_link.cpp software.cpp standalone.cpp)

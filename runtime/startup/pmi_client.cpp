@@ -75,20 +75,20 @@ std::string PmiClient::get(const std::string& key) {
   }
 }
 
-std::string PmiClient::gather(std::string_view contribution,
+std::string PmiClient::gather(std::string_view entry,
                               const std::function<std::string(std::vector<std::string>)>& combine) {
-  const std::string round = fmt::format("minimpi{}", gathers_++);
-  const auto key_of = [&](int rank) { return fmt::format("{}-{}", round, rank); };
+  const std::string fence = fmt::format("minimpi{}", gathers_++);
+  const auto key_of = [&](int rank) { return fmt::format("{}-{}", fence, rank); };
   // What is put can be read only after the next barrier.
-  put(key_of(rank_), contribution);
+  put(key_of(rank_), entry);
   barrier();
   if (rank_ == 0) {
     std::vector<std::string> all(size_);
     for (int rank = 0; rank < size_; ++rank) all[rank] = get(key_of(rank));
-    put(round + "-result", combine(std::move(all)));
+    put(fence + "-result", combine(std::move(all)));
   }
   barrier();
-  return get(round + "-result");
+  return get(fence + "-result");
 }
 
 }  // namespace minimpi

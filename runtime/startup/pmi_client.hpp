@@ -19,7 +19,7 @@ class PmiClient {
   void barrier();
   // Rank 0 is given what every rank contributed, and every rank is given what it makes of that.
   // Were each to read them all, the launcher would serve the square of the job's size.
-  std::string gather(std::string_view contribution,
+  std::string gather(std::string_view entry,
                      const std::function<std::string(std::vector<std::string>)>& combine);
   void finalize();
   void abort(int status) const;

@@ -7,7 +7,7 @@
 
 #include "common/local_socket.hpp"
 #include "common/text.hpp"
-#include "runtime/startup/deputy.hpp"
+#include "runtime/startup/pmi_bootstrap.hpp"
 
 namespace minimpi {
 namespace {
@@ -20,14 +20,14 @@ class PmiLink final : public Bootstrap {
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
-    auto deputy = std::make_unique<Deputy>(place, board_, std::move(ends[1]));
+    auto server = std::make_unique<PmiBootstrap>(place, board_, std::move(ends[1]));
     pthread_sigmask(SIG_SETMASK, &all, &before);
     // Its links outlive it, since a peer would take their end for a failure.
-    std::thread([running = deputy.get()] { running->run(); }).detach();
-    deputy_ = std::move(deputy);
+    std::thread([running = server.get()] { running->run(); }).detach();
+    server_ = std::move(server);
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
 
-    // The deputy keeps the deadline for these waits.
+    // The bootstrap thread keeps the deadline for these waits.
     while (!wait_for(channel_.input(), POLLIN, kForever)) continue;
     rings_ = std::move(receive_descriptors(channel_.input()).at(0));
     std::optional<Assembly> assembly;
@@ -48,7 +48,8 @@ class PmiLink final : public Bootstrap {
   void send(const FromRank& message) override {
     channel_.send_now(message);
     if (!std::holds_alternative<Abort>(message)) return;
-    // The deputy tells the launcher, and then ends the process. After MPI_Finalize there is none.
+    // The bootstrap thread tells the launcher, and then ends the process. After MPI_Finalize there
+    // is none.
     if (board_.phase() != Phase::finished) sleep(static_cast<unsigned>(kWarnAfter));
     write_all(STDERR_FILENO,
               "minimpi: " + printable(std::get<Abort>(message).failure.text()) + "\n");
@@ -63,7 +64,7 @@ class PmiLink final : public Bootstrap {
  private:
   Channel channel_;
   Board& board_ = Board::create();
-  std::unique_ptr<Deputy> deputy_;
+  std::unique_ptr<PmiBootstrap> server_;
   Membership job_;
   Fd rings_;
 };

@@ -41,3 +41,35 @@ test_a_rank_that_is_stuck_in_a_call_of_its_own_says_so() {
   expect_status 70
   expect_err "rank 1 on node2 has been stuck"
 }
+
+# Later than the default MINIMPI_INIT_TIMEOUT.
+test_a_rank_that_is_slow_to_arrive() {
+  hydra -hosts node1,node2 misbehave 1 before sleep 35
+  expect_status 0
+  expect_err "warning[start-up-stalled]: rank 0 on node1 has waited"
+}
+
+# Hydra's own connections use other ports, and stay up.
+cut_the_link_of_a_running_job() {
+  start mpiexec.mpich -genv MINIMPI_TRANSPORT tcp -genv MINIMPI_TCP_PORTS 20000-20099 "$@" \
+    -hosts node1,node2 misbehave 0 during await
+  eventually has_lines 1 'about to'
+  filter node2 input 'tcp dport 20000-20099 drop' 'tcp sport 20000-20099 drop'
+  touch go
+}
+
+test_an_outage_is_survived() {
+  cut_the_link_of_a_running_job
+  eventually has_lines 1 'warning.link-failed' err
+  on node2 nft flush ruleset
+  finish
+  expect_status 0
+  expect_err "retransmissions unanswered"
+}
+
+test_an_outage_that_outlasts_the_link_timeout() {
+  cut_the_link_of_a_running_job -genv MINIMPI_LINK_TIMEOUT 1
+  finish
+  expect_status 70
+  expect_err "error[link-failed]"
+}

@@ -19,7 +19,8 @@ test_under_hydra() {
   filter node2 input 'udp dport 4791 drop'
   run mpiexec.mpich -hosts node1,node2 hello
   expect_status 70
-  expect_err "retry counter exceeded"
+  expect_err "error[link-failed]"
+  expect_err "the peer does not acknowledge"
 }
 
 test_under_srun() {

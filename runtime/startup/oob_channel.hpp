@@ -1,5 +1,5 @@
-// Carries a transport's notes to its peers where no agent does, over TCP links made on first use.
-// PMI cannot: what is put there is seen only after a barrier of the whole job.
+// Carries a transport's out-of-band messages to its peers where no agent does, over TCP links made
+// on first use. PMI cannot: what is put there is seen only after a barrier of the whole job.
 #pragma once
 
 #include <functional>
@@ -11,18 +11,18 @@
 
 namespace minimpi {
 
-class SideChannel final : TransportOwner {
+class OobChannel final : TransportOwner {
  public:
   struct Listener {
     std::function<Contact(int peer)> contact;
-    std::function<void(const OobMessage&)> on_note;
+    std::function<void(const OobMessage&)> on_message;
     std::function<void(const LinkReport&)> on_report;
   };
 
-  SideChannel(const Settings& settings, const Identity& identity, Listener listener);
+  OobChannel(const Settings& settings, const Identity& identity, Listener listener);
 
   [[nodiscard]] uint16_t port() const { return network_->listening_port(); }
-  void send(const OobMessage& note) { peer(note.to).unsent += encode(encode(note)); }
+  void send(const OobMessage& message) { peer(message.to).unsent += encode(encode(message)); }
   // Does all that can be done now. Returns how soon it is wanted again, short of descriptor()
   // becoming readable.
   Seconds serve();
@@ -45,8 +45,8 @@ class SideChannel final : TransportOwner {
 
   Reader& reader(int rank) override { return peer(rank); }
   Contact contact(int rank) override { return listener_.contact(rank); }
-  void send_oob(int /*rank*/, std::string /*note*/) override {
-  }  // there is nothing beneath us to carry it
+  // This is the out-of-band channel, so it has none of its own.
+  void send_oob(int /*rank*/, std::string /*message*/) override {}
   void report(const LinkReport& report) override { listener_.on_report(report); }
   void fell_back(const Failure& /*failure*/) override {}
 

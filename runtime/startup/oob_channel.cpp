@@ -1,12 +1,12 @@
-#include "runtime/startup/side_channel.hpp"
+#include "runtime/startup/oob_channel.hpp"
 
 namespace minimpi {
 
-SideChannel::SideChannel(const Settings& settings, const Identity& identity, Listener listener)
+OobChannel::OobChannel(const Settings& settings, const Identity& identity, Listener listener)
     : listener_(std::move(listener)),
       network_(open_network({NetworkKind::tcp}, settings, identity, *this, {})) {}
 
-Seconds SideChannel::serve() {
+Seconds OobChannel::serve() {
   network_->disarm();
   for (;;) {
     bool moved = false;
@@ -29,13 +29,13 @@ Seconds SideChannel::serve() {
   }
 }
 
-void SideChannel::Stream::receive(Bytes bytes) {
+void OobChannel::Stream::receive(Bytes bytes) {
   unread.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   while (unread.size() >= sizeof(uint32_t) &&
          unread.size() - sizeof(uint32_t) >= decode<uint32_t>(unread)) {
     const auto frame = decode<std::string>(unread);
     unread.erase(0, sizeof(uint32_t) + frame.size());
-    listener.on_note(decode<OobMessage>(frame));
+    listener.on_message(decode<OobMessage>(frame));
   }
 }
 

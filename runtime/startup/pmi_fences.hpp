@@ -1,4 +1,4 @@
-// Under another launcher there is no head, so rank 0 makes the head's decisions.
+// What the ranks exchange at each fence over PMI, and how rank 0 combines it.
 #pragma once
 
 #include "common/finding.hpp"
@@ -25,18 +25,18 @@ struct Assembly {
 
 struct Ports {
   uint16_t network = 0;
-  uint16_t side_channel = 0;
-  MINIMPI_FIELDS(network, side_channel)
+  uint16_t oob = 0;
+  MINIMPI_FIELDS(network, oob)
 };
 
 // Every node's, since PMI has no way to tell each its own.
 struct Plans {
   std::vector<Route> routes;
-  std::vector<std::vector<std::string>> side_addresses;
-  MINIMPI_FIELDS(routes, side_addresses)
+  std::vector<std::vector<std::string>> oob_addresses;
+  MINIMPI_FIELDS(routes, oob_addresses)
 };
 
-// Each takes every rank's contribution, and throws FindingError if the job cannot go on.
+// Each takes every rank's entry, and throws FindingError if the job cannot go on.
 Assembly assemble(const std::vector<std::string>& arrivals);
 Plans plan_network(const Assembly& job, const std::vector<std::string>& inventories);
 
@@ -45,8 +45,5 @@ struct FindingError : std::runtime_error {
       : std::runtime_error(found.summary), finding(std::move(found)) {}
   Finding finding;
 };
-
-// How to have minirun look at the same nodes.
-std::string doctor_command(const std::vector<std::string>& hosts);
 
 }  // namespace minimpi

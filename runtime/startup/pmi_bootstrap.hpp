@@ -1,14 +1,14 @@
-// Stands in for the agent and the head when Hydra or srun has started the ranks. It is a thread, so
-// that deadlines hold even while the rank is stuck in a driver, and it sleeps once start-up is
-// over.
+// Start-up under Hydra or srun: serves the rank's fences over PMI, as an agent would. It is a
+// thread, so that the last-resort deadline holds while the rank is stuck in a driver. It sleeps
+// once start-up is over.
 #pragma once
 
 #include "common/channel.hpp"
 #include "common/local_socket.hpp"
-#include "runtime/startup/deadlines.hpp"
+#include "runtime/startup/last_resort.hpp"
+#include "runtime/startup/oob_channel.hpp"
 #include "runtime/startup/pmi_client.hpp"
-#include "runtime/startup/pmi_rounds.hpp"
-#include "runtime/startup/side_channel.hpp"
+#include "runtime/startup/pmi_fences.hpp"
 
 namespace minimpi {
 
@@ -18,24 +18,24 @@ struct PmiPlace {
   int size;
 };
 
-class Deputy {
+class PmiBootstrap {
  public:
   // `rank` is the socket on which it says what an agent would: first the node's rings and
   // the Assembly, and then ToRank messages.
-  Deputy(const PmiPlace& place, const Board& board, Fd rank);
+  PmiBootstrap(const PmiPlace& place, const Board& board, Fd rank);
   // Returns after MPI_Finalize. Ends the process if the job cannot go on.
   void run();
 
  private:
   void join();
   Fd share_rings(const Fd& listener);
-  void serve(const FenceEntry& contribution);
+  void serve(const FenceEntry& entry);
   std::string agree_on_network(const std::string& inventory);
   std::string exchange_addresses(uint16_t port);
 
-  // Keeps notes moving and deadlines kept until `fd` is readable.
+  // Serves the out-of-band channel and keeps the deadline until `fd` is readable.
   void await(int fd, bool at_barrier = false);
-  void hear_rank();
+  void read_from_rank();
   [[noreturn]] void give_up(const Finding& finding, int status = kFaultStatus);
 
   const Board& board_;
@@ -46,9 +46,9 @@ class Deputy {
   Plans plans_;
   std::vector<Ports> ports_;  // by rank
   PmiClient pmi_;
-  Deadlines deadlines_{job_, board_, hosts_};
-  std::optional<SideChannel> side_channel_;
-  std::optional<FenceEntry> contribution_;
+  LastResort last_resort_{job_, board_, hosts_};
+  std::optional<OobChannel> oob_;
+  std::optional<FenceEntry> entry_;
 };
 
 }  // namespace minimpi

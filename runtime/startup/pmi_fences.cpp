@@ -1,4 +1,4 @@
-#include "runtime/startup/pmi_rounds.hpp"
+#include "runtime/startup/pmi_fences.hpp"
 
 #include <fmt/core.h>
 
@@ -8,23 +8,6 @@
 #include "common/text.hpp"
 
 namespace minimpi {
-namespace {
-
-std::string_view describe(Obstacle obstacle) {
-  switch (obstacle) {
-    case Obstacle::no_interface: return "no usable network interface";
-    case Obstacle::no_port: return "no usable RDMA port";
-    case Obstacle::no_common_fabric: return "no kind of RDMA port in common with the rest";
-    case Obstacle::mtu_too_large: return "a smaller MTU than was asked for";
-    default: return "no partition key in common with the rest";
-  }
-}
-
-}  // namespace
-
-std::string doctor_command(const std::vector<std::string>& hosts) {
-  return "minirun doctor -hosts " + shell_quote(fold_hosts(hosts, hosts.size()));
-}
 
 Assembly assemble(const std::vector<std::string>& arrivals) {
   Assembly job{make_secret(), {settings_from_environment()}};
@@ -64,18 +47,19 @@ Plans plan_network(const Assembly& job, const std::vector<std::string>& inventor
     std::vector<std::string> all;
     for (const int node : agreement.lacking) lacking.push_back(job.leaders[node].hostname);
     for (const Arrival& leader : job.leaders) all.push_back(leader.hostname);
-    throw FindingError({.code = "network-unusable",
-                        .summary = fmt::format("the job has no network: {} has {}",
-                                               fold_hosts(lacking), describe(agreement.obstacle)),
-                        .fix = "for the cause: " + doctor_command(all) +
-                               "; or run slowly, with MINIMPI_TRANSPORT=tcp"});
+    throw FindingError(
+        {.code = "network-unusable",
+         .summary = fmt::format("the job has no network on {}: {}", fold_hosts(lacking),
+                                replace_all(std::string(name_of(agreement.obstacle)), "_", " ")),
+         .fix = "for the cause: minirun doctor -hosts " + shell_quote(fold_hosts(all, all.size())) +
+                "; or run slowly, with MINIMPI_TRANSPORT=tcp"});
   }
   Plans plans{agreement.routes};
   settings.transport = TransportChoice::tcp;
   for (const Route& route : agree(parties, settings).routes) {
-    plans.side_addresses.push_back(route.addresses);
+    plans.oob_addresses.push_back(route.addresses);
   }
-  plans.side_addresses.resize(parties.size());
+  plans.oob_addresses.resize(parties.size());
   return plans;
 }
 

@@ -1,4 +1,4 @@
-#include "runtime/startup/deputy.hpp"
+#include "runtime/startup/pmi_bootstrap.hpp"
 
 #include <fmt/core.h>
 #include <poll.h>
@@ -6,52 +6,43 @@
 #include "common/local_socket.hpp"
 #include "common/machine.hpp"
 #include "common/text.hpp"
+#include "common/wording.hpp"
 
 namespace minimpi {
 namespace {
 
-std::string contribution_list(const std::vector<std::string>& contributions) {
-  return encode(contributions);
-}
+std::string encode_all(const std::vector<std::string>& entries) { return encode(entries); }
 
 Finding finding_of(const Abort& abort, int rank) {
-  const std::string who = fmt::format("rank {} on {}", rank, own_hostname());
-  Finding finding{.code = "rank-failed",
-                  .summary = "minimpi could not go on in " + who,
-                  .evidence = {abort.failure.text()}};
-  if (abort.cause == AbortCause::requested) {
-    finding = {
-        .code = "mpi-abort", .summary = who + " called MPI_Abort", .evidence = finding.evidence};
-  }
-  if (abort.cause == AbortCause::mpi_error) {
-    finding = {.code = "mpi-error",
-               .summary = "an MPI call failed in " + who,
-               .evidence = finding.evidence};
-  }
-  if (abort.cause == AbortCause::failure) {
-    finding.fix = "for the cause: " + doctor_command({own_hostname()});
-  }
-  return finding;
+  const auto filled = [&](const char* text) {
+    return replace_all(replace_all(text, "<ranks>", name_ranks({rank})), "<hosts>",
+                       shell_quote(own_hostname()));
+  };
+  const Wording wording = wording_of(abort.cause);
+  return {.code = wording.code,
+          .summary = filled(wording.summary),
+          .evidence = {abort.failure.text()},
+          .fix = filled(wording.fix)};
 }
 
 }  // namespace
 
-Deputy::Deputy(const PmiPlace& place, const Board& board, Fd rank)
+PmiBootstrap::PmiBootstrap(const PmiPlace& place, const Board& board, Fd rank)
     : board_(board),
       rank_(std::move(rank)),
       job_{{settings_from_environment()}, place.rank},
       pmi_(place.socket, place.rank, place.size, [this](int fd) { await(fd, true); }) {}
 
-void Deputy::run() {
+void PmiBootstrap::run() {
   try {
     join();
     for (Fence last = Fence::survey; last != Fence::finalize;) {
-      while (!contribution_) await(rank_.input());
-      const FenceEntry contribution = *std::exchange(contribution_, std::nullopt);
-      last = contribution.fence;
-      deadlines_.on_progress();
-      serve(contribution);
-      deadlines_.on_progress();
+      while (!entry_) await(rank_.input());
+      const FenceEntry entry = *std::exchange(entry_, std::nullopt);
+      last = entry.fence;
+      last_resort_.on_progress();
+      serve(entry);
+      last_resort_.on_progress();
     }
   } catch (const FindingError& error) {
     give_up(error.finding);
@@ -60,7 +51,7 @@ void Deputy::run() {
   }
 }
 
-void Deputy::join() {
+void PmiBootstrap::join() {
   pmi_.init();
   const Fd listener = make_local_socket(SOCK_STREAM);
   const Arrival arrival{.hostname = own_hostname(),
@@ -72,7 +63,7 @@ void Deputy::join() {
   static_cast<Roster&>(job_) = assembly_.roster;
   job_.secret = assembly_.secret;
   for (const Arrival& leader : assembly_.leaders) hosts_.push_back(leader.hostname);
-  deadlines_.on_progress();
+  last_resort_.on_progress();
 
   const Fd rings = share_rings(listener);
   send_descriptors(rank_.output(), {&rings, 1});
@@ -80,7 +71,7 @@ void Deputy::join() {
 }
 
 // The node's first rank makes the memory, and hands it to each caller that knows the secret.
-Fd Deputy::share_rings(const Fd& listener) {
+Fd PmiBootstrap::share_rings(const Fd& listener) {
   const std::vector<int> neighbours = job_.neighbours();
   if (neighbours[0] != job_.rank) {
     const Fd socket = make_local_socket(SOCK_STREAM);
@@ -111,18 +102,18 @@ Fd Deputy::share_rings(const Fd& listener) {
   return rings;
 }
 
-void Deputy::serve(const FenceEntry& contribution) {
+void PmiBootstrap::serve(const FenceEntry& entry) {
   std::string answer;
-  switch (contribution.fence) {
-    case Fence::survey: answer = agree_on_network(contribution.bytes); break;
-    case Fence::addresses: answer = exchange_addresses(decode<uint16_t>(contribution.bytes)); break;
+  switch (entry.fence) {
+    case Fence::survey: answer = agree_on_network(entry.bytes); break;
+    case Fence::addresses: answer = exchange_addresses(decode<uint16_t>(entry.bytes)); break;
     case Fence::verified: pmi_.barrier(); break;
     case Fence::finalize: pmi_.barrier(); pmi_.finalize();
   }
   rank_.send_now<ToRank>(FenceRelease{answer});
 }
 
-std::string Deputy::agree_on_network(const std::string& inventory) {
+std::string PmiBootstrap::agree_on_network(const std::string& inventory) {
   // The launcher may have bound each rank, so our own set of processors would say nothing.
   Plan plan{.oversubscribed = std::ssize(job_.neighbours()) > sysconf(_SC_NPROCESSORS_ONLN)};
   if (hosts_.size() == 1) return encode(plan);
@@ -139,63 +130,66 @@ std::string Deputy::agree_on_network(const std::string& inventory) {
   return encode(plan);
 }
 
-std::string Deputy::exchange_addresses(uint16_t port) {
+std::string PmiBootstrap::exchange_addresses(uint16_t port) {
   Ports own{port};
-  // TCP's only note asks a peer to call back, and would fail wherever TCP itself does.
+  // TCP's only out-of-band message asks a peer to call back, and would fail wherever TCP itself
+  // does.
   if (plans_.routes[0].network == NetworkKind::verbs) {
-    side_channel_.emplace(
+    oob_.emplace(
         job_.settings, Identity{job_.rank, job_.size(), job_.secret},
-        SideChannel::Listener{
+        OobChannel::Listener{
             .contact =
                 [this](int peer) {
-                  return Contact{plans_.side_addresses.at(job_.node_of_rank.at(peer)),
-                                 ports_.at(peer).side_channel};
+                  return Contact{plans_.oob_addresses.at(job_.node_of_rank.at(peer)),
+                                 ports_.at(peer).oob};
                 },
-            .on_note = [this](const OobMessage& note) { rank_.send_now<ToRank>(note); },
-            .on_report = [this](const LinkReport& report) { deadlines_.note(report, true); }});
-    own.side_channel = side_channel_->port();
+            .on_message = [this](const OobMessage& message) { rank_.send_now<ToRank>(message); },
+            .on_report =
+                [this](const LinkReport& report) { last_resort_.on_report(report, true); }});
+    own.oob = oob_->port();
   }
   Directory directory;
   for (const std::string& bytes :
-       decode<std::vector<std::string>>(pmi_.gather(encode(own), contribution_list))) {
+       decode<std::vector<std::string>>(pmi_.gather(encode(own), encode_all))) {
     directory.port_of_rank.push_back(ports_.emplace_back(decode<Ports>(bytes)).network);
   }
   for (const Route& route : plans_.routes) directory.addresses_of_node.push_back(route.addresses);
   return encode(directory);
 }
 
-void Deputy::await(int fd, bool at_barrier) {
+void PmiBootstrap::await(int fd, bool at_barrier) {
   for (;;) {
-    // A note must not reach the rank before the directory does.
-    const bool with_notes = side_channel_ && !ports_.empty();
-    Seconds limit = with_notes ? side_channel_->serve() : kForever;
-    if (!deadlines_.idle()) limit = std::min(limit, AwakeClock::kLongestStep / 2);
-    std::array<pollfd, 3> sources{{{fd, POLLIN},
-                                   {rank_.input(), POLLIN},
-                                   {with_notes ? side_channel_->descriptor() : -1, POLLIN}}};
+    // An out-of-band message must not reach the rank before the directory does.
+    const bool with_oob = oob_ && !ports_.empty();
+    Seconds limit = with_oob ? oob_->serve() : kForever;
+    if (!last_resort_.idle()) limit = std::min(limit, AwakeClock::kLongestStep / 2);
+    std::array<pollfd, 3> sources{
+        {{fd, POLLIN}, {rank_.input(), POLLIN}, {with_oob ? oob_->descriptor() : -1, POLLIN}}};
     poll(sources.data(), sources.size(), poll_timeout(limit));
-    if (sources[1].revents != 0) hear_rank();
+    if (sources[1].revents != 0) read_from_rank();
     if (sources[0].revents != 0) return;
-    if (const auto finding = deadlines_.check(at_barrier)) give_up(*finding);
+    const auto finding = last_resort_.check(at_barrier);
+    if (finding && finding->severity == Severity::error) give_up(*finding);
+    if (finding) print_finding(*finding);
   }
 }
 
-void Deputy::hear_rank() {
+void PmiBootstrap::read_from_rank() {
   if (!rank_.fill()) fail("recv", EBADF, "the program has closed a descriptor of minimpi's");
   while (auto message = rank_.next<FromRank>()) {
     std::visit(
-        Overloaded{[&](FenceEntry& contribution) { contribution_ = std::move(contribution); },
-                   [&](OobMessage& note) {
-                     if (side_channel_) side_channel_->send(note);
+        Overloaded{[&](FenceEntry& entry) { entry_ = std::move(entry); },
+                   [&](OobMessage& outgoing) {
+                     if (oob_) oob_->send(outgoing);
                    },
-                   [&](LinkReport& report) { deadlines_.note(report, false); },
+                   [&](LinkReport& report) { last_resort_.on_report(report, false); },
                    [&](Abort& abort) { give_up(finding_of(abort, job_.rank), abort.status); },
                    [](auto& /*only_for_reports*/) {}},
         *message);
   }
 }
 
-void Deputy::give_up(const Finding& finding, int status) {
+void PmiBootstrap::give_up(const Finding& finding, int status) {
   print_finding(finding);
   // The launcher kills the job at once, and output that it has yet to read is lost.
   usleep(200'000);
