@@ -43,6 +43,10 @@ def is_agent(pid):
     return read(pid, "cmdline").endswith("\0--agent\0")
 
 
+def is_sshd(pid):
+    return read(pid, "comm") == "sshd\n"
+
+
 def culprit(pid, kind):
     """Its host and rank, if the process is of that kind."""
     words = read(pid, "cmdline").split("\0")
@@ -111,7 +115,9 @@ def check_nothing_is_left(bystanders):
     while (left := living() - bystanders) and time.monotonic() < deadline:
         time.sleep(0.01)
     assert not left, [read(pid, "cmdline") for pid in left]
-    places = {SCRATCH, *(Path(f"/proc/{pid}/root/dev/shm") for pid in bystanders)}
+    # Each node has its own /dev/shm. Process 1 is on none of them, and sees the machine's.
+    places = {SCRATCH, *(Path(f"/proc/{pid}/root/dev/shm") for pid in bystanders if is_sshd(pid))}
+    assert len(places) > 3
     assert not [file for place in places for file in place.glob("*")]
 
 
