@@ -24,3 +24,12 @@ target_compile_definitions(unit PRIVATE SOURCE_DIRECTORY="${PROJECT_SOURCE_DIR}"
 
 add_executable(contract unit/transport_contract.cpp unit/transport_outages.cpp)
 target_link_libraries(contract PRIVATE Catch2::Catch2WithMain minimpi_transport)
+
+# The layouts are read from its debugging information, which is the only reflection that sees them.
+add_library(wire_layouts MODULE unit/wire_layouts.cpp)
+target_link_libraries(wire_layouts PRIVATE minimpi_transport)
+target_include_directories(wire_layouts PRIVATE ../runtime/include)
+target_compile_options(wire_layouts PRIVATE -g2 $<$<CXX_COMPILER_ID:Clang>:-fstandalone-debug>)
+add_dependencies(unit wire_layouts)
+target_link_libraries(unit PRIVATE PkgConfig::elfutils)
+target_compile_definitions(unit PRIVATE WIRE_LAYOUTS="$<TARGET_FILE:wire_layouts>")

@@ -12,10 +12,6 @@ namespace {
 constexpr Seconds kPatience = 3.2;
 constexpr Seconds kTimeForPeerToStart = 10;
 
-// What the ends tell each other: their port once they listen, their transport's notes, and the end.
-struct Finished {};
-using Note = std::variant<uint16_t, std::string, Finished>;
-
 std::vector<uint32_t> schedule(bool timed) {
   if (!timed) return {kProbeSizes.begin(), kProbeSizes.end()};
   std::vector<uint32_t> sizes(10, kProbeSizes.front());
@@ -41,7 +37,7 @@ class Prober final : TransportOwner, Reader {
     } catch (const FailureError& error) {
       result_.setup_failure = error.failure();
     }
-    tell_peer(Finished{});
+    tell_peer(ProbeFinished{});
     result_.counters = counters.changes();
     if (result_.tried && result_.received == 0 && order_.peer_ssh_port != 0) {
       publish();
@@ -108,12 +104,12 @@ class Prober final : TransportOwner, Reader {
                               result_.tried = true;
                               network_->receive_oob(peer_rank(), text);
                             },
-                            [&](Finished /*finished*/) { peer_finished_ = true; }},
-                 decode<Note>(*note));
+                            [&](ProbeFinished /*finished*/) { peer_finished_ = true; }},
+                 decode<ToOtherEnd>(*note));
     }
   }
 
-  void tell_peer(const Note& note) { agent_.send_now(encode<ProbeMessage>(encode(note))); }
+  void tell_peer(const ToOtherEnd& note) { agent_.send_now(encode<ProbeMessage>(encode(note))); }
   void publish() { agent_.send_now(encode<ProbeMessage>(result_)); }
 
   Reader& reader(int /*peer*/) override { return *this; }

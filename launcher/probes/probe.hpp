@@ -7,6 +7,11 @@
 
 namespace minimpi {
 
+// What the ends tell each other: their port once they listen, their transport's out-of-band
+// messages, and that they have finished.
+struct ProbeFinished {};
+using ToOtherEnd = std::variant<uint16_t, std::string, ProbeFinished>;
+
 // What it sends on `agent`, encoded: a note for the other end, or its result so far.
 using ProbeMessage = std::variant<std::string, ProbeEnd>;
 

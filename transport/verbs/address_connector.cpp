@@ -9,18 +9,6 @@
 namespace minimpi::verbs {
 namespace {
 
-// Each end sends its address at the start, and again once it can receive. Sending any earlier would
-// run out of retries if the peer had left MPI in between.
-struct QueuePairAddress {
-  uint32_t queue_pair = 0;
-  uint32_t first_packet = 0;
-  uint16_t lid = 0;
-  std::string gid;
-  ReceiveShape receives;
-  bool ready = false;
-  MINIMPI_FIELDS(queue_pair, first_packet, lid, gid, receives, ready)
-};
-
 ibv_ah_attr path_to(const QueuePairAddress& peer, const PortChoice& choice) {
   ibv_ah_attr path{.dlid = peer.lid, .port_num = static_cast<uint8_t>(choice.port)};
   if (choice.fabric == Fabric::roce) {

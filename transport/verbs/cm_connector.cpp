@@ -5,7 +5,6 @@
 
 #include <map>
 
-#include "transport/greeting.hpp"
 #include "transport/verbs/connector.hpp"
 #include "transport/verbs/query.hpp"
 
@@ -14,12 +13,6 @@ namespace {
 
 constexpr int kResolveMilliseconds = 3000;
 constexpr int kRejectedForTimeout = 4;  // IB_CM_REJ_TIMEOUT
-
-struct PrivateData {
-  Greeting greeting;
-  ReceiveShape receives;
-};
-static_assert(sizeof(PrivateData) <= 56, "the most that InfiniBand carries in a request");
 
 // A copy, since an event must be acknowledged before its id can be destroyed.
 struct Event {

@@ -8,6 +8,7 @@
 #include "transport/agreement.hpp"
 #include "transport/link.hpp"
 #include "transport/verbs/handles.hpp"
+#include "transport/verbs/handshakes.hpp"
 
 namespace minimpi::verbs {
 
@@ -29,12 +30,6 @@ class Buffers {
   size_t size_;
   Mapping memory_;
   MemoryRegion region_;
-};
-
-// The receive buffers that one end of a link posts.
-struct ReceiveShape {
-  uint32_t count = 0;
-  uint32_t size = 0;
 };
 
 // Divides the memlock limit, so that talking to every peer still fits under it.
