@@ -14,6 +14,12 @@ inline constexpr const char* kAgentVariable = "MINIMPI_AGENT";
 inline constexpr const char* kSecretVariable = "MINIMPI_SECRET";
 inline constexpr const char* kRankVariable = "MINIMPI_RANK";
 
+// Where a process that has lost those variables tells an agent among its ancestors that it runs
+// alone.
+inline std::string singleton_socket_of(int agent) {
+  return "minimpi-singletons-" + std::to_string(agent);
+}
+
 // Sent when the library is loaded. Frozen, so that any two releases can tell that they differ.
 // The answer is the descriptors of a new board and of the node's rings, and then the Roster.
 struct Hello {

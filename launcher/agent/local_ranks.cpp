@@ -30,6 +30,7 @@ LocalRanks::LocalRanks(Launch launch, Channel& head, EventLoop& loop, Workers& w
       pmi_(launch_, head),
       libraries_(workers, [this] { sweep(); }),
       sampler_(loop, stacks_, StackSampler::Manner::sparing),
+      singletons_(loop, workers),
       published_(numbers_.size()) {
   // Two pipes and two sockets each, and more while it starts. Better to refuse now than to fail
   // with half of them started.
@@ -81,6 +82,9 @@ void LocalRanks::start(const std::vector<Processors>& processors) {
                         gate.read.get()};
     const auto streams = streams_.open(seat.rank);
     ranks_[index].start(rank_command(launch_, seat, streams), loop_);
+    if (launch_.roster.node_of_rank.size() > 1 && !launch_.plain) {
+      singletons_.add(ranks_[index].state());
+    }
     if (launch_.trace) {
       stacks_.trace(seat.rank, ranks_[index].state().process.pid,
                     [opener = std::make_shared<Fd>(std::move(gate.write))] {
@@ -97,6 +101,7 @@ Seconds LocalRanks::watch() {
   listener_.watch(loop_);
   pmi_.watch(loop_);
   libraries_.watch();
+  singletons_.watch();
   return sampler_.watch();
 }
 

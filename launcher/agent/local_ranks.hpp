@@ -12,6 +12,7 @@
 #include "launcher/agent/rank_process.hpp"
 #include "launcher/agent/rank_stacks.hpp"
 #include "launcher/agent/rank_streams.hpp"
+#include "launcher/agent/singleton_watch.hpp"
 #include "launcher/agent/stack_sampler.hpp"
 #include "launcher/spawn/worker.hpp"
 
@@ -58,6 +59,7 @@ class LocalRanks {
   PmiService pmi_;
   LibraryReader libraries_;
   StackSampler sampler_;
+  SingletonWatch singletons_;
   std::deque<RankProcess> ranks_;
   std::vector<std::string> published_;  // each rank's state as the head has it, encoded
   NodeFenceEntry fence_;

@@ -160,6 +160,7 @@ struct RankState {
   std::optional<MpiLibrary> mpi;  // unless the library has introduced itself
   bool mpi_unread = false;        // only its path is known so far
   Descriptors descriptors;
+  std::optional<ProcessState> singleton;  // an MPI program below it that has lost its variables
   std::optional<Failure> exec_failure;
   bool departed = false;  // its MPI process is gone, though a wrapper may live on
   std::optional<Exit> exit;
@@ -167,9 +168,9 @@ struct RankState {
   MINIMPI_FIELDS(rank, phase, timeline, is_mpi, library, software, foreign_mpi, process, call,
                  waiting, attention, links, fallbacks, exec_failure, abort, crash, departed, exit,
                  blocked, position, progress, no_stack, looks, talks_to_agent, nodes_reached, pmi,
-                 at_barrier, nested_program, mpi, mpi_unread, descriptors, exit_frames, wait,
-                 unrecorded)
+                 at_barrier, nested_program, mpi, mpi_unread, descriptors, exit_frames, wait, unrecorded, singleton)
 
+  [[nodiscard]] bool has_found_its_agent() const { return library || phase > Phase::reach_init; }
   [[nodiscard]] bool uses_mpi() const { return is_mpi || mpi; }
   // Null if it is not known, or was seen too long ago.
   [[nodiscard]] const Position* present_position() const {

@@ -33,6 +33,7 @@ constexpr Entry kRules[] = {
     {"directory-missing", rules::directory_missing, Blame::cluster},
     {"program-missing", rules::program_missing},
     {"library-missing", rules::library_missing},
+    {"environment-cleared", rules::environment_cleared},
     {"library-not-swapped", rules::library_not_swapped},
     {"mpi-mismatch", rules::mpi_mismatch},
     {"memlock-too-low", rules::memlock_too_low, Blame::cluster},

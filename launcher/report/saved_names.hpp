@@ -67,7 +67,7 @@ MINIMPI_SAVED_AS(
     "rank, phase, timeline, is_mpi, library, software, foreign_mpi, process, call, waiting, "
     "attention, links, detours, exec_failure, abort, crash, departed, exit, standstill, position, "
     "progress, no_stack, looks, talks_to_agent, nodes_reached, pmi, at_barrier, nested_program, "
-    "mpi, mpi_unread, descriptors, exit_frames, wait, unrecorded")
+    "mpi, mpi_unread, descriptors, exit_frames, wait, unrecorded, singleton")
 MINIMPI_SAVED_AS(
     Phase,
     "login, agent, exec, load, reach_init, init, open_devices, exchange, connect, verify, "

@@ -1,7 +1,9 @@
 #include <fmt/core.h>
+#include <poll.h>
 
 #include "common/codec.hpp"
 #include "common/finding.hpp"
+#include "common/local_socket.hpp"
 #include "common/text.hpp"
 #include "runtime/bootstrap.hpp"
 #include "transport/network.hpp"
@@ -43,6 +45,26 @@ class Standalone final : public Bootstrap {
   std::optional<ToRank> answer_;
 };
 
+pid_t parent_of(pid_t pid) {
+  const std::string status = read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
+  const auto fields = split(std::string_view(status).substr(status.rfind(')') + 1));
+  return fields.size() < 2 ? 0 : parse_number<pid_t>(fields[1]).value_or(0);
+}
+
+// A wrapper may have cleared our environment. Only the agent can tell whether that matters.
+void tell_any_agent_above() {
+  constexpr Seconds kTimeToLook = 2;
+  for (pid_t ancestor = getppid(); ancestor > 1; ancestor = parent_of(ancestor)) {
+    const Fd socket = make_local_socket(SOCK_STREAM | SOCK_NONBLOCK);
+    const LocalAddress address(singleton_socket_of(ancestor));
+    if (connect(socket.get(), address.data(), address.size()) == 0 &&
+        peer_process(socket.get()) == ancestor) {
+      wait_for(socket.get(), POLLIN, kTimeToLook);
+      return;
+    }
+  }
+}
+
 }  // namespace
 
 std::unique_ptr<Bootstrap> stand_alone() {
@@ -62,6 +84,7 @@ std::unique_ptr<Bootstrap> stand_alone() {
     print_finding(finding);
     _exit(kFaultStatus);
   }
+  if (std::getenv(kRankVariable) == nullptr) tell_any_agent_above();
   return std::make_unique<Standalone>();
 }
 

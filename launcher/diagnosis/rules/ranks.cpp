@@ -1,6 +1,7 @@
 // Ranks that have ended, and should not have.
 #include <csignal>
 
+#include "common/wording.hpp"
 #include "launcher/diagnosis/complaints.hpp"
 #include "launcher/diagnosis/describe.hpp"
 #include "launcher/diagnosis/rules/rules.hpp"
@@ -31,7 +32,8 @@ std::string crash_fix(const Snapshot& job, int rank, int signal) {
   return "start from the top of the stack; building with -g would give files and lines";
 }
 
-void claim_abort(Case& c, AbortCause cause, const std::string& summary, const std::string& fix) {
+void claim_abort(Case& c, AbortCause cause) {
+  const Wording wording = wording_of(cause);
   for (const int rank : c.open_casualties()) {
     const RankState& state = c.state(rank);
     if (how_it_gave_up(c.job.ranks[rank]) != cause) continue;
@@ -45,9 +47,9 @@ void claim_abort(Case& c, AbortCause cause, const std::string& summary, const st
       }
     }
     if (state.phase != Phase::ready) seen.push_back({"it was " + whereabouts(state)});
-    c.claim_rank(rank, {.summary = summary,
+    c.claim_rank(rank, {.summary = wording.summary,
                         .seen = with_background(c.job.ranks[rank], seen),
-                        .fix = better_fix.value_or(fix)});
+                        .fix = better_fix.value_or(wording.fix)});
   }
 }
 
@@ -68,20 +70,11 @@ void rank_crashed(Case& c) {
   }
 }
 
-void mpi_error(Case& c) {
-  claim_abort(c, AbortCause::mpi_error, "an MPI call failed in <ranks> on <hosts>",
-              "correct the call; to get error codes instead, set MPI_ERRORS_RETURN");
-}
+void mpi_error(Case& c) { claim_abort(c, AbortCause::mpi_error); }
 
-void mpi_abort(Case& c) {
-  claim_abort(c, AbortCause::requested, "<ranks> on <hosts> called MPI_Abort",
-              "the program chose to stop; its own output should say why");
-}
+void mpi_abort(Case& c) { claim_abort(c, AbortCause::requested); }
 
-void rank_failed(Case& c) {
-  claim_abort(c, AbortCause::failure, "minimpi could not go on in <ranks> on <hosts>",
-              "see what sets that node apart: minirun doctor -hosts <hosts>");
-}
+void rank_failed(Case& c) { claim_abort(c, AbortCause::failure); }
 
 void rank_left_early(Case& c) {
   for (const int rank : c.open_casualties()) {

@@ -38,6 +38,8 @@ Rule large_packets_lost, route_mismatch, gid_unreachable, rdma_blocked, wrong_in
     nodes_unreachable;
 // ranks.cpp
 Rule rank_crashed, mpi_error, mpi_abort, rank_failed, rank_left_early, nested_mpi;
+// singletons.cpp
+Rule environment_cleared;
 // slurm.cpp
 Rule slurm_ended;
 // software.cpp
