@@ -1,0 +1,45 @@
+# shellcheck shell=bash
+# on: guests
+
+# Rank 0 sends its first message after start-up, to rank 1, once the file `go` is there.
+start_and_wait() {
+  start minirun --report report.json "$@" misbehave 0 during await
+  eventually has_lines 1 'about to'
+}
+
+test_a_job_outlives_30_seconds_without_roce() {
+  start_and_wait -hosts node1,node2
+  filter node2 input 'udp dport 4791 drop'
+  touch go
+  sleep 30
+  eventually has_lines 1 'warning.rdma-blocked' err
+  on node2 nft flush ruleset
+  finish
+  expect_success
+}
+
+test_an_outage_of_iwarp_is_noticed() {
+  start_and_wait --device siw0 -hosts node1,node2
+  filter node2 input 'iif eth1 meta l4proto tcp drop'
+  touch go
+  eventually has_lines 1 '^warning' err
+  on node2 nft flush ruleset
+  finish
+  expect_success
+}
+
+# Start-up joins only ranks 0 and 2. With no route, the others' queue pairs cannot be connected.
+test_links_that_are_first_used_in_an_outage() {
+  undo on node2 ip route del unreachable 192.0.2.3
+  for method in address cm; do
+    rm -f go
+    start minirun --report report.json --connect "$method" --device rxe0 -hosts node2:2,node3:2 late_pair
+    eventually has_lines 1 'about to'
+    on node2 ip route add unreachable 192.0.2.3
+    touch go
+    eventually has_lines 1 '^warning' err
+    on node2 ip route del unreachable 192.0.2.3
+    finish
+    expect_success
+  done
+}
