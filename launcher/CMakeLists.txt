@@ -24,3 +24,5 @@ target_include_directories(minimpi_launcher PRIVATE "${CMAKE_CURRENT_BINARY_DIR}
 add_executable(minirun main.cpp)
 target_link_libraries(minirun PRIVATE minimpi_launcher)
 install(TARGETS minirun RUNTIME DESTINATION bin)
+
+add_subdirectory(pmix/server)

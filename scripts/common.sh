@@ -10,7 +10,7 @@ PATH=$PATH:/usr/sbin
 # shellcheck disable=SC2034 # each script uses some of these
 {
   build_packages=(cmake make g++ pkg-config libibverbs-dev librdmacm-dev libhwloc-dev libfmt-dev
-    nlohmann-json3-dev libdw-dev libelf-dev)
+    nlohmann-json3-dev libdw-dev libelf-dev libpmix-dev)
   namespace_packages=(openssh-server openssh-client iproute2 nftables procps)
   guest_packages=("${namespace_packages[@]}" qemu-system-x86 busybox-static kmod cpio xz-utils
     ibverbs-providers gcc-12 libelf1)
@@ -48,20 +48,33 @@ use_sanitizers() {
     -DCMAKE_COMPILE_WARNING_AS_ERROR=ON >/dev/null
 }
 
-# Installs conda-forge's mpich, mvapich, openmpi or mpi4py into $TESTBED_CACHE/peers/NAME.
+# Installs a peer into $TESTBED_CACHE/peers/NAME: conda-forge's mpich, mvapich, openmpi, impi or mpi4py,
+# or Debian's openmpi4.
 install_peer() {
-  local -A wanted=([mpich]=mpich=5 [mvapich]=mvapich=4.1 [openmpi]=openmpi=5
+  local -A wanted=([mpich]=mpich=5 [mvapich]=mvapich=4.1 [openmpi]=openmpi=5 [impi]=impi_rt=2021.17
     [mpi4py]='mpi4py=4.1 mpich=5 python=3.12')
   local prefix=$TESTBED_CACHE/peers/$1 specs
+  [[ $1 != openmpi4 ]] || install_packages libopenmpi3 openmpi-common
+  [[ -e $prefix/lib/libmpi.so ]] && return
+  [[ $1 != openmpi4 ]] || { unpack_open_mpi "$prefix" && return; }
   read -ra specs <<<"${wanted[$1]}"
-  [[ -e $prefix/include/mpi.h ]] && return
   echo "Installing $1 from conda-forge"
   micromamba create --quiet --yes --root-prefix "$TESTBED_CACHE/conda" --prefix "$prefix" \
     --channel conda-forge "${specs[@]}" >/dev/null
 }
 
-# Their own mpicc wants conda's compiler.
+# Installed, these two packages would take over the system's mpicc, mpiexec and libmpi.so.
+unpack_open_mpi() (
+  echo "Unpacking Debian's Open MPI"
+  mkdir -p "$1/lib" && cd "$1" && apt-get -qq download libopenmpi-dev openmpi-bin || exit
+  for package in ./*.deb; do dpkg-deb --extract "$package" . && rm "$package" || exit; done
+  ln -sfn usr/bin bin && ln -sfn usr/lib/*/openmpi/include include && ln -sf /usr/lib/*/libmpi.so.40 lib/libmpi.so
+)
+
+# Their own mpicc wants conda's compiler. Intel's package has no mpi.h, and Debian's MPICH's fits it.
 compile_with_peer() {
   local prefix=$TESTBED_CACHE/peers/$1
-  cc "${@:2}" -I"$prefix/include" -L"$prefix/lib" -Xlinker -rpath -Xlinker "$prefix/lib" -lmpi
+  local headers=$prefix/include
+  [[ $1 != impi ]] || headers=$(pkg-config --variable=includedir mpich)
+  cc "${@:2}" -I"$headers" -L"$prefix/lib" -Xlinker -rpath -Xlinker "$prefix/lib" -lmpi
 }

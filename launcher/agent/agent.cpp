@@ -8,6 +8,7 @@
 #include "common/text.hpp"
 #include "launcher/agent/found_ranks.hpp"
 #include "launcher/agent/local_ranks.hpp"
+#include "launcher/pmix/offer.hpp"
 #include "launcher/probes/probe_runner.hpp"
 
 namespace minimpi {
@@ -28,6 +29,7 @@ class Agent {
       head_.send<FromAgent>(failure_of(error));
     }
     const Farewell farewell{kill_descendants()};
+    remove_pmix_directory();
     if (ranks_) ranks_->streams().drain_all();
     if (head_alive_) head_.send_now<FromAgent>(farewell);
     return 0;
@@ -124,6 +126,7 @@ int keep(pid_t agent) {
   int status = 0;
   waitpid(agent, &status, 0);
   kill_descendants();
+  remove_pmix_directory();
   const Exit exit = Exit::from_wait_status(status);
   if (exit.signal != 0) fmt::print(stderr, "the agent {}\n", exit.text());
   return exit.status();
@@ -136,6 +139,7 @@ int run_agent() {
                                        printable(own_executable().native(), 4096)));
   std::signal(SIGCHLD, SIG_DFL);
   prctl(PR_SET_CHILD_SUBREAPER, 1);
+  pmix_directory();  // named before the fork, so that either process can remove it
   if (const pid_t agent = fork_child(SIGTERM)) return keep(agent);
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   return Agent().run();

@@ -28,6 +28,7 @@ LocalRanks::LocalRanks(Launch launch, Channel& head, EventLoop& loop, Workers& w
       streams_(head),
       stacks_(head, workers),
       pmi_(launch_, head),
+      pmix_(launch_, head, streams_),
       libraries_(workers, [this] { sweep(); }),
       sampler_(loop, stacks_, StackSampler::Manner::sparing),
       singletons_(loop, workers),
@@ -79,6 +80,7 @@ void LocalRanks::start(const std::vector<Processors>& processors) {
                         descriptors_,
                         &links_minimpi(index),
                         their_pmi.get(),
+                        pmix_.connect(ranks_[index]),
                         gate.read.get()};
     const auto streams = streams_.open(seat.rank);
     ranks_[index].start(rank_command(launch_, seat, streams), loop_);
@@ -100,6 +102,7 @@ Seconds LocalRanks::watch() {
   for (RankProcess& rank : ranks_) rank.watch(loop_);
   listener_.watch(loop_);
   pmi_.watch(loop_);
+  pmix_.watch(loop_);
   libraries_.watch();
   singletons_.watch();
   return sampler_.watch();

@@ -7,6 +7,7 @@
 #include "common/mapping.hpp"
 #include "launcher/agent/library_reader.hpp"
 #include "launcher/agent/pmi_service.hpp"
+#include "launcher/agent/pmix_service.hpp"
 #include "launcher/agent/rank_command.hpp"
 #include "launcher/agent/rank_listener.hpp"
 #include "launcher/agent/rank_process.hpp"
@@ -29,7 +30,9 @@ class LocalRanks {
   [[nodiscard]] bool starting_up() const;
 
   void release(const FenceRelease& release);
-  void release(const PmiBarrier& barrier) { pmi_.release(barrier); }
+  void release(const PmiBarrier& barrier) {
+    if (!pmix_.release(barrier)) pmi_.release(barrier);
+  }
   void send_oob(const OobMessage& oob);
   void signal(int number);
   void take_stack(const TakeStack& request);
@@ -57,6 +60,7 @@ class LocalRanks {
   RankStreams streams_;
   RankStacks stacks_;
   PmiService pmi_;
+  PmixService pmix_;
   LibraryReader libraries_;
   StackSampler sampler_;
   SingletonWatch singletons_;

@@ -5,6 +5,10 @@
 
 #include "common/codec.hpp"
 #include "common/text.hpp"
+#include "launcher/agent/network_options.hpp"
+#include "launcher/agent/procfs.hpp"
+#include "launcher/pmix/messages.hpp"
+#include "launcher/pmix/offer.hpp"
 #include "launcher/spawn/preload.hpp"
 #include "launcher/stacks/elf_file.hpp"
 #include "launcher/stacks/mpi_library.hpp"
@@ -54,6 +58,8 @@ void set_environment(const Launch& launch, const Program& program, const RankSea
   set_variables(launch.environment);
   set_variable("PWD", program.directory);
   set_variables(program.environment);
+  // Sites set this for srun. It would send Intel MPI to Slurm's library, and not to its launcher.
+  unsetenv("I_MPI_PMI_LIBRARY");
   if (launch.plain) return;
   set_variable(kAgentVariable, seat.agent_socket);
   set_variable(kSecretVariable, {launch.secret.data(), launch.secret.size()});
@@ -69,16 +75,42 @@ void set_environment(const Launch& launch, const Program& program, const RankSea
   set_variable("PMI_FD", std::to_string(checked(fcntl(seat.pmi_socket, F_DUPFD, 3), "fcntl")));
 }
 
-// A program that dies or hangs in the loader cannot say for itself that it is an MPI program.
-void look_at_program(const Launch& launch, const std::string& program, bool& links_minimpi) {
-  for (const std::string& library : ElfFile(locate_program(program)).needed_libraries()) {
-    if (has_soname(library, "libminimpi.so") && launch.mpi.empty()) links_minimpi = true;
-    // The standard ABI's library can be started, but cannot be swapped for another.
-    if (library == kOpenMpiSoname ||
-        (has_soname(library, "libmpi_abi.so") && !launch.mpi.empty())) {
-      fail("link", 0, library);
-    }
+// The MPI library that a program names. Empty for a script, an interpreter or a wrapper.
+std::string linked_mpi(const std::string& program) {
+  const std::vector<std::string> needed = ElfFile(locate_program(program)).needed_libraries();
+  const auto found = std::ranges::find_if(needed, is_mpi_library);
+  return found == needed.end() ? "" : *found;
+}
+
+void prepare_for_mpi(const Launch& launch, const RankSeat& seat, const std::string& linked) {
+  const bool swapped = !launch.mpi.empty();
+  const std::string& library = swapped ? launch.mpi : linked;
+  const bool open_mpi = has_soname(library, kOpenMpiSoname);
+  // A library can stand in only for one of the same ABI.
+  if (swapped && !linked.empty() &&
+      (open_mpi != (linked == kOpenMpiSoname) || has_soname(linked, "libmpi_abi.so"))) {
+    fail("link", 0, linked);
   }
+  if (has_soname(library, "libminimpi.so")) {
+    // A program that dies or hangs in the loader cannot say for itself that it is an MPI program.
+    if (!swapped) *seat.links_minimpi = true;
+    return;
+  }
+  if (!library.empty()) check_network_options(launch.roster.settings);
+  set_variables(network_variables(launch.roster.settings, variable_or_empty));
+
+  if (!open_mpi && !library.empty()) return;
+  if (open_mpi && seat.pmix_port == 0) {
+    fail(kPmixServerOperation, 0, "it cannot listen on 127.0.0.1");
+  }
+  offer_pmix({.name_space = pmix_name_space(launch.secret),
+              .port = seat.pmix_port,
+              .rank = seat.rank,
+              .size = static_cast<int>(launch.roster.node_of_rank.size()),
+              .node_name = pmix_node_names(launch.hosts).at(launch.node),
+              .local_rank = seat.local_rank,
+              .local_size = seat.local_ranks,
+              .oversubscribed = launch.ranks_on_machine + seat.local_ranks > usable_processors()});
 }
 
 // A node that had to be sent the program may well lack its directory too.
@@ -111,8 +143,10 @@ Command rank_command(const Launch& launch, const RankSeat& seat, const std::arra
               [&launch, &program, seat, name = arguments[0]] {
                 set_environment(launch, program, seat);
                 enter_directory(launch, program.directory);
-                look_at_program(launch, name, *seat.links_minimpi);
-                if (!launch.plain) set_loader_variables(launch, *seat.links_minimpi);
+                if (!launch.plain) {
+                  prepare_for_mpi(launch, seat, linked_mpi(name));
+                  set_loader_variables(launch, *seat.links_minimpi);
+                }
                 // Under Yama, this lets the agent's workers take its stack.
                 prctl(PR_SET_PTRACER, getppid());
                 set_limit(RLIMIT_NOFILE, seat.descriptors);

@@ -16,6 +16,7 @@ struct RankSeat {
   Limit descriptors;    // as they were before the agent raised its own
   bool* links_minimpi;  // in memory that the agent shares
   int pmi_socket;
+  uint16_t pmix_port;
   int tracer_gate;  // with --trace, readable once the tracer is in place
 };
 

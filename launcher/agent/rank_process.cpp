@@ -273,8 +273,6 @@ void RankProcess::recognise(pid_t pid) {
     if (library == files.end() || state_.is_mpi || pmi_speaker_ != 0) return;
     if (has_soname(*library, "libminimpi.so")) {
       state_.is_mpi = true;
-    } else if (has_soname(*library, kOpenMpiSoname)) {
-      state_.foreign_mpi = *library;
     } else if (pid > recognised_) {
       recognised_ = pid;
       libraries_.identify(state_, pid, files);

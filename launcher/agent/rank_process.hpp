@@ -32,6 +32,7 @@ class RankProcess {
   void watch(EventLoop& loop);
   void send(const ToRank& message);
   void signal(int number) const;
+  [[nodiscard]] pid_t pid() const { return pid_; }
 
   // A child that inherits the PMI socket, and calls MPI_Init while the rank is in MPI, is not it.
   [[nodiscard]] bool is_nested(pid_t speaker);

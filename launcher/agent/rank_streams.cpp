@@ -48,6 +48,12 @@ void RankStreams::on_input(const StreamData& data) {
   input_ended_ = data.bytes.empty();
 }
 
+void RankStreams::print_for(int rank, std::string text) {
+  if (text.empty()) return;
+  credit(Stream::err) -= std::ssize(text);
+  head_.send<FromAgent>(StreamData{Stream::err, rank, std::move(text)});
+}
+
 void RankStreams::feed_input() {
   const ssize_t count = write(input_.get(), unread_input_.data(), unread_input_.size());
   if (count > 0) {

@@ -18,6 +18,8 @@ class RankStreams {
   void watch(EventLoop& loop);
   void on_credit(const StreamCredit& credit);
   void on_input(const StreamData& data);
+  // As if the rank had written it to its standard error.
+  void print_for(int rank, std::string text);
 
   // Sends what is in the pipes, credit or not, so that last words arrive before the news of a
   // death.

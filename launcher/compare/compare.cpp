@@ -3,6 +3,8 @@
 #include "common/text.hpp"
 #include "launcher/compare/run.hpp"
 #include "launcher/spawn/process.hpp"
+#include "launcher/spawn/tools.hpp"
+#include "launcher/stacks/mpi_library.hpp"
 
 namespace minimpi {
 namespace {
@@ -13,23 +15,40 @@ bool same_file(const Installation& one, const Installation& other) {
   return std::filesystem::equivalent(one.library.path, other.library.path);
 }
 
+// A wrapper hides the program's ABI, and then that of the first place is taken for it.
+Abi abi_of(const std::string& program, const std::optional<Installation>& linked,
+           const std::vector<std::string>& places) {
+  if (linked) return linked->abi;
+  return places.empty() || std::ranges::any_of(libraries_of(program), is_mpi_library)
+             ? Abi::mpich
+             : abi_at(places[0]);
+}
+
 std::vector<Installation> contestants(const std::vector<std::string>& places,
-                                      const std::optional<Installation>& linked) {
-  std::vector<Installation> all{our_installation()};
+                                      const std::optional<Installation>& linked, Abi abi) {
+  std::vector<Installation> all;
   const auto add = [&](const Installation& mpi) {
     if (std::ranges::none_of(all,
                              [&](const Installation& known) { return same_file(known, mpi); })) {
       all.push_back(mpi);
     }
   };
-  for (const std::string& place : places) add(installation_at(place));
+  // Where ours cannot be the one to compare with, the program's own is.
+  if (abi == Abi::mpich) {
+    add(our_installation());
+  } else if (linked) {
+    add(*linked);
+  }
+  for (const std::string& place : places) add(installation_at(place, abi));
   if (places.empty()) {
     if (linked) add(*linked);
-    std::ranges::for_each(installations_on_path(), add);
+    std::ranges::for_each(installations_on_path(abi), add);
   }
-  if (all.size() == 1) {
-    throw UsageError(
-        "there is no other MPI to compare with; name an MPICH or MVAPICH: --with PREFIX");
+  if (all.size() == 1 && all[0].launcher.empty()) {
+    throw UsageError(abi == Abi::mpich ? "there is no other MPI to compare with; name an MPICH, "
+                                         "MVAPICH or Intel MPI: --with PREFIX"
+                                       : "this Open MPI has no mpiexec to compare with; install "
+                                         "that, or name another Open MPI: --with PREFIX");
   }
   return all;
 }
@@ -40,8 +59,13 @@ Snapshot compare(JobSpec job, const std::vector<std::string>& places,
                  const std::function<void(const Run&)>& on_run) {
   if (job.settings.timeout == 0) job.settings.timeout = kDefaultTimeForRun;
   const Program& program = job.programs[0];
-  const auto linked = installation_linked_to(std::filesystem::path(program.directory) /
-                                             locate_program(program.arguments[0]));
+  const std::string file =
+      std::filesystem::path(program.directory) / locate_program(program.arguments[0]);
+  const auto linked = installation_linked_to(file);
+  const std::vector<Installation> mpis = contestants(places, linked, abi_of(file, linked, places));
+  const auto needs_swap = [&](const Installation& mpi) {
+    return !linked || !same_file(*linked, mpi);
+  };
 
   std::vector<Run> runs;
   std::vector<Snapshot> snapshots;  // for each run, of that library's run under minirun
@@ -55,8 +79,8 @@ Snapshot compare(JobSpec job, const std::vector<std::string>& places,
     snapshots.push_back(snapshot);
   };
 
-  for (const Installation& mpi : contestants(places, linked)) {
-    const bool swap = !linked || !same_file(*linked, mpi);
+  for (const Installation& mpi : mpis) {
+    const bool swap = needs_swap(mpi);
     RecordedRun ours = run_under_minirun(job, mpi, swap);
     if (ours.snapshot.signal != 0) return std::move(ours.snapshot);
     add(ours, ours.snapshot);
@@ -66,7 +90,7 @@ Snapshot compare(JobSpec job, const std::vector<std::string>& places,
     add(theirs, ours.snapshot);
   }
   if (needs_a_repeat(runs)) {
-    RecordedRun again = run_under_minirun(job, our_installation(), true);
+    RecordedRun again = run_under_minirun(job, mpis[0], needs_swap(mpis[0]));
     if (again.snapshot.signal != 0) return std::move(again.snapshot);
     add(again, again.snapshot);
   }

@@ -5,6 +5,7 @@
 
 #include "common/protocol.hpp"
 #include "common/text.hpp"
+#include "launcher/mpis/mpi_table.hpp"
 #include "launcher/spawn/preload.hpp"
 #include "launcher/spawn/process.hpp"
 #include "launcher/spawn/tools.hpp"
@@ -27,16 +28,23 @@ std::optional<fs::path> library_under(const fs::path& prefix,
   return std::nullopt;
 }
 
-// Debian's plain mpiexec may be another MPI's, so the particular names come first.
-std::string launcher_under(const fs::path& prefix) {
-  for (const char* name : {"bin/mpiexec.hydra", "bin/mpiexec.mpich", "bin/mpiexec"}) {
-    if (access((prefix / name).c_str(), X_OK) == 0) return prefix / name;
-  }
-  return {};
+std::string launcher_under(const fs::path& prefix, const OwnLauncher& launcher) {
+  const auto runs = [&](std::string_view name) {
+    return access((prefix / "bin" / name).c_str(), X_OK) == 0;
+  };
+  const auto found = std::ranges::find_if(launcher.names, runs);
+  if (found == launcher.names.end() || (!launcher.companion.empty() && !runs(launcher.companion)))
+    return {};
+  return prefix / "bin" / *found;
 }
 
-bool has_our_abi(const std::string& library) {
-  return std::ranges::any_of(kMpichSonames,
+std::span<const std::string_view> sonames_of(Abi abi) {
+  if (abi == Abi::open_mpi) return {&kOpenMpiSoname, 1};
+  return kMpichSonames;
+}
+
+bool has_abi(const std::string& library, Abi abi) {
+  return std::ranges::any_of(sonames_of(abi),
                              [&](std::string_view soname) { return has_soname(library, soname); });
 }
 
@@ -45,7 +53,9 @@ Installation installation_of(const fs::path& library) {
   fs::path prefix = directory.parent_path();
   if (prefix.filename() == "lib") prefix = prefix.parent_path();
   MpiLibrary identity = identify_mpi_library(directory / library.filename());
-  return {identity, launcher_under(prefix)};
+  const OwnLauncher* launcher = row_named_in(identity.version).launcher;
+  return {identity, launcher != nullptr ? launcher_under(prefix, *launcher) : "",
+          has_abi(library, Abi::open_mpi) ? Abi::open_mpi : Abi::mpich};
 }
 
 }  // namespace
@@ -54,15 +64,22 @@ Installation our_installation() {
   return {{library_directory() / kOurLibrary, fmt::format("minimpi {}", kVersion)}};
 }
 
-Installation installation_at(const std::string& place) {
-  if (lower_case(place) == "minimpi") return our_installation();
+Installation installation_at(const std::string& place, Abi abi) {
+  const bool ours = lower_case(place) == "minimpi";
+  if (ours && abi == Abi::mpich) return our_installation();
   const fs::path path = fs::absolute(place);
   if (contains(path.native(), ":")) {
     throw UsageError("the loader cannot be given a path with a colon: " + printable(path.native()));
   }
-  if (has_our_abi(path) && access(path.c_str(), R_OK) == 0) return installation_of(path);
-  if (const auto library = library_under(path, kMpichSonames)) return installation_of(*library);
-  if (library_under(path, {&kOpenMpiSoname, 1})) {
+  if (has_abi(path, abi) && access(path.c_str(), R_OK) == 0) return installation_of(path);
+  if (const auto library = library_under(path, sonames_of(abi))) return installation_of(*library);
+  if (abi == Abi::open_mpi) {
+    throw UsageError(
+        fmt::format("the program is linked to Open MPI, and can run only on another "
+                    "Open MPI, but {} has no lib/{}",
+                    printable(place), kOpenMpiSoname));
+  }
+  if (library_under(path, sonames_of(Abi::open_mpi))) {
     throw UsageError(
         fmt::format("{} holds Open MPI, whose ABI is not MPICH's, so one binary cannot run on both",
                     printable(place)));
@@ -75,19 +92,31 @@ Installation installation_at(const std::string& place) {
 
 std::optional<Installation> installation_linked_to(const std::string& program) {
   for (const std::string& library : libraries_of(program)) {
-    if (has_our_abi(library)) return installation_of(library);
+    if (has_abi(library, Abi::mpich) || has_abi(library, Abi::open_mpi)) {
+      return installation_of(library);
+    }
   }
   return std::nullopt;
 }
 
-std::vector<Installation> installations_on_path() {
+Abi abi_at(const std::string& place) {
+  const bool only_open_mpi =
+      has_abi(place, Abi::open_mpi) ||
+      (library_under(place, sonames_of(Abi::open_mpi)) && !library_under(place, kMpichSonames));
+  return only_open_mpi ? Abi::open_mpi : Abi::mpich;
+}
+
+std::vector<Installation> installations_on_path(Abi abi) {
   std::vector<Installation> found;
   const std::string path = variable_or_empty("PATH");
   for (const std::string_view directory : split(path, ":")) {
     std::error_code missing;
     const fs::path prefix = fs::canonical(directory, missing).parent_path();
-    const auto library = missing ? std::nullopt : library_under(prefix, kMpichSonames);
-    if (library && !launcher_under(prefix).empty()) found.push_back(installation_of(*library));
+    const auto library = missing ? std::nullopt : library_under(prefix, sonames_of(abi));
+    if (!library) continue;
+    if (Installation mpi = installation_of(*library); !mpi.launcher.empty()) {
+      found.push_back(std::move(mpi));
+    }
   }
   return found;
 }

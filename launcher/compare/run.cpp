@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include "common/text.hpp"
+#include "launcher/agent/network_options.hpp"
 #include "launcher/diagnosis/describe.hpp"
 #include "launcher/diagnosis/diagnose.hpp"
 #include "launcher/head/job.hpp"
+#include "launcher/mpis/mpi_table.hpp"
 #include "launcher/spawn/preload.hpp"
 #include "launcher/spawn/process.hpp"
 #include "launcher/stacks/mpi_library.hpp"
@@ -82,42 +84,27 @@ void locate_failure(Run& run, const Snapshot& job, const Finding& cause) {
   }
 }
 
-std::vector<std::string> hydra_command(const JobSpec& job, const Installation& mpi, bool swap) {
-  std::vector<std::string> hosts;
-  for (auto start = job.node_of_rank.begin(); start != job.node_of_rank.end();) {
-    const Host& host = job.nodes[*start];
-    const auto end =
-        std::find_if(start, job.node_of_rank.end(), [&](int node) { return node != *start; });
-    hosts.push_back(fmt::format("{}{}:{}", host.user.empty() ? "" : host.user + "@", host.spelling,
-                                end - start));
-    start = end;
-  }
-  std::vector<std::string> command{mpi.launcher, "-hosts", join(hosts, ",")};
+LaunchRequest request_for(const JobSpec& job, const Installation& mpi, bool swap) {
+  LaunchRequest request{
+      .launcher = mpi.launcher, .programs = job.programs, .inherited = job.inherited_environment};
+  std::ranges::copy(job.environment, std::back_inserter(request.inherited));
   if (job.settings.ssh != Settings().ssh && access(job.settings.ssh.c_str(), X_OK) == 0) {
-    command.insert(command.end(), {"-launcher", "ssh", "-launcher-exec", job.settings.ssh});
+    request.ssh = job.settings.ssh;
   }
-  const auto pass = [&](const char* option, const std::vector<std::string>& assignments) {
-    for (const std::string& assignment : assignments) {
-      const auto [name, value] = split_once(assignment, '=');
-      command.insert(command.end(), {option, std::string(name), std::string(value)});
-    }
-  };
-
+  for (const int node : job.node_of_rank) {
+    const Host& host = job.nodes[node];
+    request.host_of_rank.push_back((host.user.empty() ? "" : host.user + "@") + host.spelling);
+  }
+  for (Program& program : request.programs) {
+    // Unlike minirun, Hydra does not look in the working directory.
+    const std::string found = locate_program(program.arguments[0]);
+    program.arguments[0] = contains(found, "/") ? found : "./" + found;
+  }
   LoaderVariables loader{job.variable("LD_PRELOAD"), job.variable("LD_LIBRARY_PATH")};
   loader.add_preloads({library_directory() / kWitnessFile});
   if (swap) loader.add_preloads(files_to_swap_in(mpi.library.path));
-  pass("-genv", loader.assignments());
-  for (const Program& program : job.programs) {
-    if (&program != job.programs.data()) command.emplace_back(":");
-    pass("-env", program.environment);
-    command.insert(command.end(),
-                   {"-wdir", program.directory, "-n", std::to_string(program.ranks)});
-    // Unlike minirun, Hydra does not look in the working directory.
-    const std::string found = locate_program(program.arguments[0]);
-    command.push_back(contains(found, "/") ? found : "./" + found);
-    command.insert(command.end(), program.arguments.begin() + 1, program.arguments.end());
-  }
-  return command;
+  request.for_ranks = loader.assignments();
+  return request;
 }
 
 // We cannot see inside another launcher's job, so it gets a generous multiple of what ours took.
@@ -163,14 +150,19 @@ RecordedRun run_under_minirun(JobSpec job, const Installation& mpi, bool swap) {
   return recorded;
 }
 
-RecordedRun run_under_own_launcher(const JobSpec& job, const Installation& mpi, bool swap,
+RecordedRun run_under_own_launcher(JobSpec job, const Installation& mpi, bool swap,
                                    const RecordedRun& ours) {
+  std::ranges::copy(
+      network_variables(job.settings, [&](const char* name) { return job.variable(name); }),
+      std::back_inserter(job.environment));
+  const std::vector<std::string> command =
+      row_named_in(mpi.library.version).launcher->command(request_for(job, mpi, swap));
   const Seconds limit = time_for_own_launcher(job.settings, ours);
   // As a job of our own, so that it has a deadline and leaves nothing behind.
   JobSpec launcher{.settings = {.timeout = limit},
                    .nodes = {{"localhost", "localhost"}},
                    .node_of_rank = {0},
-                   .programs = {{hydra_command(job, mpi, swap), {"LD_PRELOAD="}, ".", 1}},
+                   .programs = {{command, {"LD_PRELOAD="}, ".", 1}},
                    .inherited_environment = job.inherited_environment,
                    .environment = job.environment,
                    .plain = true};

@@ -20,7 +20,7 @@ struct RecordedRun {
 
 // Without `swap`, the program is left to find the library by itself, as it does for its user.
 RecordedRun run_under_minirun(JobSpec job, const Installation& mpi, bool swap);
-RecordedRun run_under_own_launcher(const JobSpec& job, const Installation& mpi, bool swap,
+RecordedRun run_under_own_launcher(JobSpec job, const Installation& mpi, bool swap,
                                    const RecordedRun& ours);
 
 OutputDifference difference(const OutputLines& reference, const OutputLines& output);

@@ -33,13 +33,14 @@ struct Launch {
   int node = 0;
   int ranks_on_machine = 0;  // those that other agents of the job have already started there
   bool trace = false;
-  std::string name;      // the job's, which is no secret
-  std::string mpi;       // the library to swap in, if any
-  bool witness = false;  // for compare
-  bool plain = false;    // the program is itself a launcher, and is not treated as a rank
-  bool staged = false;   // the programs have come with the agent
+  std::string name;                // the job's, which is no secret
+  std::string mpi;                 // the library to swap in, if any
+  bool witness = false;            // for compare
+  bool plain = false;              // the program is itself a launcher, and is not treated as a rank
+  bool staged = false;             // the programs have come with the agent
+  std::vector<std::string> hosts;  // every node's name
   MINIMPI_FIELDS(secret, roster, programs, environment, node, ranks_on_machine, trace, name, mpi,
-                 witness, plain, staged)
+                 witness, plain, staged, hosts)
 };
 
 struct PmiPut {

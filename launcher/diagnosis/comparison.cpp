@@ -96,7 +96,12 @@ std::optional<Conclusion> the_program(const Runs& runs) {
   const auto fails = [&](const Run& each) {
     return each.launcher.empty() ? shows_a_cause(runs, each) : !each.passed();
   };
-  if (!std::ranges::all_of(runs, fails)) return std::nullopt;
+  // With one library, it may as well be the library.
+  const auto on_another = [&](const Run& each) {
+    return each.library.path != runs[0].library.path;
+  };
+  if (!std::ranges::all_of(runs, fails) || std::ranges::none_of(runs, on_another))
+    return std::nullopt;
   const Run* telling = first_run(runs, [](const Run& each) { return !each.file.empty(); });
   if (telling == nullptr) telling = runs.data();
   return Conclusion{Blame::program, telling,

@@ -27,8 +27,10 @@ constexpr Entry kRules[] = {
     {"login-failed", rules::login_failed, Blame::cluster},
     {"descriptor-limit", rules::descriptor_limit, Blame::cluster},
     {"file-size-limit", rules::file_size_limit, Blame::cluster},
+    {"pmix-failed", rules::pmix_failed},
     {"agent-lost", rules::agent_lost, Blame::cluster},
     // Ranks that ended
+    {"option-refused", rules::option_refused},
     {"foreign-mpi", rules::foreign_mpi},
     {"directory-missing", rules::directory_missing, Blame::cluster},
     {"program-missing", rules::program_missing},

@@ -243,18 +243,20 @@ void Job::launch_on(int node) {
   if (snapshot_.signal != 0) return;
   supervisor_.tracker.on_start_up_progress();
   int& on_machine = ranks_on_machine_[snapshot_.nodes[node].facts.boot_id];
-  const Launch launch{.secret = secret_,
-                      .roster = {spec_.settings, spec_.node_of_rank},
-                      .programs = spec_.programs,
-                      .environment = environment_on(spec_.nodes[node], spec_),
-                      .node = node,
-                      .ranks_on_machine = on_machine,
-                      .trace = spec_.trace,
-                      .name = name_,
-                      .mpi = spec_.swap_in ? spec_.swap_in->path : "",
-                      .witness = spec_.witness,
-                      .plain = spec_.plain,
-                      .staged = spec_.archive && !snapshot_.nodes[node].login.local};
+  Launch launch{.secret = secret_,
+                .roster = {spec_.settings, spec_.node_of_rank},
+                .programs = spec_.programs,
+                .environment = environment_on(spec_.nodes[node], spec_),
+                .node = node,
+                .ranks_on_machine = on_machine,
+                .trace = spec_.trace,
+                .name = name_,
+                .mpi = spec_.swap_in ? spec_.swap_in->path : "",
+                .witness = spec_.witness,
+                .plain = spec_.plain,
+                .staged = spec_.archive && !snapshot_.nodes[node].login.local};
+  if (!spec_.nodes[node].device.empty()) launch.roster.settings.device = spec_.nodes[node].device;
+  for (const Host& host : spec_.nodes) launch.hosts.push_back(host.name);
   on_machine += static_cast<int>(std::ranges::count(spec_.node_of_rank, node));
   cluster_.send(node, launch);
   if (node != 0) return;

@@ -26,6 +26,11 @@ std::string ucx_and_libfabric_variables(const Settings& wanted) {
   return join(words, " ");
 }
 
+template <NetworkWords Words>
+std::string variables(const Settings& wanted) {
+  return join(Words(wanted), " ");
+}
+
 constexpr ComplaintForm kMpichComplaints[] = {
     {Complaint::error, "UCX  ERROR", ""},
     {Complaint::error, "Fatal error in ", "error stack"},
@@ -36,23 +41,51 @@ constexpr ComplaintForm kMpichComplaints[] = {
 constexpr std::string_view kMpichFailures[] = {"UCX  ERROR", "Init", "Other MPI error",
                                                "Internal MPI error", "Unknown error"};
 
+constexpr ComplaintForm kOpenMpiComplaints[] = {
+    {Complaint::error, "UCX  ERROR", ""},
+    {Complaint::error, "*** An error occurred in MPI_", ""},
+    {Complaint::error, "*** MPI_ERR_", ": "},
+    {Complaint::error, "connect() to ", " failed"},
+    {Complaint::abort_requested, "MPI_ABORT was invoked on rank ", "in communicator"},
+    {Complaint::assertion, "Assertion `", "' failed"}};
+constexpr std::string_view kOpenMpiFailures[] = {
+    "UCX  ERROR",    "connect() to ",   "MPI_Init",     "MPI_ERR_INTERN",
+    "MPI_ERR_OTHER", "MPI_ERR_UNKNOWN", "MPI_ERR_PROC_"};
+
 constexpr MpiRow kMpis[] = {
     {.name = "minimpi",
      .soname = "libminimpi.so",
      .words_for = minirun_options,
      .spins_while_waiting = false,
      .fails_with_its_peers = false},
+    {.name = "Open MPI",
+     .soname = "libmpi.so.40",
+     .version_symbol = "ompi_version_string",
+     .words_for = variables<open_mpi_words>,
+     .complaints = kOpenMpiComplaints,
+     .own_failures = kOpenMpiFailures,
+     .launcher = &kOpenMpiLauncher},
+    // Its MPII_Version_string is that of the MPICH from which it was forked.
+    {.name = "Intel MPI",
+     .signature = "Intel(R) MPI Library",
+     .version_prefix = "2021.",
+     .words_for = variables<intel_mpi_words>,
+     .complaints = kMpichComplaints,
+     .own_failures = kMpichFailures,
+     .launcher = &kIntelHydra},
     {.name = "MVAPICH",
      .signature = "MVAPICH Version:",
      .version_symbol = "MPII_Version_string",
      .words_for = ucx_and_libfabric_variables,
      .complaints = kMpichComplaints,
-     .own_failures = kMpichFailures},
+     .own_failures = kMpichFailures,
+     .launcher = &kHydra},
     {.name = "MPICH",
      .version_symbol = "MPII_Version_string",
      .words_for = ucx_and_libfabric_variables,
      .complaints = kMpichComplaints,
-     .own_failures = kMpichFailures},
+     .own_failures = kMpichFailures,
+     .launcher = &kHydra},
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "common/settings.hpp"
+#include "launcher/mpis/launchers.hpp"
 
 namespace minimpi {
 
@@ -27,6 +28,8 @@ struct MpiRow {
   std::string_view soname;
   std::string_view signature;
   std::string_view version_symbol;
+  std::string_view
+      version_prefix;  // for want of a symbol, how the constant with its version begins
 
   // What the user would pass or export for these settings. Empty if it has no such words.
   std::string (*words_for)(const Settings&);
@@ -34,6 +37,8 @@ struct MpiRow {
   std::span<const ComplaintForm> complaints;
   // In a complaint, these show that the library failed, and not the program's call.
   std::span<const std::string_view> own_failures;
+
+  const OwnLauncher* launcher = nullptr;
 
   bool spins_while_waiting = true;
   bool fails_with_its_peers = true;  // a rank's death makes others crash or abort

@@ -7,6 +7,8 @@
 namespace minimpi {
 
 std::vector<std::filesystem::path> files_to_swap_in(const std::string& library) {
+  // Every Open MPI of that ABI has the same soname, so there is no other to keep out.
+  if (has_soname(library, kOpenMpiSoname)) return {library};
   std::vector<std::filesystem::path> files;
   const auto add_shim = [&](std::string_view soname) {
     if (!has_soname(library, soname)) {

@@ -71,6 +71,16 @@ void ElfFile::for_each_symbol(std::string_view table, Visit visit) const {
   }
 }
 
+std::string ElfFile::constant_beginning(std::string_view prefix) const {
+  GElf_Shdr header;
+  const Elf_Data* data = section(".rodata", header);
+  if (data == nullptr || data->d_buf == nullptr) return {};
+  const std::string_view constants(static_cast<const char*>(data->d_buf), data->d_size);
+  const size_t before = constants.find('\0' + std::string(prefix));
+  if (before == std::string_view::npos) return {};
+  return std::string(split_once(constants.substr(before + 1), '\0').first);
+}
+
 std::string ElfFile::text_at_symbol(std::string_view name) const {
   std::string text;
   for (const char* table : {".dynsym", ".symtab"}) {

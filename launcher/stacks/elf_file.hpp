@@ -20,6 +20,8 @@ class ElfFile {
   // For a file without one, its size.
   [[nodiscard]] std::string build_id() const;
   [[nodiscard]] bool has_constant(std::string_view text) const;
+  // The first string among its constants that begins so.
+  [[nodiscard]] std::string constant_beginning(std::string_view prefix) const;
   // The string that a data symbol names.
   [[nodiscard]] std::string text_at_symbol(std::string_view name) const;
   [[nodiscard]] std::vector<std::string> exported_among(std::span<const char* const> names) const;

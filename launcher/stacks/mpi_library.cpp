@@ -13,7 +13,10 @@ namespace {
 // As MPI_Get_library_version would give it, had we a process in which to call that.
 std::string version_in(const ElfFile& file, std::string_view path) {
   for (const MpiRow& row : mpi_table()) {
-    const std::string number = printable(file.text_at_symbol(row.version_symbol), 40);
+    const std::string number =
+        printable(row.version_prefix.empty() ? file.text_at_symbol(row.version_symbol)
+                                             : file.constant_beginning(row.version_prefix),
+                  40);
     const bool recognised = !row.soname.empty()      ? has_soname(path, row.soname)
                             : !row.signature.empty() ? file.has_constant(row.signature)
                                                      : !number.empty();

@@ -9,7 +9,7 @@ namespace minimpi {
 // One ABI, which is also ours, under the sonames of MPICH, Debian's MPICH and MVAPICH.
 inline constexpr std::array<std::string_view, 3> kMpichSonames{"libmpi.so.12", "libmpich.so.12",
                                                                "libmpi.so.0"};
-// It has an ABI of its own, and no way to talk to us.
+// Open MPI 3 to 5, which have an ABI of their own.
 inline constexpr std::string_view kOpenMpiSoname = "libmpi.so.40";
 
 // `path` is that library, or a file that its name is a link to, such as libmpi.so.12.6.2.

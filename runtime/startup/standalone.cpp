@@ -68,7 +68,11 @@ void tell_any_agent_above() {
 }  // namespace
 
 std::unique_ptr<Bootstrap> stand_alone() {
+  // minirun gives a wrapper Open MPI's variables too, in case it runs such a program.
+  const bool offered = variable_or_empty("PMIX_SERVER_URI4").starts_with("minimpi-");
   for (const ForeignLauncher& launcher : kForeignLaunchers) {
+    const std::string_view name = launcher.variable;
+    if (offered && (name.starts_with("OMPI_") || name.starts_with("PMIX_"))) continue;
     const char* value = std::getenv(launcher.variable);
     if (value == nullptr || parse_number<int>(value).value_or(0) < launcher.least) continue;
     const Finding finding{

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # on: namespaces 2
-# needs: conda:mpich conda:mvapich
+# needs: conda:mpich conda:mvapich conda:impi conda:openmpi
 # shellcheck source=tests/other_mpi/common.bash
 source "${tests:?}/other_mpi/common.bash"
 
@@ -64,4 +64,25 @@ test_a_program_that_only_needs_longer() {
   expect_status 75
   expect_report '[.outcome, .snapshot.comparison.blame]' '["incomplete","undetermined"]'
   expect_out "raise --timeout"
+}
+
+# hello prints its host, and the ranks are dealt in turn, which neither launcher does by itself.
+test_intel_mpi_and_its_launcher_place_ranks_alike() {
+  compare --with "$peers/impi" -np 3 -hosts node2,node1 hello-impi
+  expect_status 0
+  expect_equal "$(grep -cE '^Intel MPI 2021.* passed .* same$' out)" 2
+}
+
+test_open_mpi_under_both_launchers() {
+  GREETING=inherited compare -np 3 -hosts node2,node1 --with "$peers/openmpi" sh -c 'hello-openmpi && printenv GREETING'
+  expect_status 0
+  expect_equal "$(grep -cE '^Open MPI 5.* passed .* same$' out)" 2
+  compare --with "$mpich" hello-openmpi
+  expect_status 2
+  expect_err "linked to Open MPI"
+}
+
+test_a_failure_on_the_only_library_blames_nobody() {
+  OMPI_MCA_pml=nope compare hello-openmpi
+  expect_report .snapshot.comparison.blame '"undetermined"'
 }

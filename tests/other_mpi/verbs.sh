@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # on: guests
-# needs: ibverbs-utils conda:mpich conda:mvapich
+# needs: ibverbs-utils conda:mpich conda:mvapich conda:openmpi
 # shellcheck source=tests/other_mpi/common.bash
 source "${tests:?}/other_mpi/common.bash"
 
@@ -22,6 +22,16 @@ test_each_mpi_over_soft_roce() {
     expect_out "arrived intact"
     (($(packets_received) > before + 100)) || fail "$mpi did not use rxe0"
   done
+}
+
+# Left to itself it would take TCP here, so this shows too that --device is passed on.
+test_open_mpi_over_soft_roce() {
+  unset UCX_NET_DEVICES
+  before=$(packets_received)
+  job --device rxe0 --init-timeout 100 -hosts node1,node2 ring-openmpi 100000
+  expect_success
+  expect_out "arrived intact"
+  (($(packets_received) > before + 100)) || fail "it did not use rxe0"
 }
 
 test_roce_is_filtered() {

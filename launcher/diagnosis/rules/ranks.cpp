@@ -108,7 +108,7 @@ void nested_mpi(Case& c) {
                     "turned away",
          .seen = {{*rank.state.nested_program + " inherited the rank's PMI variables and socket"}},
          .fix = "for it to run as a job of its own, start it with: env -u PMI_FD -u PMI_RANK -u "
-                "PMI_SIZE"});
+                "PMI_SIZE -u PMIX_NAMESPACE"});
   }
 }
 

@@ -36,6 +36,8 @@ Rule link_failed, node_silent;
 // paths.cpp
 Rule large_packets_lost, route_mismatch, gid_unreachable, rdma_blocked, wrong_interface, firewall,
     nodes_unreachable;
+// provisions.cpp
+Rule pmix_failed, option_refused;
 // ranks.cpp
 Rule rank_crashed, mpi_error, mpi_abort, rank_failed, rank_left_early, nested_mpi;
 // singletons.cpp

@@ -114,14 +114,17 @@ void foreign_mpi(Case& c) {
     if (state.pmi.requests > 0 && state.mpi) {
       seen = {{fmt::format("{} asks for {}", describe_library(*state.mpi), what)}};
     }
-    seen.push_back({"minirun serves the core of PMI-1, and is " + identify(c.job.launcher)});
+    seen.push_back(
+        {"minirun serves the core of PMI-1 and of PMIx, and is " + identify(c.job.launcher)});
     c.claim_rank(
         rank,
-        {.summary = "<ranks> on <hosts> would use another MPI, which minirun cannot start",
+        {.summary = linked ? "the program of <ranks> on <hosts> has another ABI than the MPI that "
+                             "it was given"
+                           : "<ranks> on <hosts> would use another MPI, which minirun cannot start",
          .seen = seen,
          .fix = state.pmi.requests > 0
                     ? "start it with the launcher that its MPI was built for, or try --mpi minimpi"
-                    : "start it with that MPI's own mpiexec, or rebuild it with minicc"});
+                    : "leave out --mpi, or rebuild it with that MPI's compiler"});
   }
 }
 
