@@ -9,8 +9,8 @@ namespace minimpi {
 
 struct WireLayouts {
   Greeting greeting;
-  BoardSlot board_slot;
-  CallRecord call;
+  board rank_board;
+  board_traffic traffic;
   verbs::PrivateData private_data;
   Envelope envelope;
   Transfer transfer;
