@@ -45,7 +45,10 @@ Matching::Matching(const Snapshot& job) : job_(job), outstanding_(job.ranks.size
 const WaitRecord* Matching::record_of(int rank) const {
   if (rank < 0 || rank >= std::ssize(job_.ranks)) return nullptr;
   const std::optional<WaitRecord>& record = job_.ranks[rank].state.wait;
-  return record && !record->incomplete ? &*record : nullptr;
+  // The rank may have moved on since its agent was last heard.
+  const bool is_current =
+      !job_.node_of(rank).lost() && job_.node_of(rank).silent_for < kSuspectPipeAfter;
+  return record && !record->incomplete && is_current ? &*record : nullptr;
 }
 
 const CommunicatorRecord* Matching::communicator_of(int rank, int64_t id) const {
