@@ -80,6 +80,8 @@ struct __attribute__((aligned(128))) board_thread {
   uint32_t awaits;              // what `call` describes, or requests
   uint32_t untracked;           // how many of those requests the recorder knows nothing of
   struct board_call also_send;  // of an MPI_Sendrecv
+  int32_t script_line;          // that made the call, if Python did; otherwise 0
+  char script[64];              // its file, without the directory
 };
 
 // A loaded file, by which a reader turns an address into a source line.

@@ -24,5 +24,8 @@ target_include_directories(minimpi_launcher PRIVATE "${CMAKE_CURRENT_BINARY_DIR}
 add_executable(minirun main.cpp)
 target_link_libraries(minirun PRIVATE minimpi_launcher)
 install(TARGETS minirun RUNTIME DESTINATION bin)
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+file(CREATE_LINK minirun "${PROJECT_BINARY_DIR}/bin/miniwatch" SYMBOLIC)
+install(FILES "${PROJECT_BINARY_DIR}/bin/miniwatch" DESTINATION bin)
 
 add_subdirectory(pmix/server)

@@ -9,6 +9,7 @@
 #include "common/text.hpp"
 #include "launcher/agent/agent.hpp"
 #include "launcher/cli/commands.hpp"
+#include "launcher/cli/miniwatch.hpp"
 #include "launcher/control/messages.hpp"
 #include "launcher/report/files.hpp"
 
@@ -31,14 +32,19 @@ std::string limit_behind(int error) {
   return {};
 }
 
+// One program has both names.
+bool is_miniwatch() { return std::string_view(program_invocation_short_name) == "miniwatch"; }
+const char* own_name() { return is_miniwatch() ? "miniwatch" : "minirun"; }
+
 void complain(std::string_view what, int error) {
   const std::string limit = limit_behind(error);
-  write_all(STDERR_FILENO,
-            fmt::format("minirun: {}{}{}\n", printable(what), limit.empty() ? "" : "; ", limit));
+  write_all(STDERR_FILENO, fmt::format("{}: {}{}{}\n", own_name(), printable(what),
+                                       limit.empty() ? "" : "; ", limit));
 }
 
 int run(std::span<char*> arguments) {
   fill_closed_streams();
+  if (is_miniwatch()) return run_miniwatch(arguments);
   // A write past ulimit -f then fails with an error, which can be explained.
   std::signal(SIGXFSZ, SIG_IGN);
   if (arguments.size() == 1 && std::string_view(arguments[0]) == kAgentOption) return run_agent();
@@ -57,7 +63,7 @@ int main(int argc, char** argv) {
   try {
     return minimpi::run({argv + 1, argv + argc});
   } catch (const minimpi::UsageError& error) {
-    std::fprintf(stderr, "minirun: %s\n", error.what());
+    std::fprintf(stderr, "%s: %s\n", minimpi::own_name(), error.what());
     return minimpi::kUsageStatus;
   } catch (const minimpi::OutputError& error) {
     // A reader that has had enough, such as head, is no news.

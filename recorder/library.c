@@ -1,6 +1,7 @@
 // Finds the MPI that this process has loaded, and tells which of the three ABIs it has.
 #include <dlfcn.h>
 #include <link.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "recorder/recorder.h"
@@ -108,8 +109,10 @@ static bool is_of_mpich_family(const char* path) {
 }
 
 static bool choose_abi(const char* path) {
-  if (strstr(path, "libminimpi.so") != NULL) return false;
-  if (strstr(path, "libmpi_abi.so") != NULL) {
+  if (strstr(path, "libminimpi.so") != NULL) {
+    // Under minirun it tells its agent more than we could.
+    if (getenv("MINIMPI_AGENT") == NULL) mpi.abi = kMpichAbi;
+  } else if (strstr(path, "libmpi_abi.so") != NULL) {
     mpi.abi = kStandardAbi;
   } else if (find_in(path, "ompi_mpi_comm_world") != NULL) {
     mpi.abi = open_mpi_abi(path);

@@ -46,8 +46,7 @@ bool nth_loaded_file(int index, struct dl_phdr_info* file);
 void* find_in(const char* path, const char* name);
 // What `caller` would have got for this name without us, or null.
 void* find_next(const char* name, const void* caller);
-// Fills in `mpi`. False for minimpi, which writes its own board, and for an MPI that we do not
-// know.
+// Fills in `mpi`. False for minimpi under minirun, and for an MPI that we do not know.
 bool recognise_library(const void* caller);
 
 static inline bool is_in_library(const void* address) {
@@ -178,6 +177,12 @@ struct status {
 // Of a call that has succeeded. `with_send` if a send, of which we keep no record, is part of it.
 void add_request(const struct call* call, const struct board_call* text,
                  const struct board_communicator* communicator, bool with_send);
+
+// python.c
+
+extern bool in_python;
+void recognise_python(void);
+void note_python_line(const struct call* call);
 
 // weak_references.c
 

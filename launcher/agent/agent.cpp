@@ -8,6 +8,7 @@
 #include "common/text.hpp"
 #include "launcher/agent/found_ranks.hpp"
 #include "launcher/agent/local_ranks.hpp"
+#include "launcher/agent/rank_search.hpp"
 #include "launcher/pmix/offer.hpp"
 #include "launcher/probes/probe_runner.hpp"
 
@@ -73,15 +74,19 @@ class Agent {
     found_ ? found_->take_stack(request) : ranks().take_stack(request);
   }
   void handle(const Search& search) {
+    using enum StackSampler::Manner;
+    if (!found_)
+      found_ =
+          std::make_unique<FoundRanks>(head_, loop_, workers_, search.once ? thorough : sparing);
     workers_.compute(
-        kTimeToSearch, [search] { return Found{find_ranks(search.program)}; },
+        kTimeToSearch, [search] { return search_for(search); },
         [this](const std::optional<Found>& found) {
           if (!found) fail("search", ETIMEDOUT, "reading /proc");
           head_.send<FromAgent>(*found);
         });
   }
-  void handle(const Found& found) {
-    found_ = std::make_unique<FoundRanks>(found.processes, head_, loop_, workers_);
+  void handle(const FollowRanks& order) {
+    if (found_) found_->add(order);
   }
   void handle(const PmiBarrier& barrier) { ranks().release(barrier); }
   void handle(const FenceRelease& release) { ranks().release(release); }

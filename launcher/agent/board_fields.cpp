@@ -1,4 +1,5 @@
 #include "launcher/agent/board_fields.hpp"
+#include "common/text.hpp"
 
 #include <fmt/core.h>
 
@@ -29,6 +30,10 @@ ThreadWait wait_of(const board& source, const board_traffic& traffic, const boar
   ThreadWait wait{.name = function_in(thread.call.name),
                   .site = site_of(source, thread.call.caller - 1),  // within the call
                   .any = thread.awaits == kBoardAwaitsAny};
+  if (thread.script_line > 0) {
+    wait.site.script = printable({thread.script, strnlen(thread.script, sizeof thread.script)});
+    wait.site.line = thread.script_line;
+  }
   const auto add = [&](const board_call& call) {
     const std::optional<PendingOperation> operation = operation_in(call);
     if (operation) wait.operations.push_back(*operation);

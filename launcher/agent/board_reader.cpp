@@ -61,6 +61,7 @@ std::optional<BoardReader> BoardReader::of_file(const Fd& file) {
 
 std::optional<BoardReader> BoardReader::of_process(pid_t pid) {
   namespace fs = std::filesystem;
+  std::optional<BoardReader> best;
   std::error_code error;
   fs::directory_iterator entry(fmt::format("/proc/{}/fd", pid), error);
   for (; !error && entry != fs::directory_iterator(); entry.increment(error)) {
@@ -70,11 +71,12 @@ std::optional<BoardReader> BoardReader::of_process(pid_t pid) {
     if (!reader) continue;
     const board_header& header = reader->board_->header;
     if (read_once(header.magic) == BOARD_MAGIC && header.version == BOARD_VERSION &&
-        header.size == sizeof(board) && header.pid == innermost_pid(pid)) {
-      return reader;
+        header.size == sizeof(board) && header.pid == innermost_pid(pid) &&
+        (!best || reader->has_ledger())) {
+      best = std::move(reader);
     }
   }
-  return std::nullopt;
+  return best;
 }
 
 const board_traffic* BoardReader::traffic() const {
@@ -162,6 +164,13 @@ void BoardReader::read_ending(RankState& rank, bool gone) const {
     rank.exit_frames = std::move(frames);
   } else if (const int signal = read_once(record.signal); signal > 0 && signal < NSIG) {
     rank.crash = {signal, record.address, std::move(frames)};
+  }
+}
+
+void BoardReader::note_nodes_reached(RankState& rank, const std::vector<int>& node_of_rank) {
+  for (const int sender : senders(static_cast<int>(node_of_rank.size()))) {
+    if (sender >= 0 && sender < std::ssize(node_of_rank))
+      rank.note_node_reached(node_of_rank[sender]);
   }
 }
 

@@ -17,7 +17,7 @@ class BoardReader {
   // Nothing unless the file is sealed against shrinking, and has a board's size.
   static std::optional<BoardReader> of_file(const Fd& file);
   // Through /proc, which takes no ptrace and never waits for the process. Nothing if it has no
-  // board of this version, or only its parent's.
+  // board of this version, or only its parent's. Of two, it is the one with a ledger.
   static std::optional<BoardReader> of_process(pid_t pid);
 
   [[nodiscard]] Phase phase() const;
@@ -32,9 +32,8 @@ class BoardReader {
   // Its crash, or its exit from inside MPI. A crash that a handler was given counts only if the
   // process is `gone`.
   void read_ending(RankState& rank, bool gone) const;
-  // Ranks, of so many, from which it has had a message. That includes, once, the members of each
-  // communicator on which it has come through a collective.
-  std::vector<int> senders(int ranks);
+  // Adds the nodes of the ranks from which it has had a message.
+  void note_nodes_reached(RankState& rank, const std::vector<int>& node_of_rank);
 
  private:
   struct Unmap {
@@ -45,6 +44,9 @@ class BoardReader {
   BoardReader(const board* pages, size_t size) : board_(pages, Unmap{size}) {}
   [[nodiscard]] const board_traffic* traffic() const;
   void read_wait(RankState& rank, pid_t pid);
+  // That includes, once, the members of each communicator on which it has come through a
+  // collective.
+  std::vector<int> senders(int ranks);
 
   std::unique_ptr<const board, Unmap> board_;
   std::array<uint64_t, 2> call_seen_{};  // its thread, and that one's sequence

@@ -15,6 +15,8 @@ class SocketTable {
   SocketTable();
   [[nodiscard]] Descriptors descriptors_of(pid_t pid) const;
 
+  [[nodiscard]] bool has_unanswered_calls() const { return !stuck_.empty(); }
+
  private:
   void add(std::string_view row);
 

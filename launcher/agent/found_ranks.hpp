@@ -1,5 +1,8 @@
-// For attach: ranks that some other launcher has started on this node. They are only ever read.
+// For attach and miniwatch: ranks that some other launcher has started on this node. They are only
+// ever read.
 #pragma once
+
+#include <deque>
 
 #include "launcher/agent/board_reader.hpp"
 #include "launcher/agent/library_reader.hpp"
@@ -7,26 +10,31 @@
 
 namespace minimpi {
 
-// Reading another process's environment can hang, so this is for a worker process.
-std::vector<FoundProcess> find_ranks(const std::string& program);
-
 class FoundRanks {
  public:
-  FoundRanks(const std::vector<FoundProcess>& processes, Channel& head, EventLoop& loop,
-             Workers& workers);
+  FoundRanks(Channel& head, EventLoop& loop, Workers& workers, StackSampler::Manner manner);
 
+  void add(const FollowRanks& order);
   // Call before each turn. Returns how soon it is wanted again.
   Seconds watch();
   void sweep();
   void take_stack(const TakeStack& request);
 
  private:
-  void read_board(size_t index);
+  struct Followed {
+    FoundProcess process;
+    RankState state;
+    std::optional<BoardReader> board;
+    std::string published;
+  };
 
-  std::vector<FoundProcess> processes_;
+  void observe(Followed& rank);
+  void read_board(Followed& rank);
+
   Channel& head_;
-  std::vector<RankState> ranks_;
-  std::vector<std::optional<BoardReader>> boards_;  // of each, if it has one
+  Seconds began_at_ = now();
+  std::deque<Followed> ranks_;
+  std::vector<int> node_of_rank_;
   RankStacks stacks_;
   StackSampler sampler_;
   LibraryReader libraries_;

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "launcher/agent/procfs.hpp"
+#include "launcher/spawn/preload.hpp"
 #include "launcher/stacks/elf_file.hpp"
 #include "launcher/stacks/mpi_library.hpp"
 
@@ -13,12 +14,6 @@ namespace minimpi {
 namespace {
 
 constexpr Seconds kTimeToRead = 4;
-
-// Then it answers the program's calls, whatever library has been preloaded. Its PMI client gives it
-// away even if the program is stripped.
-bool has_mpi_linked_in(const ElfFile& program) {
-  return program.has_constant("PMI_FD") && program.has_constant("barrier_in");
-}
 
 }  // namespace
 
@@ -70,6 +65,7 @@ void LibraryReader::identify(RankState& rank, pid_t pid, const Files& files) {
   const std::string library = found != files.end() ? *found : program;
   rank.mpi = {library};
   rank.mpi_unread = true;
+  rank.has_recorder = found != files.end() && std::ranges::any_of(files, is_recorder);
 
   std::vector<std::string> key = files;
   std::ranges::sort(key);
@@ -82,9 +78,8 @@ void LibraryReader::identify(RankState& rank, pid_t pid, const Files& files) {
   workers_.compute(
       kTimeToRead,
       [=] {
-        const ElfFile file(program);
-        return Identity{identify_mpi_library(has_mpi_linked_in(file) ? program : library),
-                        file.build_id(), interposers_among(files)};
+        return Identity{identify_mpi_library(has_mpi_linked_in(program) ? program : library),
+                        ElfFile(program).build_id(), interposers_among(files)};
       },
       [this, &reading, library](const std::optional<Identity>& identity) {
         reading.result = identity.value_or(Identity{{library}});

@@ -153,16 +153,9 @@ void RankProcess::read_from(Connection& connection) {
 void RankProcess::note(LinkReport report) {
   std::erase_if(state_.links, [&](const LinkReport& old) { return old.peer == report.peer; });
   if (report.state != LinkState::up) return state_.links.push_back(std::move(report));
-  note_node_of(report.peer);
-}
-
-void RankProcess::note_node_of(int peer) {
-  if (peer < 0 || peer >= std::ssize(launch_.roster.node_of_rank)) return;
-  const int node = launch_.roster.node_of_rank[peer];
-  const auto place = std::ranges::lower_bound(state_.nodes_reached, node);
-  if (place == state_.nodes_reached.end() || *place != node) {
-    state_.nodes_reached.insert(place, node);
-  }
+  const std::vector<int>& nodes = launch_.roster.node_of_rank;
+  if (report.peer >= 0 && report.peer < std::ssize(nodes))
+    state_.note_node_reached(nodes[report.peer]);
 }
 
 void RankProcess::on_exit(Exit exit) {
@@ -237,7 +230,7 @@ void RankProcess::read_board(bool gone) {
   // A rank that runs alone means other ranks by the same numbers.
   if (board_->place() != std::pair(state_.rank, ranks)) state_.wait.reset();
   state_.talks_to_agent = !board_->has_ledger();
-  for (const int sender : board_->senders(ranks)) note_node_of(sender);
+  board_->note_nodes_reached(state_, launch_.roster.node_of_rank);
 }
 
 // Describes the process that matters: the MPI one or, before there is one, the wrapper's youngest.

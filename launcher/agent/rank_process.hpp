@@ -66,7 +66,6 @@ class RankProcess {
   void find_board(pid_t pid);
   void choose_board();
   void read_board(bool gone);
-  void note_node_of(int peer);
   void read_processes();
   void recognise(pid_t pid);
 

@@ -13,10 +13,17 @@ bool has_position_from(const RankState& rank, Source source) {
 }
 
 bool needs_a_stack(const RankState& rank) {
-  return needs_looking_at(rank) && !has_position_from(rank, Source::board);
+  const bool board_to_come = rank.has_recorder && rank.phase <= Phase::reach_init;
+  return needs_looking_at(rank) && !has_position_from(rank, Source::board) && !board_to_come;
 }
 
 }  // namespace
+
+void StackSampler::add(RankState& rank) {
+  subjects_.push_back({&rank});
+  suspicious_at_ = loop_.time();
+  next_round_ = std::min(next_round_, loop_.time() + (manner_ == Manner::sparing ? kFirstLook : 0));
+}
 
 Seconds StackSampler::watch() {
   for (const Subject& subject : subjects_) {

@@ -19,7 +19,7 @@ class StackSampler {
       : loop_(loop), stacks_(stacks), manner_(manner) {}
 
   // The state must outlive us.
-  void add(RankState& rank) { subjects_.push_back({&rank}); }
+  void add(RankState& rank);
 
   // Call before each turn. Returns how soon it is wanted again.
   Seconds watch();
@@ -46,8 +46,8 @@ class StackSampler {
   std::vector<Subject> subjects_;
   bool sampling_ = false;
   // The gap between looks grows with the time since a rank was last seen starting, or held.
-  Seconds suspicious_at_ = loop_.time();
-  Seconds next_round_ = loop_.time() + (manner_ == Manner::sparing ? kFirstLook : 0);
+  Seconds suspicious_at_ = 0;
+  Seconds next_round_ = kForever;
 };
 
 }  // namespace minimpi

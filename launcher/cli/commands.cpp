@@ -3,14 +3,15 @@
 #include <fmt/core.h>
 
 #include "common/text.hpp"
+#include "launcher/cli/attach_request.hpp"
 #include "launcher/cli/job_request.hpp"
+#include "launcher/cli/saving.hpp"
 #include "launcher/compare/compare.hpp"
 #include "launcher/head/examine.hpp"
 #include "launcher/head/job.hpp"
 #include "launcher/report/anonymize.hpp"
 #include "launcher/report/files.hpp"
 #include "launcher/report/grid.hpp"
-#include "launcher/report/html.hpp"
 #include "launcher/report/json.hpp"
 #include "launcher/report/manual.hpp"
 #include "launcher/report/summary.hpp"
@@ -32,18 +33,11 @@ void check_outputs(const Options& options) {
   if (options.subcommand != Subcommand::run && (options.repeat || traces || options.mpi)) {
     throw UsageError("--repeat, --trace and --mpi are for running a program");
   }
-  if (options.anonymize && options.reports.empty() && options.subcommand != Subcommand::explain) {
-    throw UsageError("--anonymize applies to saved reports; add --report FILE");
+  if (options.slurm_job && options.subcommand != Subcommand::attach) {
+    throw UsageError("--job is for minirun attach");
   }
-  for (const std::string& path : options.reports) check_writable(path);
+  check_reports(options);
   if (options.good_hosts) check_writable(*options.good_hosts);
-}
-
-void save_reports(const std::vector<std::string>& paths, const Snapshot& snapshot) {
-  for (const std::string& path : paths) {
-    const auto render = lower_case(path).ends_with(".html") ? report_as_html : report_as_json;
-    save_file(path, render(snapshot, judge(snapshot)));
-  }
 }
 
 void print_findings(std::string text) {
@@ -110,10 +104,9 @@ Snapshot read_report(const std::string& path) {
   }
 }
 
-Snapshot examine_nodes(const Options& options, const JobSpec& spec) {
-  Snapshot snapshot = options.subcommand == Subcommand::doctor
-                          ? run_doctor(spec)
-                          : run_attach(spec, options.sections[0].arguments[0]);
+Snapshot examine_nodes(const Options& options, const JobSpec& spec,
+                       const std::optional<Search>& search) {
+  Snapshot snapshot = search ? run_attach(spec, *search) : run_doctor(spec);
   if (options.good_hosts) {
     save_file(*options.good_hosts, hostfile_of(spec, passed_nodes(snapshot, judge(snapshot))));
   }
@@ -135,9 +128,10 @@ Snapshot compare_mpis(const Options& options, const JobSpec& spec) {
   return snapshot;
 }
 
-Snapshot carry_out(const Options& options, const JobSpec& spec) {
+Snapshot carry_out(const Options& options, const JobSpec& spec,
+                   const std::optional<Search>& search) {
   if (options.subcommand == Subcommand::compare) return compare_mpis(options, spec);
-  if (options.subcommand != Subcommand::run) return examine_nodes(options, spec);
+  if (options.subcommand != Subcommand::run) return examine_nodes(options, spec, search);
   return options.repeat ? run_repeatedly(spec, *options.repeat) : Job(spec).run();
 }
 
@@ -154,7 +148,7 @@ int run_explain(const Options& options) {
   Snapshot snapshot = read_report(subjects[0]);
   if (options.anonymize) snapshot = anonymize(std::move(snapshot));
   const Verdict verdict = judge(snapshot);
-  save_reports(options.reports, snapshot);
+  save_reports(options, snapshot);
   print_findings(format_report(snapshot, verdict));
   return has_error(verdict.findings) ? kFaultStatus : 0;
 }
@@ -167,14 +161,13 @@ int run_command(const Options& options) {
   if (options.subcommand == Subcommand::doctor && words != 0) {
     throw UsageError("doctor takes no program; see minirun --help");
   }
-  if (options.subcommand == Subcommand::attach && words != 1) {
-    throw UsageError("attach takes the name of one program; see minirun --help");
-  }
+  std::optional<Search> search;
+  if (options.subcommand == Subcommand::attach) search = prepare_to_attach(options);
   const JobSpec spec = plan_job(options);
   if (options.dry_run) return print_placement(spec);
   check_outputs(options);
-  const Snapshot snapshot = carry_out(options, spec);
-  save_reports(options.reports, options.anonymize ? anonymize(snapshot) : snapshot);
+  const Snapshot snapshot = carry_out(options, spec, search);
+  save_reports(options, options.anonymize ? anonymize(snapshot) : snapshot);
   const Verdict verdict = judge(snapshot);
   // After the files, which a reader that has gone away must not cost.
   if (snapshot.mode != Mode::run) print_findings(format_report(snapshot, verdict));

@@ -52,14 +52,9 @@ std::filesystem::path directory_of_ranks(const std::optional<std::string>& given
 }
 
 std::vector<HostEntry> hosts_of(const Section& section) {
-  if (section.hostfile && section.hosts) {
-    throw UsageError("give either -hostfile or -hosts, not both");
-  }
-  if (section.hostfile) return read_hostfile(*section.hostfile);
-  if (!section.hosts) {
-    if (std::vector<HostEntry> allocated = allocated_hosts(); !allocated.empty()) return allocated;
-  }
-  return parse_hosts(section.hosts.value_or("localhost"), "-hosts");
+  std::vector<HostEntry> hosts = hosts_given_in(section);
+  if (hosts.empty()) hosts = allocated_hosts();
+  return hosts.empty() ? parse_hosts("localhost", "-hosts") : hosts;
 }
 
 void choose_logins(std::vector<Host>& hosts, LoginMethod method) {
@@ -74,6 +69,24 @@ void choose_logins(std::vector<Host>& hosts, LoginMethod method) {
 }
 
 }  // namespace
+
+std::vector<HostEntry> hosts_given_in(const Section& section) {
+  if (section.hostfile && section.hosts) {
+    throw UsageError("give either -hostfile or -hosts, not both");
+  }
+  if (section.hostfile) return read_hostfile(*section.hostfile);
+  return section.hosts ? parse_hosts(*section.hosts, "-hosts") : std::vector<HostEntry>{};
+}
+
+JobSpec plan_agents(const Settings& settings, std::vector<HostEntry> hosts) {
+  Placement placement;
+  placement.use(std::move(hosts), 1);
+  placement.add_ranks(std::nullopt);
+  JobSpec job{.settings = settings, .nodes = placement.nodes(), .starts_programs = false};
+  choose_logins(job.nodes, settings.launcher);
+  if (settings.stage) job.archive = std::make_shared<std::string>(pack_stage_archive(job));
+  return job;
+}
 
 JobSpec plan_job(const Options& options) {
   JobSpec job{

@@ -101,9 +101,17 @@ constexpr Option kOptions[] = {
        given.options.mpi =
            lower_case(given.value) == "linked" ? std::nullopt : std::optional(given.value);
      }},
-    {"with", "PREFIX",
-     "compare: an MPICH or MVAPICH; default: the program's own, and those on PATH",
+    {"with", "PREFIX", "compare: another MPI; default: the program's own, and those on PATH",
      [](Given& given) { given.options.compare_with.push_back(given.value); }},
+    {"job", "ID[.STEP]",
+     "attach: a Slurm job's ranks, and no other's; default: the job that this is in",
+     [](Given& given) {
+       if (given.value.empty() || !std::isdigit(given.value[0]) ||
+           given.value.find_first_not_of("0123456789_+.") != std::string::npos) {
+         refuse(given, "a Slurm job's id, as squeue shows it");
+       }
+       given.options.slurm_job = given.value;
+     }},
     {"good-hosts", "FILE", "doctor: write a hostfile of the nodes that passed",
      [](Given& given) { given.options.good_hosts = given.value; }},
     {"help h", "", "print this", set<&Options::help>},
@@ -142,6 +150,7 @@ std::string help_text() {
       "       minirun compare [OPTION...] PROGRAM...      run it under each MPI, and say what is "
       "at fault\n"
       "       minirun attach -hostfile FILE NAME          explain a job that already hangs\n"
+      "       minirun attach --job ID [NAME]              the same, for a job of Slurm's\n"
       "       minirun explain CODE | FILE.json            describe a finding, or judge a report "
       "again\n"
       "\nOptions take one dash or two.\n";

@@ -12,13 +12,21 @@
 namespace minimpi {
 namespace {
 
+// Any other would have to change the job, which miniwatch does not start.
+constexpr std::string_view kWatchOptions =
+    "hostfile f machinefile hosts host H keep-going report anonymize timeout init-timeout "
+    "link-timeout "
+    "kill-delay record stage launcher ssh verbose v help h version V";
+
 // The two tables, as getopt wants them.
 class Parser {
  public:
-  Parser() {
+  explicit Parser(std::string_view command) : command_(command) {
     for (const Option& own : all_options()) {
       for (const std::string_view name : split(own.names)) add(name, !own.value.empty(), own.apply);
     }
+    if (is_for_watching())
+      add("keep-going", false, [](Given& given) { given.options.keep_going = true; });
     for (const Setting& setting : all_settings()) {
       add(setting.option, !setting.values.empty(), [&setting](Given& given) {
         setting.apply(given.options.settings, setting.values.empty() ? "on" : given.value,
@@ -36,7 +44,7 @@ class Parser {
     for (;;) {
       while (parse_option(options, section)) {
       }
-      if (optind >= std::ssize(argv_)) break;
+      if (optind >= std::ssize(argv_) || is_for_watching()) break;
       // Only a program has arguments of its own, so other commands' options may follow their
       // subject.
       if (options.subcommand == Subcommand::explain || options.subcommand == Subcommand::attach) {
@@ -53,7 +61,10 @@ class Parser {
   }
 
  private:
+  [[nodiscard]] bool is_for_watching() const { return command_ == "miniwatch"; }
+
   void add(std::string_view name, bool takes_value, std::function<void(Given&)> apply) {
+    if (is_for_watching() && std::ranges::count(split(kWatchOptions), name) == 0) return;
     table_.push_back(
         {names_.emplace_back(name).c_str(), takes_value ? required_argument : no_argument});
     actions_.push_back(std::move(apply));
@@ -70,7 +81,7 @@ class Parser {
     // No abbreviations: one that works today would become ambiguous with tomorrow's option.
     if (result != 0 || !spelling.ends_with("-" + names_[index])) {
       throw UsageError(
-          fmt::format("{} is not an option; see minirun --help", printable(argv_[position])));
+          fmt::format("{} is not an option; see {} --help", printable(argv_[position]), command_));
     }
     Given given{options, section, spelling, optarg != nullptr ? optarg : "", [&]() -> std::string {
                   if (optind >= std::ssize(argv_)) {
@@ -82,6 +93,7 @@ class Parser {
     return true;
   }
 
+  std::string_view command_;
   std::deque<std::string> names_;
   std::vector<option> table_;
   std::vector<std::function<void(Given&)>> actions_;
@@ -90,6 +102,12 @@ class Parser {
 
 }  // namespace
 
+Options parse_watch_options(std::span<char*> arguments) {
+  Options options{.settings = settings_from_environment()};
+  Parser("miniwatch").parse_section(arguments, options);
+  return options;
+}
+
 Options parse_options(std::span<char*> arguments) {
   Options options{.settings = settings_from_environment()};
   options.subcommand =
@@ -97,7 +115,7 @@ Options parse_options(std::span<char*> arguments) {
   if (options.subcommand != Subcommand::run) {
     arguments = arguments.subspan(1);
   }
-  Parser parser;
+  Parser parser("minirun");
   for (auto start = arguments.begin();;) {
     const auto end = std::find(start, arguments.end(), std::string_view(":"));
     parser.parse_section({start, end}, options);

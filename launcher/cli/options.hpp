@@ -38,10 +38,15 @@ struct Options {
   std::vector<std::string> reports;
   std::optional<std::string> mpi;
   std::vector<std::string> compare_with;
+  std::optional<std::string> slurm_job;
+  bool keep_going = false;
 };
 
 // Starts from the settings in the environment. Throws UsageError.
 Options parse_options(std::span<char*> arguments);
+
+// miniwatch's, whose one section holds the whole of the launcher's command.
+Options parse_watch_options(std::span<char*> arguments);
 
 std::string help_text();
 

@@ -55,23 +55,38 @@ struct PmiBarrier {
   MINIMPI_FIELDS(puts)
 };
 
-// For attach. An agent finds processes, and the head gives them back with their final numbers.
+// For attach and miniwatch. An agent finds processes, and the head says which of them to follow.
 struct Search {
-  std::string program;
-  MINIMPI_FIELDS(program)
+  std::string program;                 // empty for any that has an MPI
+  std::vector<std::string> variables;  // NAME=VALUE, which every process of the job has
+  bool once = false;                   // for attach, whose user is waiting
+  MINIMPI_FIELDS(program, variables, once)
 };
 
 struct FoundProcess {
   int pid = 0;
-  std::optional<int> rank;  // by its launcher's variables
+  std::optional<int> rank;  // by its board, or else its launcher's variables
   std::optional<int> size;
   std::optional<int> pmi_descriptor;
-  MINIMPI_FIELDS(pid, rank, size, pmi_descriptor)
+  std::string slurm_job;
+  std::string slurm_step;
+  bool has_library = false;  // an MPI's
+  bool recorded = false;
+  MINIMPI_FIELDS(pid, rank, size, pmi_descriptor, slurm_job, slurm_step, has_library, recorded)
 };
 
 struct Found {
   std::vector<FoundProcess> processes;
-  MINIMPI_FIELDS(processes)
+  bool has_tasks = false;  // the launcher has started something here, with or without MPI
+  // Where the job's other processes listen, and the calls of any process that go unanswered.
+  Descriptors launcher_sockets;
+  MINIMPI_FIELDS(processes, has_tasks, launcher_sockets)
+};
+
+struct FollowRanks {
+  std::vector<FoundProcess> processes;  // with their final numbers
+  std::vector<int> node_of_rank;        // once all are known
+  MINIMPI_FIELDS(processes, node_of_rank)
 };
 
 // Empty bytes end the stream.
@@ -145,7 +160,7 @@ struct NodeFenceEntry {
 
 using ToAgent = std::variant<Launch, FenceRelease, OobMessage, StreamData, StreamCredit,
                              SignalRanks, Inspect, Stop, TakeStack, ProbeOrder, ProbeNote,
-                             SurveyOrder, LookUpOrder, PmiBarrier, Search, Found>;
+                             SurveyOrder, LookUpOrder, PmiBarrier, Search, FollowRanks>;
 // A Failure is the agent's own, and final.
 using FromAgent =
     std::variant<NodeFacts, Status, NodeFenceEntry, OobMessage, StreamData, StreamCredit, Inspected,

@@ -136,7 +136,8 @@ struct RankState {
   std::optional<Crash> crash;
   std::vector<Frame> exit_frames;  // if it exited from inside MPI; with no names yet
   std::optional<WaitRecord> wait;  // while it stands still, if the board has a ledger
-  bool unrecorded = false;         // it was meant to have a board, and has none
+  bool has_recorder = false;
+  bool unrecorded = false;  // it was meant to have a board, and has none
 
   // From a library that talks to the agent.
   bool is_mpi = false;          // the program has loaded such a library
@@ -168,7 +169,13 @@ struct RankState {
   MINIMPI_FIELDS(rank, phase, timeline, is_mpi, library, software, foreign_mpi, process, call,
                  waiting, attention, links, fallbacks, exec_failure, abort, crash, departed, exit,
                  blocked, position, progress, no_stack, looks, talks_to_agent, nodes_reached, pmi,
-                 at_barrier, nested_program, mpi, mpi_unread, descriptors, exit_frames, wait, unrecorded, singleton)
+                 at_barrier, nested_program, mpi, mpi_unread, descriptors, exit_frames, wait,
+                 unrecorded, singleton, has_recorder)
+
+  void note_node_reached(int node) {
+    const auto place = std::ranges::lower_bound(nodes_reached, node);
+    if (place == nodes_reached.end() || *place != node) nodes_reached.insert(place, node);
+  }
 
   [[nodiscard]] bool has_found_its_agent() const { return library || phase > Phase::reach_init; }
   [[nodiscard]] bool uses_mpi() const { return is_mpi || mpi; }

@@ -24,6 +24,10 @@ inline constexpr Seconds kHeldAfter = 1.7 * kLookEvery;
 // Long enough for attach to tell a rank that is held from one that is busy.
 inline constexpr Seconds kTimeToWatch = 2 * kLookEvery + kHeartbeat;
 
+// miniwatch's searches for ranks that have yet to appear, which slow down while none does.
+inline constexpr Seconds kSearchEvery = 0.25;
+inline constexpr Seconds kLongestGapBetweenSearches = 2;
+
 // A recorded rank's ledger is read once it has stood still for this long.
 inline constexpr Seconds kCertainAfter = 0.9;
 // That a send or a collective is what holds a rank up is known only by elimination. That takes this
@@ -54,6 +58,9 @@ inline constexpr Seconds kLongCall = 30;
 inline constexpr Seconds kSettleTime = 0.7;
 // Once the job has failed, what a login still gets, so that one run names every bad node.
 inline constexpr Seconds kStragglerTime = 10;
+// For agents to answer an Inspect, and for their sessions to close.
+inline constexpr Seconds kTimeToInspect = 1;
+inline constexpr Seconds kTimeToLogOut = 1;
 // --timeout for doctor and attach, unless it is given.
 inline constexpr Seconds kTimeToExamine = 60;
 

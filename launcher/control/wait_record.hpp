@@ -15,7 +15,9 @@ namespace minimpi {
 struct CallSite {
   std::string module;
   uint64_t offset = 0;
-  MINIMPI_FIELDS(module, offset)
+  std::string script;  // if an interpreter made it, and knew its line
+  int line = 0;
+  MINIMPI_FIELDS(module, offset, script, line)
 };
 
 MINIMPI_ENUM(OperationKind, send, receive, collective)

@@ -4,6 +4,7 @@
 #include "launcher/decision/probe_plan.hpp"
 #include "launcher/decision/stack_plan.hpp"
 #include "launcher/diagnosis/complaints.hpp"
+#include "launcher/diagnosis/diagnose.hpp"
 #include "launcher/diagnosis/paths.hpp"
 
 namespace minimpi {
@@ -13,7 +14,7 @@ constexpr size_t kMostSshdProbes = 64;
 
 // A control pipe that stalls may be on a path that loses large packets, and no agent can help then.
 void probe_stuck_pipes(const Snapshot& job, Actions& actions) {
-  if (job.initialized) return;
+  if (job.initialized || (job.mode == Mode::watch && !job.lacks_ranks())) return;
   size_t ordered =
       job.nodes.size() - std::ranges::count(job.nodes, OrderState::none, &NodeRecord::sshd_probe);
   for (int node = 0; node < std::ssize(job.nodes) && ordered < kMostSshdProbes; ++node) {
@@ -59,11 +60,9 @@ void decide_for_run(const Snapshot& job, const std::vector<Finding>& findings, A
     if (a_library_has_failed(job)) probe_awaited_paths(job, actions);
     return;
   }
-  const auto fatal = [&](const Finding& finding) { return ends_the_job(job, finding); };
-  if (std::ranges::any_of(findings, fatal) || job.signal != 0) {
-    actions.stop = true;
-    return;
-  }
+  actions.fatal = has_error(findings);
+  actions.stop = actions.fatal || job.signal != 0;
+  if (actions.stop) return;
   if (job.settings.verbose) look_for_fallbacks(job, actions);
   if (!job.all_exited()) {
     probe_awaited_paths(job, actions);
@@ -73,13 +72,40 @@ void decide_for_run(const Snapshot& job, const std::vector<Finding>& findings, A
   actions.stop = job.ended() && !libraries_unread(job) && !still_looking;
 }
 
+// While ranks are missing or leaving; and for a while after, in case they are of two jobs.
+std::vector<int> searches_due(const Snapshot& job) {
+  const bool complete = !job.lacks_ranks() && !job.any_rank([](const RankState& rank) {
+    return rank.ended() || rank.phase == Phase::finished;
+  });
+  if (complete && !job.renumbered && job.stalled_for > kWarnAfter) return {};
+  const Seconds gap = std::clamp(job.stalled_for / 10, kSearchEvery, kLongestGapBetweenSearches);
+  std::vector<int> nodes;
+  for (int node = 0; node < std::ssize(job.nodes); ++node) {
+    const NodeRecord& record = job.nodes[node];
+    const bool due = record.search == OrderState::none ||
+                     (record.search == OrderState::answered && record.search_age >= gap);
+    if (due && record.answering()) nodes.push_back(node);
+  }
+  return nodes;
+}
+
+void decide_for_watch(const Snapshot& job, const std::vector<Finding>& findings, Actions& actions) {
+  if (job.stopping) return;
+  actions.stop = job.ended() || job.signal != 0;
+  if (actions.stop) return;
+  actions.stop = actions.fatal = has_error(findings) && !job.keep_going && !job.renumbered;
+  actions.searches = searches_due(job);
+  probe_awaited_paths(job, actions);
+  actions.stacks = stacks_for_warnings(job, findings);
+}
+
 }  // namespace
 
 Actions decide(const Snapshot& job, const std::vector<Finding>& findings) {
   Actions actions;
   probe_stuck_pipes(job, actions);
-  if (job.mode == Mode::run) {
-    decide_for_run(job, findings, actions);
+  if (job.is_followed()) {
+    (job.mode == Mode::run ? decide_for_run : decide_for_watch)(job, findings, actions);
     return actions;
   }
   (job.mode == Mode::doctor ? decide_for_doctor : decide_for_attach)(job, actions);
@@ -87,13 +113,9 @@ Actions decide(const Snapshot& job, const std::vector<Finding>& findings) {
   return actions;
 }
 
-bool ends_the_job(const Snapshot& job, const Finding& finding) {
-  return job.mode == Mode::run && finding.severity == Severity::error;
-}
-
 bool is_settling(const Snapshot& job) {
   return std::ranges::any_of(job.ranks, [&](const RankRecord& rank) {
-    return job.nodes[rank.node].answering() && !rank.state.ended() &&
+    return !rank.unseen && job.nodes[rank.node].answering() && !rank.state.ended() &&
            rank.state.phase < Phase::exchange;
   });
 }
@@ -101,6 +123,16 @@ bool is_settling(const Snapshot& job) {
 bool awaits_evidence(const Snapshot& job) {
   return libraries_unread(job) ||
          (a_library_has_failed(job) && unanswered_orders(job, decide(job, {})) > 0);
+}
+
+bool may_announce(const Snapshot& job, const Actions& actions) {
+  // Remarks wait until start-up is over or overdue, so that a root cause would come first.
+  const auto may_be_in_init = [](const RankState& rank) {
+    return rank.mpi && !rank.position && !rank.ended();
+  };
+  const bool too_early =
+      job.elapsed < kWarnAfter && (job.starting_up() || job.any_rank(may_be_in_init));
+  return !job.stopping && !too_early && !awaits_stacks(job) && actions.probes.empty();
 }
 
 bool awaits_stacks(const Snapshot& job) {

@@ -20,6 +20,7 @@ struct Actions {
 
   // Watching is over: the job has ended or cannot go on, or there is nothing more to examine.
   bool stop = false;
+  bool fatal = false;  // because the job cannot go on, and must be ended
 
   // What doctor or attach is still doing, and how many things that waits for.
   std::string_view doing;
@@ -28,9 +29,6 @@ struct Actions {
 
 Actions decide(const Snapshot& job, const std::vector<Finding>& findings);
 
-// A finding's severity says how sure and how bad it is. This says whether the job can go on.
-bool ends_the_job(const Snapshot& job, const Finding& finding);
-
 // Once the job is being stopped: some node has yet to show whether it can load the program and
 // open its devices; or, probes are still to tell what a library's last words were about.
 bool is_settling(const Snapshot& job);
@@ -38,5 +36,7 @@ bool awaits_evidence(const Snapshot& job);
 
 // Some answer that would complete a warning is on its way.
 bool awaits_stacks(const Snapshot& job);
+// Findings may be told now: nothing is about to come that would precede or complete them.
+bool may_announce(const Snapshot& job, const Actions& actions);
 
 }  // namespace minimpi

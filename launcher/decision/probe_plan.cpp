@@ -30,7 +30,7 @@ std::vector<std::string> best_few(const std::vector<std::string>& theirs,
 
 // A running job's paths can change, so its probes are repeated. doctor and attach look once.
 bool is_current(const Snapshot& job, const Probe& probe) {
-  return job.mode != Mode::run || job.stopping || !probe.finished() || probe.age < kProbeAgainAfter;
+  return !job.is_followed() || job.stopping || !probe.finished() || probe.age < kProbeAgainAfter;
 }
 
 // The awaited paths that have no current probe, as many as there is room for. Those that have never

@@ -37,6 +37,22 @@ bool held_on_unknown_paths(const Snapshot& job) {
          job.any_rank([](const RankState& rank) { return !rank.talks_to_agent; });
 }
 
+// Calls that go unanswered, to a port on which the job's launcher listens on another node.
+std::vector<std::pair<int, StuckConnection>> calls_to_the_launcher(const Snapshot& job) {
+  std::vector<std::pair<int, StuckConnection>> calls;
+  if (!job.lacks_ranks() || job.stalled_for < kSuspectLinkAfter) return calls;
+  for (int node = 0; node < std::ssize(job.nodes); ++node) {
+    for (const StuckConnection& stuck : job.nodes[node].launcher_sockets.stuck) {
+      const auto listens = [&](const NodeRecord& other) {
+        return &other != &job.nodes[node] &&
+               std::ranges::count(other.launcher_sockets.listening, stuck.port) > 0;
+      };
+      if (std::ranges::any_of(job.nodes, listens)) calls.emplace_back(node, stuck);
+    }
+  }
+  return calls;
+}
+
 class PathFinder {
  public:
   explicit PathFinder(const Snapshot& job) : job_(job) {}
@@ -121,6 +137,13 @@ class PathFinder {
       }
     };
 
+    for (const auto& [node, stuck] : calls_to_the_launcher(job_)) {
+      add_to_owner({.caller = node, .address = stuck.address, .of_launcher = true},
+                   [&, port = stuck.port](int owner) {
+                     return std::ranges::count(job_.nodes[owner].launcher_sockets.listening, port) >
+                            0;
+                   });
+    }
     for (const RankRecord& rank : job_.ranks) {
       // A call to anything but a rank is the program's own business.
       for (const StuckConnection& stuck : connections_holding_up(rank.state)) {
@@ -187,7 +210,7 @@ bool needs_inventories(const Snapshot& job) {
   };
   return job.nodes.size() > 1 &&
          (held_on_unknown_paths(job) || std::ranges::any_of(job.ranks, hints_at_the_network) ||
-          !waits_in(job).awaited_paths.empty());
+          !waits_in(job).awaited_paths.empty() || !calls_to_the_launcher(job).empty());
 }
 
 bool is_given_up(const Snapshot& job, const PendingLink& link) {

@@ -33,6 +33,16 @@ bool is_casualty(const RankRecord& rank, bool mpi_has_begun, bool all_exited) {
   return mpi_has_begun || ((died || never_ran) && (state.is_mpi || all_exited));
 }
 
+// Another launcher sees how its ranks end, and kills the rest. What it cannot say is where one
+// crashed, and some launchers leave the others waiting.
+bool is_casualty_under_watch(const Snapshot& job, const RankRecord& rank, bool others_wait) {
+  const RankState& state = rank.state;
+  const bool on_board = state.position && state.position->source == Source::board;
+  if (!state.departed || !on_board || state.phase == Phase::finished) return false;
+  if (job.launcher_exit) return job.launcher_exit->status() != 0 && state.crash;
+  return others_wait && rank.ended_for >= kHeldAfter;
+}
+
 // Some MPIs crash or abort when a peer dies. So a rank that ends in another way than the first is
 // not news; and one that aborts, naming the program's call, is the first whatever the clocks say.
 void drop_consequences(const Snapshot& job, std::vector<int>& earliest_first) {
@@ -100,9 +110,14 @@ Case::Case(const Snapshot& snapshot)
   const bool mpi_has_begun = std::ranges::any_of(
       job.ranks, [](const RankRecord& rank) { return rank.state.phase > Phase::reach_init; });
   const bool all_exited = job.all_exited();
+  const bool some_wait =
+      job.any_rank([](const RankState& rank) { return rank.held_for() >= kHeldAfter; });
   for (const RankRecord& rank : job.ranks) {
     if (!started_on && (rank.state.library || rank.state.mpi)) started_on = rank.node;
-    if (is_casualty(rank, mpi_has_begun, all_exited)) casualties_.push_back(rank.state.rank);
+    if (job.mode == Mode::watch ? is_casualty_under_watch(job, rank, some_wait)
+                                : is_casualty(rank, mpi_has_begun, all_exited)) {
+      casualties_.push_back(rank.state.rank);
+    }
   }
   std::ranges::stable_sort(casualties_, std::greater(),
                            [&](int rank) { return job.ranks[rank].ended_for; });
@@ -141,6 +156,7 @@ std::vector<const Fault*> Case::open_faults() const {
 }
 
 void Case::add(Claim claim) {
+  claim.severity = std::max(claim.severity, worst_);
   has_error_ |= claim.severity == Severity::error;
   for (const int rank : claim.ranks) claim.nodes.push_back(job.ranks[rank].node);
   const auto [place, is_new] =
@@ -211,7 +227,7 @@ bool Case::past_link_timeout(Seconds seconds) const {
 }
 
 Severity Case::severity_of(const Fault& fault) const {
-  if (job.mode != Mode::run || job.starting_up()) return Severity::error;
+  if (!job.is_followed() || job.starting_up()) return Severity::error;
   for (const AwaitedPath& path : job.awaited_paths) {
     if (std::ranges::count(fault.pairs, path.pair()) == 0) continue;
     // A new connection fails in an outage too, but then so does ssh's port. And a path that still
@@ -220,7 +236,8 @@ Severity Case::severity_of(const Fault& fault) const {
         fault.health == Health::dead &&
         (path.has_worked || (!fault.ssh_answers() && have_exchanged_data(job, path.pair())));
     const bool began_early = job.elapsed - path.awaited_for < kFirstMinute;
-    if (path.given_up || (began_early && !is_outage) || past_link_timeout(path.awaited_for)) {
+    if (path.given_up || path.of_launcher || (began_early && !is_outage) ||
+        past_link_timeout(path.awaited_for)) {
       return Severity::error;
     }
   }

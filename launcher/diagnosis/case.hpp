@@ -41,7 +41,11 @@ class Case {
   const Snapshot& job;
   std::optional<int> started_on;  // some node on which the program has loaded
 
-  void begin_rule(std::string_view code) { code_ = code; }
+  // None of its claims will be more severe than `worst`.
+  void begin_rule(std::string_view code, Severity worst = Severity::error) {
+    code_ = code;
+    worst_ = worst;
+  }
   // An error explains its nodes or ranks, so that later and vaguer rules pass over them.
   void claim(Claim claim);
   // The same, for one subject that all the evidence is about.
@@ -94,6 +98,7 @@ class Case {
   [[nodiscard]] std::string who_is_stuck(const Finding& finding) const;
 
   std::string_view code_;
+  Severity worst_ = Severity::error;
   std::vector<std::pair<std::string_view, Claim>> claims_;
   std::map<std::tuple<std::string_view, Severity, std::string>, size_t> claim_by_summary_;
   std::vector<int> casualties_;

@@ -1,4 +1,5 @@
 #include "launcher/diagnosis/describe.hpp"
+#include "launcher/diagnosis/complaints.hpp"
 #include "launcher/stacks/mpi_library.hpp"
 
 namespace minimpi {
@@ -245,6 +246,7 @@ std::string describe_route(const Route& route) {
 std::vector<Seen> where_everyone_is(const Snapshot& job) {
   std::vector<Seen> seen;
   for (const RankRecord& rank : job.ranks) {
+    if (rank.unseen) continue;
     std::string text = last_whereabouts(rank);
     if (!rank.state.waiting || rank.state.stopped() || rank.state.process.state == "D") {
       text += ": " + activity(rank);
@@ -252,6 +254,24 @@ std::vector<Seen> where_everyone_is(const Snapshot& job) {
     seen.push_back({.text = text, .rank = rank.state.rank});
   }
   return seen;
+}
+
+std::string words_for(const Snapshot& job, const Settings& wanted) {
+  const MpiRow& row = mpi_of(job);
+  std::vector<std::string> words = row.variables_for(wanted);
+  if (!row.takes_options || job.mode == Mode::watch) return join(words, " ");
+  for (std::string& word : words) {
+    const auto [name, value] = split_once(word, '=');
+    const auto setting = std::ranges::find(all_settings(), name, &Setting::variable);
+    word = fmt::format("--{} {}", setting->option, value);
+  }
+  return join(words, " ");
+}
+
+std::string name_launcher(const Snapshot& job) {
+  if (job.programs.empty() || job.programs[0].arguments.empty()) return "the launcher";
+  const std::vector<std::string>& command = job.programs[0].arguments;
+  return printable(base_name(command[launcher_in(command)]));
 }
 
 std::string on_node(const NodeRecord& node, std::string_view command) {

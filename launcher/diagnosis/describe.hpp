@@ -43,6 +43,11 @@ std::string describe_route(const Route& route);
 // A line for each rank.
 std::vector<Seen> where_everyone_is(const Snapshot& job);
 
+// What to pass or export for these settings, in the words of the job's MPI. Empty if it has none.
+std::string words_for(const Snapshot& job, const Settings& wanted);
+// "mpiexec", of a job that miniwatch watches.
+std::string name_launcher(const Snapshot& job);
+
 // A command to paste, which runs `command` on the node.
 std::string on_node(const NodeRecord& node, std::string_view command);
 // What to do about a call that failed, if it failed for the settings' sake.

@@ -102,7 +102,7 @@ std::vector<Seen> with_probes(const Case& c, std::vector<Seen> seen) {
   for (const auto& [pair, path] : c.paths()) {
     std::ranges::copy_if(path.probes, std::back_inserter(probes), [&](const Probe* probe) {
       return probe->purpose == ProbePurpose::as_job &&
-             (c.job.mode != Mode::run || probe->age <= kProbeLifetime);
+             (!c.job.is_followed() || probe->age <= kProbeLifetime);
     });
   }
   if (probes.empty()) return seen;

@@ -86,12 +86,17 @@ constexpr Entry kRules[] = {
     {"mpi-stalled", rules::mpi_stalled},
     {"rank-outside-mpi", rules::rank_outside_mpi},
     {"output-held", rules::output_held},
+    {"several-jobs", rules::several_jobs},
     {"no-such-job", rules::no_such_job},
+    {"launcher-stalled", rules::launcher_stalled},
     {"timeout", rules::timeout},
+    // What is out of sight
+    {"not-watched", rules::not_watched},
+    {"ranks-missing", rules::ranks_missing},
     // Worth knowing
     {"left-behind", rules::left_behind},
     {"nested-mpi", rules::nested_mpi},
-    {"ranks-missing", rules::ranks_missing},
+
     {"ranks-unnumbered", rules::ranks_unnumbered},
     {"status", rules::where_ranks_are},
     {"not-recorded", rules::not_recorded},
@@ -116,12 +121,40 @@ constexpr Entry kRules[] = {
     {"differs-from-majority", rules::differs_from_majority},
 };
 
+constexpr std::string_view kFirstRemark = "left-behind";
+
+// Under miniwatch the agents are not the job's: it goes on without them, and so they never give it
+// an error. Their logins show why the launcher's own are stuck, and otherwise are nobody's concern.
+std::optional<Severity> worst_under_watch(const Snapshot& job, std::string_view code) {
+  const auto is_among = [&](std::string_view codes) {
+    return std::ranges::count(split(codes), code) > 0;
+  };
+  if (is_among("version-mismatch agent-missing descriptor-limit file-size-limit agent-lost"))
+    return std::nullopt;
+  if (code == "slurm-ended" && !job.stopping && job.signal == 0) return std::nullopt;
+  if (code == "node-silent") return Severity::warning;
+  if (!is_among("host-unresolved host-key-changed host-key-unknown login-denied ssh-unreachable "
+                "srun-failed shell-exited login-failed shell-blocked login-stalled")) {
+    return Severity::error;
+  }
+  const bool has_started =
+      job.any_rank([](const RankState& rank) { return rank.phase >= Phase::ready; });
+  const bool is_stuck = job.launcher_exit ? job.stopping : job.stalled_for >= kWarnAfter;
+  return !has_started && is_stuck ? std::optional(Severity::warning) : std::nullopt;
+}
+
 }  // namespace
 
 std::vector<Finding> diagnose(const Snapshot& snapshot) {
+  const bool watched = snapshot.mode == Mode::watch;
   Case inquiry(snapshot);
   for (const Entry& entry : kRules) {
-    inquiry.begin_rule(entry.code);
+    // miniwatch is silent on a healthy job.
+    if (watched && entry.code == kFirstRemark && !inquiry.has_error() && !snapshot.settings.verbose)
+      break;
+    const auto worst = watched ? worst_under_watch(snapshot, entry.code) : Severity::error;
+    if (!worst) continue;
+    inquiry.begin_rule(entry.code, *worst);
     entry.rule(inquiry);
   }
   return inquiry.findings();

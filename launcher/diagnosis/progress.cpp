@@ -14,6 +14,8 @@ Seconds everyone_held_for(const Snapshot& job) {
   Seconds shortest = kForever;
   for (const RankRecord& rank : job.ranks) {
     const RankState& state = rank.state;
+    // attach has been told that the job hangs. Otherwise a rank out of sight may be working.
+    if (job.is_followed() && (rank.unseen || job.nodes[rank.node].lost())) return 0;
     if (rank.unseen || state.ended() || state.phase == Phase::finished) continue;
     shortest = std::min(shortest, state.at_barrier ? job.stalled_for : state.held_for());
   }

@@ -54,11 +54,16 @@ struct NodeRecord {
   std::vector<ProcessState> output_holders;  // that its ranks have left running
   OrderState survey = OrderState::none;
   OrderState look_up = OrderState::none;
-  OrderState search = OrderState::none;  // for attach's processes
+  OrderState search = OrderState::none;  // for another launcher's ranks
   OrderState sshd_probe = OrderState::none;
+  // From the latest search; see Found.
+  Seconds search_age = 0;
+  bool has_tasks = false;
+  Descriptors launcher_sockets;
   MINIMPI_FIELDS(name, device, login, agent, facts, inventory, failure, fallbacks, survey_hung,
                  look_ups, provider_warnings, silent_for, unacknowledged_for, survivors,
-                 output_holders, survey, look_up, search, sshd_probe)
+                 output_holders, survey, look_up, search, sshd_probe, search_age, has_tasks,
+                 launcher_sockets)
 
   [[nodiscard]] bool joined() const { return login.stage == LoginStage::joined; }
   [[nodiscard]] bool of_another_release() const { return agent && agent->protocol != kProtocol; }
@@ -87,7 +92,7 @@ struct RankRecord {
   Seconds stopped_for = 0;  // by a signal or a debugger
   Seconds ended_for = 0;
   std::vector<std::string> complaints;  // the first errors that another MPI printed
-  bool unseen = false;                  // attach did not find it, and `node` means nothing
+  bool unseen = false;                  // no search has found it, and `node` means nothing
   bool dozing = false;  // it has shown one isolated sign of work, as a sleeper that polls does
   Seconds progressed_at = 0;  // the job's age when the rank was last seen to get on
   Seconds watched_for = 0;    // since the first look at it
@@ -122,8 +127,9 @@ struct AwaitedPath {
   bool given_up = false;    // a transport or a library has abandoned it for good
   Seconds awaited_for = 0;
   Seconds seen_down_at = 0;  // how far into that wait a probe last failed, or an end was silent
+  bool of_launcher = false;  // it is another launcher that calls, and no rank
   MINIMPI_FIELDS(caller, answerer, address, inferred, has_worked, given_up, awaited_for,
-                 seen_down_at)
+                 seen_down_at, of_launcher)
 
   [[nodiscard]] NodePair pair() const { return std::minmax(caller, answerer); }
   [[nodiscard]] auto endpoints() const { return std::tie(caller, answerer, address); }
@@ -163,7 +169,7 @@ struct Repeats {
   MINIMPI_FIELDS(runs, failures, first_failure)
 };
 
-MINIMPI_ENUM(Mode, run, doctor, attach)
+MINIMPI_ENUM(Mode, run, doctor, attach, watch)
 
 struct Snapshot {
   Mode mode = Mode::run;
@@ -191,12 +197,29 @@ struct Snapshot {
   std::string unchecked;       // what doctor was doing when it had to stop
   std::optional<Repeats> repeats;
   std::optional<MpiLibrary> swapped_in;  // by --mpi
-  bool renumbered = false;               // attach could not tell the ranks' own numbers
+  bool renumbered = false;               // the ranks that were found may not be of one job
   std::optional<Comparison> comparison;  // of which this is the decisive run
+  // Of a job that another launcher has started.
+  std::vector<std::string> sought;      // variables by which its processes are known
+  std::vector<std::string> slurm_jobs;  // all that attach came upon, if it could not choose
+  bool keep_going = false;
+  std::optional<Exit> launcher_exit;
   MINIMPI_FIELDS(mode, launcher, launcher_build, own_hostname, own_addresses, variables, settings,
                  programs, nodes, ranks, agreement, pending_links, probes, elapsed, stalled_for,
                  initialized, finalized, stopping, signal, unchecked, repeats, swapped_in,
-                 renumbered, comparison, awaited_paths, output_unread)
+                 renumbered, comparison, awaited_paths, output_unread, sought, slurm_jobs,
+                 keep_going, launcher_exit)
+
+  // It is watched for as long as it runs. doctor and attach look once.
+  [[nodiscard]] bool is_followed() const { return mode == Mode::run || mode == Mode::watch; }
+  [[nodiscard]] bool lacks_ranks() const {
+    return ranks.empty() || std::ranges::any_of(ranks, &RankRecord::unseen);
+  }
+  [[nodiscard]] std::vector<int> node_of_rank() const {
+    std::vector<int> all(ranks.size());
+    std::ranges::transform(ranks, all.begin(), &RankRecord::node);
+    return all;
+  }
 
   [[nodiscard]] const NodeRecord& node_of(int rank) const { return nodes.at(ranks.at(rank).node); }
   [[nodiscard]] std::vector<Party> parties() const {
@@ -214,8 +237,10 @@ struct Snapshot {
 
   // A program that is not MPI has started as soon as it runs.
   [[nodiscard]] bool starting_up() const {
-    return !initialized && any_rank([](const RankState& rank) {
-      return rank.in_init() || rank.phase < (rank.uses_mpi() ? Phase::ready : Phase::load);
+    return !initialized && std::ranges::any_of(ranks, [](const RankRecord& record) {
+      const RankState& rank = record.state;
+      return !record.unseen &&
+             (rank.in_init() || rank.phase < (rank.uses_mpi() ? Phase::ready : Phase::load));
     });
   }
 
@@ -225,6 +250,7 @@ struct Snapshot {
 
   // Every rank has exited, and nothing that they wrote is still on its way.
   [[nodiscard]] bool ended() const {
+    if (mode == Mode::watch) return launcher_exit.has_value();
     return !output_unread && std::ranges::all_of(ranks, [](const RankRecord& rank) {
       return rank.state.exit && rank.open_streams == 0;
     });

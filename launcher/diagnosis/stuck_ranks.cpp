@@ -19,6 +19,7 @@ class SiteNames {
     }
   }
   [[nodiscard]] std::string of(const CallSite& site) const {
+    if (site.line > 0) return fmt::format(", called from {}:{}", site.script, site.line);
     const auto found = names_.find(key_of(site));
     return found == names_.end() ? "" : ", called from " + found->second;
   }
@@ -110,7 +111,7 @@ void claim_mistake(Case& c, const std::vector<int>& ranks, std::string summary, 
   }
   c.explain_deadlock();
   // Ranks that still run may have work to finish, or results to save.
-  const bool goes_on = !c.waits().total && c.job.mode == Mode::run;
+  const bool goes_on = !c.waits().total && c.job.is_followed();
   c.claim({.severity = goes_on ? Severity::warning : Severity::error,
            .summary = std::move(summary),
            .ranks = ranks,

@@ -5,7 +5,8 @@ namespace {
 
 // The program's own status if its end is the root cause, and minirun's otherwise.
 int status_of_failure(const Snapshot& job, const Finding& root_cause) {
-  if (root_cause.ranks.empty()) return kFaultStatus;
+  if (job.launcher_exit) return job.launcher_exit->status();
+  if (root_cause.ranks.empty() || job.mode == Mode::watch) return kFaultStatus;
   const auto ended_for = [&](int rank) { return job.ranks[rank].ended_for; };
   const RankState& first = job.ranks[std::ranges::max(root_cause.ranks, {}, ended_for)].state;
   if (first.abort) return first.abort->status;
@@ -17,6 +18,7 @@ int status_of_failure(const Snapshot& job, const Finding& root_cause) {
 }
 
 int status_of_program(const Snapshot& job) {
+  if (job.launcher_exit) return job.launcher_exit->status();
   for (const RankRecord& rank : job.ranks) {
     if (rank.state.exit && rank.state.exit->status() != 0) return rank.state.exit->status();
   }

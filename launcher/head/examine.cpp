@@ -10,8 +10,6 @@
 namespace minimpi {
 namespace {
 
-constexpr Seconds kTimeToLeave = 1;
-
 Snapshot blank_snapshot(Settings settings, Mode mode) {
   if (settings.timeout == 0) settings.timeout = kTimeToExamine;
   // Dead hosts must leave time for checking the living.
@@ -29,10 +27,13 @@ class Examination final : Supervisor::Owner {
     return leave();
   }
 
-  Snapshot attach(const std::string& program) {
-    snapshot_.programs = {{{program}}};
+  Snapshot attach(const Search& wanted) {
+    if (!wanted.program.empty()) snapshot_.programs = {{{wanted.program}}};
+    snapshot_.sought = wanted.variables;
     complete_stages();
-    number_ranks();
+    drop_duplicates();
+    snapshot_.slurm_jobs = several_slurm_jobs();
+    if (snapshot_.slurm_jobs.empty()) number_ranks();
     if (!snapshot_.ranks.empty() && snapshot_.unchecked.empty()) complete_stages();
     return leave();
   }
@@ -45,21 +46,47 @@ class Examination final : Supervisor::Owner {
     if (on_terminal_) write_all(STDERR_FILENO, "\r\033[K");
     Snapshot result = snapshot_;
     supervisor_.cluster.stop({});
-    supervisor_.run_until([&] { return !supervisor_.cluster.closing(); }, kTimeToLeave);
+    supervisor_.wait_for_logouts();
     return result;
   }
 
-  void number_ranks() {
-    // Two names for one machine find the same processes.
+  // Two names for one machine find the same processes.
+  void drop_duplicates() {
     std::set<std::pair<std::string, int>> known;
-    std::set<int> numbers;
-    int size = 0;
     for (auto& [node, found] : found_) {
       const std::string& machine = snapshot_.nodes[node].facts.network_id;
       std::erase_if(found.processes, [&](const FoundProcess& process) {
         return !known.emplace(machine, process.pid).second;
       });
+    }
+  }
+
+  // Nothing if the processes can be of one job. Under Open MPI that may be in two steps.
+  [[nodiscard]] std::vector<std::string> several_slurm_jobs() const {
+    std::set<std::string> jobs;
+    std::set<std::string> steps;
+    std::set<std::optional<int>> numbers;
+    bool numbers_repeat = false;
+    for (const auto& [node, found] : found_) {
       for (const FoundProcess& process : found.processes) {
+        if (process.slurm_job.empty()) continue;
+        jobs.insert(process.slurm_job);
+        if (!process.slurm_step.empty()) steps.insert(process.slurm_job + "." + process.slurm_step);
+        numbers_repeat |= !numbers.insert(process.rank).second;
+      }
+    }
+    if (jobs.size() > 1) return {jobs.begin(), jobs.end()};
+    if (steps.size() > 1 && numbers_repeat) return {steps.begin(), steps.end()};
+    return {};
+  }
+
+  void number_ranks() {
+    std::set<int> numbers;
+    int size = 0;
+    int count = 0;
+    for (const auto& [node, found] : found_) {
+      for (const FoundProcess& process : found.processes) {
+        ++count;
         const int rank = process.rank.value_or(-1);
         snapshot_.renumbered |= rank < 0 || rank >= kMostRanks || !numbers.insert(rank).second;
         size = std::max({size, std::min(rank, kMostRanks - 1) + 1,
@@ -67,14 +94,14 @@ class Examination final : Supervisor::Owner {
       }
     }
 
-    std::vector<int> node_of_rank(snapshot_.renumbered ? known.size() : size);
+    std::vector<int> node_of_rank(snapshot_.renumbered ? count : size);
     int next = 0;
     for (auto& [node, found] : found_) {
       for (FoundProcess& process : found.processes) {
         if (snapshot_.renumbered) process.rank = next++;
         node_of_rank[*process.rank] = node;
       }
-      supervisor_.cluster.send(node, found);
+      supervisor_.cluster.send(node, FollowRanks{found.processes});
     }
     supervisor_.tracker.add_ranks(node_of_rank);
     for (RankRecord& rank : snapshot_.ranks) {
@@ -106,8 +133,8 @@ class Examination final : Supervisor::Owner {
 
 Snapshot run_doctor(const JobSpec& spec) { return Examination(spec, Mode::doctor).doctor(); }
 
-Snapshot run_attach(const JobSpec& spec, const std::string& program) {
-  return Examination(spec, Mode::attach).attach(program);
+Snapshot run_attach(const JobSpec& spec, const Search& wanted) {
+  return Examination(spec, Mode::attach).attach(wanted);
 }
 
 }  // namespace minimpi

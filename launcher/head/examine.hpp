@@ -10,6 +10,6 @@ namespace minimpi {
 Snapshot run_doctor(const JobSpec& spec);
 
 // Explains a job that is already running, whoever launched it, and leaves it as it was.
-Snapshot run_attach(const JobSpec& spec, const std::string& program);
+Snapshot run_attach(const JobSpec& spec, const Search& wanted);
 
 }  // namespace minimpi

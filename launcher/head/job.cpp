@@ -3,16 +3,13 @@
 #include <csignal>
 
 #include "launcher/control/policy.hpp"
-#include "launcher/decision/stack_plan.hpp"
 #include "launcher/diagnosis/diagnose.hpp"
 #include "launcher/head/rank_output.hpp"
 
 namespace minimpi {
 namespace {
 
-constexpr Seconds kInspectionTime = 1;
 constexpr Seconds kTimeToClear = 8;
-constexpr Seconds kTimeToLogOut = 1;
 
 std::vector<int> signals_to_handle() {
   std::vector<int> signals{SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP};
@@ -44,19 +41,6 @@ std::vector<std::string> environment_on(const Host& host, const JobSpec& spec) {
   }
   variables.insert(variables.end(), spec.environment.begin(), spec.environment.end());
   return variables;
-}
-
-// Something has ended, so the failure cannot turn out to have been mere slowness.
-bool has_definite_failure(const Snapshot& job) {
-  return std::ranges::any_of(job.nodes, &NodeRecord::lost) || job.any_rank(&RankState::ended);
-}
-
-// Remarks wait until start-up is over or overdue, so that a root cause would come first.
-bool may_remark(const Snapshot& job) {
-  const auto may_be_in_init = [](const RankState& rank) {
-    return rank.mpi && !rank.position && !rank.ended();
-  };
-  return job.elapsed >= kWarnAfter || !(job.starting_up() || job.any_rank(may_be_in_init));
 }
 
 }  // namespace
@@ -97,47 +81,21 @@ void Job::before_turn() {
 
 void Job::on_decision(const std::vector<Finding>& findings, const Actions& actions) {
   if (snapshot_.stopping) return;
-  if (actions.stop) {
-    snapshot_.stopping = std::ranges::any_of(
-        findings, [&](const Finding& finding) { return ends_the_job(snapshot_, finding); });
-  }
+  snapshot_.stopping = actions.fatal;
   if (spec_.settings.verbose && snapshot_.agreement && !std::exchange(agreement_shown_, true)) {
     console_.say(format_agreement(snapshot_));
   }
-  if (!snapshot_.stopping && spec_.reports_findings && may_remark(snapshot_) &&
-      !awaits_stacks(snapshot_) && actions.probes.empty()) {
+  if (spec_.reports_findings && may_announce(snapshot_, actions)) {
     console_.say(announcer_.interim(snapshot_, findings));
   }
   if (std::exchange(status_wanted_, false)) {
-    inspect();
+    supervisor_.inspect();
     console_.say(format_whereabouts(snapshot_));
   }
 }
 
 void Job::gather_evidence() {
-  supervisor_.run_until(
-      [&] { return cluster_.logging_in(kStragglerTime) == 0 && !is_settling(snapshot_); },
-      kSettleTime);
-  inspect();
-  for (supervisor_.step(); awaits_evidence(snapshot_) && ending_signals_ == 0; supervisor_.step()) {
-    supervisor_.run_until([] { return false; }, kJudgeEvery);
-  }
-
-  // A latecomer that turns up now must not change the reason why the job was stopped.
-  const std::string reason = diagnose(record_).front().code;
-  const std::vector<Finding> findings = diagnose(snapshot_);
-  const bool still_holds = std::ranges::any_of(findings, [&](const Finding& finding) {
-    return finding.severity == Severity::error && finding.code == reason;
-  });
-  if (still_holds || (has_error(findings) && has_definite_failure(record_))) record_ = snapshot_;
-
-  supervisor_.order_stacks(stacks_for_errors(record_, diagnose(record_)));
-  supervisor_.run_until([&] { return !awaits_stacks(snapshot_) || ending_signals_ > 0; });
-  for (size_t rank = 0; rank < record_.ranks.size(); ++rank) {
-    const RankRecord& now = snapshot_.ranks[rank];
-    record_.ranks[rank].stack = now.stack;
-    record_.ranks[rank].stack_age = now.stack_age;
-  }
+  supervisor_.gather_evidence(record_, [&] { return ending_signals_ > 0; });
   announce_closing();
 }
 
@@ -153,7 +111,7 @@ void Job::wait_for_stragglers() {
 }
 
 void Job::obey_signal() {
-  inspect();
+  supervisor_.inspect();
   record_ = snapshot_;
   // Someone who gives up on a start-up wants to know where it was.
   if (snapshot_.starting_up() && snapshot_.signal != SIGPIPE) {
@@ -177,7 +135,7 @@ void Job::stop() {
   heard_at_ = supervisor_.loop.time();
   supervisor_.run_until(
       [&] { return !cluster_.clearing() || supervisor_.loop.time() - heard_at_ > kTimeToClear; });
-  supervisor_.run_until([&] { return !cluster_.closing(); }, kTimeToLogOut);
+  supervisor_.wait_for_logouts();
 
   for (size_t node = 0; node < record_.nodes.size(); ++node) {
     record_.nodes[node].survivors = snapshot_.nodes[node].survivors;
@@ -191,18 +149,6 @@ void Job::stop() {
   supervisor_.run_until([&] { return console_.drained(); }, kTimeToLogOut);
   if (const int error = console_.take_write_error()) on_write_error(error);
   if (output_lost_ && record_.signal == 0) record_.signal = SIGPIPE;
-}
-
-void Job::inspect() {
-  for (int node = 0; node < std::ssize(snapshot_.nodes); ++node) {
-    const NodeRecord& record = snapshot_.nodes[node];
-    if (record.answering() && record.unacknowledged_for < kSuspectPipeAfter) {
-      awaiting_inspection_.insert(node);
-    }
-  }
-  cluster_.broadcast(Inspect{});
-  supervisor_.run_until([&] { return awaiting_inspection_.empty(); }, kInspectionTime);
-  awaiting_inspection_.clear();
 }
 
 void Job::on_message(int node, FromAgent& message) {
@@ -222,7 +168,7 @@ void Job::on_message(int node, FromAgent& message) {
                  },
                  [&](StreamData& output) { on_output(node, output); },
                  [&](StreamCredit& credit) { streams_.allow_input(credit.bytes); },
-                 [&](Inspected& /*done*/) { awaiting_inspection_.erase(node); },
+
                  [](auto& /*other*/) {},
              },
              message);

@@ -23,8 +23,6 @@ class Job final : Supervisor::Owner {
   void obey_signal();
   void stop();
 
-  void inspect();
-
   void announce_closing();
   void before_turn() override;
   void on_decision(const std::vector<Finding>& findings, const Actions& actions) override;
@@ -49,7 +47,6 @@ class Job final : Supervisor::Owner {
   Announcer announcer_;
 
   std::map<std::string, int> ranks_on_machine_;  // by boot id
-  std::set<int> awaiting_inspection_;
   bool status_wanted_ = false;
   bool agreement_shown_ = false;
   bool output_lost_ = false;

@@ -15,6 +15,22 @@ void StateTracker::add_ranks(const std::vector<int>& node_of_rank) {
   snapshot_.stalled_for = 0;
 }
 
+void StateTracker::expect_ranks(int count) {
+  snapshot_.ranks.clear();
+  add_ranks(std::vector<int>(count));
+  for (RankRecord& rank : snapshot_.ranks) rank.unseen = true;
+}
+
+void StateTracker::on_rank_found(int rank, int node, int pid) {
+  snapshot_.ranks[rank] = {node, {.rank = rank, .phase = Phase::load, .process = {pid}}};
+  on_start_up_progress();
+  note_progress(snapshot_.ranks[rank]);
+}
+
+void StateTracker::forget_rank(int rank) {
+  snapshot_.ranks[rank] = {.state = {.rank = rank}, .unseen = true};
+}
+
 RankRecord& StateTracker::record_of(int node, int rank) {
   if (rank < 0 || rank >= std::ssize(snapshot_.ranks) || snapshot_.ranks[rank].node != node) {
     throw ProtocolError("an agent spoke for a rank that is not its own");
@@ -59,13 +75,19 @@ bool StateTracker::on_message(int node, FromAgent& message) {
                                  record.look_ups = result.answers;
                                  return all_answered(&NodeRecord::look_up);
                                },
-                               [&](Found& /*found*/) { return all_answered(&NodeRecord::search); },
+                               [&](Found& found) {
+                                 record.search_age = 0;
+                                 record.has_tasks |= found.has_tasks;
+                                 record.launcher_sockets = found.launcher_sockets;
+                                 return all_answered(&NodeRecord::search);
+                               },
                                [](auto& /*other*/) { return false; }},
                     message);
 }
 
 void StateTracker::on_status(int node, Status& status) {
   for (RankState& state : status.ranks) {
+    if (snapshot_.mode == Mode::watch && !is_still_followed(node, state)) continue;
     RankRecord& record = record_of(node, state.rank);
     const RankState& before = record.state;
     std::erase_if(state.links, [&](const LinkReport& link) {
@@ -85,12 +107,22 @@ void StateTracker::on_status(int node, Status& status) {
   }
 }
 
+bool StateTracker::is_still_followed(int node, const RankState& state) {
+  if (state.rank < 0 || state.rank >= std::ssize(snapshot_.ranks)) return false;
+  const RankRecord& record = snapshot_.ranks[state.rank];
+  if (record.node != node || record.state.process.pid != state.process.pid) return false;
+  // A wrapper may run an MPI program just for its version, and the rank is then yet to come.
+  const bool was_a_helper = state.departed && state.phase <= Phase::reach_init;
+  if (was_a_helper) forget_rank(state.rank);
+  return !was_a_helper;
+}
+
 void StateTracker::note_progress(RankRecord& record) {
   // Messages arrive within a turn, and so after the time that the snapshot has.
   record.progressed_at = std::nextafter(snapshot_.elapsed, kForever);
   // Its stack is now of the past. One that came unasked is of a crash, and one that is taken for a
   // final report is the last word.
-  if (record.stack_order == OrderState::answered && snapshot_.mode == Mode::run &&
+  if (record.stack_order == OrderState::answered && snapshot_.is_followed() &&
       !snapshot_.stopping) {
     record.stack_order = OrderState::none;
     if (record.stack && record.stack->signal == 0 && !record.state.ended()) record.stack.reset();
@@ -136,6 +168,7 @@ Probe* StateTracker::find_probe(int id) {
 void StateTracker::advance_to(Seconds time) {
   const Seconds step = time - std::exchange(snapshot_.elapsed, time);
   snapshot_.stalled_for += step;
+  for (NodeRecord& node : snapshot_.nodes) node.search_age += step;
   for (RankRecord& rank : snapshot_.ranks) advance_rank(rank, step);
   for (AwaitedPath& path : snapshot_.awaited_paths) path.awaited_for += step;
   for (Probe& probe : snapshot_.probes) {
@@ -217,7 +250,7 @@ void StateTracker::update_paths() {
   std::erase_if(snapshot_.probes, [&](const Probe& probe) {
     return were_awaited.empty() != are_awaited.empty() ||
            were_awaited.contains(probe.pair()) != are_awaited.contains(probe.pair()) ||
-           (snapshot_.mode == Mode::run && !snapshot_.stopping && !snapshot_.settings.verbose &&
+           (snapshot_.is_followed() && !snapshot_.stopping && !snapshot_.settings.verbose &&
             probe.age > kProbeLifetime);
   });
 

@@ -12,6 +12,11 @@ class StateTracker {
 
   void add_ranks(const std::vector<int>& node_of_rank);
 
+  // For a job whose ranks appear one by one. Each is unseen until it is found.
+  void expect_ranks(int count);
+  void on_rank_found(int rank, int node, int pid);
+  void forget_rank(int rank);
+
   // True if it completes something that the next decision may be waiting for.
   bool on_message(int node, FromAgent& message);
   void on_start_up_progress() {
@@ -31,6 +36,7 @@ class StateTracker {
 
  private:
   void on_status(int node, Status& status);
+  bool is_still_followed(int node, const RankState& state);
   void note_progress(RankRecord& record);
   void note_work(RankRecord& record, ProcessState& now);
   void on_stack(int node, const StackTaken& taken);

@@ -1,5 +1,6 @@
 #include "launcher/head/supervisor.hpp"
 
+#include "launcher/decision/stack_plan.hpp"
 #include "launcher/diagnosis/diagnose.hpp"
 #include "launcher/diagnosis/waits.hpp"
 #include "launcher/probes/sshd_probe.hpp"
@@ -9,6 +10,26 @@ namespace {
 
 constexpr size_t kMostNames = 16;
 constexpr int kProbeAckTimeout = 16;  // a queue pair gives up after 1.9 s
+
+Search search_of(const Snapshot& job) {
+  const bool attached = job.mode == Mode::attach;
+  const bool by_name = attached && !job.programs.empty();
+  return {by_name ? job.programs[0].arguments.at(0) : "", job.sought, attached};
+}
+
+// A latecomer that turns up now must not change the reason why the job was stopped.
+bool supersedes(const Snapshot& later, const Snapshot& record) {
+  const std::vector<Finding> before = diagnose(record);
+  if (!has_error(before)) return true;
+  const std::vector<Finding> findings = diagnose(later);
+  const bool still_holds = std::ranges::any_of(findings, [&](const Finding& finding) {
+    return finding.severity == Severity::error && finding.code == before.front().code;
+  });
+  // Then the failure cannot turn out to have been mere slowness.
+  const bool something_has_ended =
+      std::ranges::any_of(record.nodes, &NodeRecord::lost) || record.any_rank(&RankState::ended);
+  return still_holds || (has_error(findings) && something_has_ended);
+}
 
 }  // namespace
 
@@ -56,7 +77,41 @@ void Supervisor::run_until(const std::function<bool()>& done, Seconds limit) {
   }
 }
 
+void Supervisor::inspect() {
+  for (int node = 0; node < std::ssize(snapshot.nodes); ++node) {
+    const NodeRecord& record = snapshot.nodes[node];
+    if (record.answering() && record.unacknowledged_for < kSuspectPipeAfter) {
+      awaiting_inspection_.insert(node);
+    }
+  }
+  cluster.broadcast(Inspect{});
+  run_until([&] { return awaiting_inspection_.empty(); }, kTimeToInspect);
+  awaiting_inspection_.clear();
+}
+
+void Supervisor::gather_evidence(Snapshot& record, const std::function<bool()>& interrupted) {
+  run_until([&] { return cluster.logging_in(kStragglerTime) == 0 && !is_settling(snapshot); },
+            kSettleTime);
+  inspect();
+  for (step(); awaits_evidence(snapshot) && !interrupted(); step()) {
+    run_until([] { return false; }, kJudgeEvery);
+  }
+  if (supersedes(snapshot, record)) record = snapshot;
+
+  order_stacks(stacks_for_errors(record, diagnose(record)));
+  run_until([&] { return !awaits_stacks(snapshot) || interrupted(); });
+  for (size_t rank = 0; rank < std::min(record.ranks.size(), snapshot.ranks.size()); ++rank) {
+    record.ranks[rank].stack = snapshot.ranks[rank].stack;
+    record.ranks[rank].stack_age = snapshot.ranks[rank].stack_age;
+  }
+}
+
+void Supervisor::wait_for_logouts() {
+  run_until([&] { return !cluster.closing(); }, kTimeToLogOut);
+}
+
 void Supervisor::on_message(int node, FromAgent& message) {
+  if (std::holds_alternative<Inspected>(message)) awaiting_inspection_.erase(node);
   // One end of a probe to the other.
   if (const auto* note = std::get_if<ProbeNote>(&message)) {
     if (const Probe* probe = tracker.find_probe(note->id)) {
@@ -77,7 +132,7 @@ void Supervisor::carry_out(const Actions& actions) {
   }
   for (const int node : actions.searches) {
     snapshot.nodes[node].search = OrderState::pending;
-    cluster.send(node, Search{snapshot.programs.at(0).arguments.at(0)});
+    cluster.send(node, search_of(snapshot));
   }
   for (const int node : actions.look_ups) look_up_names(node);
   for (const int node : actions.sshd_probes) probe_sshd(node);

@@ -1,7 +1,8 @@
-// The one loop behind a run, doctor and attach: hear the agents, update the snapshot, diagnose,
-// decide, and send the orders that follow.
+// The one loop behind a run, miniwatch, doctor and attach: hear the agents, update the snapshot,
+// diagnose, decide, and send the orders that follow.
 #pragma once
 
+#include <set>
 #include "launcher/decision/decide.hpp"
 #include "launcher/head/cluster.hpp"
 #include "launcher/head/state_tracker.hpp"
@@ -30,7 +31,11 @@ class Supervisor {
   Actions step();
   // Only keeps messages moving, until `done` or for `limit`.
   void run_until(const std::function<bool()>& done, Seconds limit = kForever);
-  void order_stacks(const std::vector<int>& ranks);
+  // Has every agent look at its ranks afresh.
+  void inspect();
+  // Adds to the record of a job that has failed what the next moments show, and then stacks.
+  void gather_evidence(Snapshot& record, const std::function<bool()>& interrupted);
+  void wait_for_logouts();
 
   Snapshot snapshot;
   EventLoop loop;
@@ -40,6 +45,7 @@ class Supervisor {
  private:
   void on_message(int node, FromAgent& message);
   void carry_out(const Actions& actions);
+  void order_stacks(const std::vector<int>& ranks);
   void start_probe(const Probe& wanted);
   void probe_sshd(int node);
   void look_up_names(int node);
@@ -47,6 +53,7 @@ class Supervisor {
   Owner& owner_;
   Workers workers_;
   Secret probe_secret_ = make_secret();
+  std::set<int> awaiting_inspection_;
   bool news_ = false;  // that should not wait for the next decision to be due
 };
 

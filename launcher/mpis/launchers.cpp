@@ -109,6 +109,17 @@ constexpr const char* kOpenMpiNames[] = {"mpiexec.openmpi", "mpiexec"};
 
 }  // namespace
 
+bool names_a_launcher(std::string_view word) {
+  const std::string_view stem = split_once(base_name(word), '.').first;
+  return std::ranges::count(split("mpirun mpiexec mpirun_rsh srun orterun prterun"), stem) > 0 &&
+         !word.ends_with(".sh");
+}
+
+size_t launcher_in(const std::vector<std::string>& command) {
+  const auto found = std::ranges::find_if(command, names_a_launcher);
+  return found == command.end() ? 0 : found - command.begin();
+}
+
 constexpr OwnLauncher kHydra{.names = kHydraNames, .command = hydra_command};
 constexpr OwnLauncher kIntelHydra{.names = kHydraNames, .command = intel_hydra_command};
 constexpr OwnLauncher kOpenMpiLauncher{

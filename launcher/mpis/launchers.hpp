@@ -26,6 +26,11 @@ struct OwnLauncher {
   std::vector<std::string> (*command)(const LaunchRequest&);
 };
 
+// Such as mpirun, mpiexec.hydra or srun.
+bool names_a_launcher(std::string_view word);
+// Its place in a command, which `env` or `time` may begin. 0 if no word is known as one.
+size_t launcher_in(const std::vector<std::string>& command);
+
 extern const OwnLauncher kHydra;
 extern const OwnLauncher kIntelHydra;
 extern const OwnLauncher kOpenMpiLauncher;

@@ -1,35 +1,8 @@
 #include "launcher/mpis/mpi_table.hpp"
-
-#include "common/text.hpp"
-#include "launcher/mpis/network_words.hpp"
+#include <algorithm>
 
 namespace minimpi {
 namespace {
-
-std::string minirun_options(const Settings& wanted) {
-  std::vector<std::string> words;
-  if (wanted.transport == TransportChoice::tcp) words.emplace_back("--transport tcp");
-  if (!wanted.interface.empty()) words.push_back("--interface " + wanted.interface);
-  if (!wanted.device.empty()) words.push_back("--device " + wanted.device);
-  if (wanted.gid_index) words.push_back(fmt::format("--gid-index {}", *wanted.gid_index));
-  if (wanted.mtu) words.push_back(fmt::format("--mtu {}", *wanted.mtu));
-  if (wanted.first_tcp_port != 0) {
-    words.push_back(fmt::format("--tcp-ports {}-{}", wanted.first_tcp_port, wanted.last_tcp_port));
-  }
-  return join(words, " ");
-}
-
-// MPICH may be built on either.
-std::string ucx_and_libfabric_variables(const Settings& wanted) {
-  std::vector<std::string> words = ucx_words(wanted);
-  std::ranges::move(libfabric_words(wanted), std::back_inserter(words));
-  return join(words, " ");
-}
-
-template <NetworkWords Words>
-std::string variables(const Settings& wanted) {
-  return join(Words(wanted), " ");
-}
 
 constexpr ComplaintForm kMpichComplaints[] = {
     {Complaint::error, "UCX  ERROR", ""},
@@ -55,13 +28,14 @@ constexpr std::string_view kOpenMpiFailures[] = {
 constexpr MpiRow kMpis[] = {
     {.name = "minimpi",
      .soname = "libminimpi.so",
-     .words_for = minirun_options,
+     .variables_for = minimpi_words,
+     .takes_options = true,
      .spins_while_waiting = false,
      .fails_with_its_peers = false},
     {.name = "Open MPI",
      .soname = "libmpi.so.40",
      .version_symbol = "ompi_version_string",
-     .words_for = variables<open_mpi_words>,
+     .variables_for = open_mpi_words,
      .complaints = kOpenMpiComplaints,
      .own_failures = kOpenMpiFailures,
      .launcher = &kOpenMpiLauncher},
@@ -69,20 +43,20 @@ constexpr MpiRow kMpis[] = {
     {.name = "Intel MPI",
      .signature = "Intel(R) MPI Library",
      .version_prefix = "2021.",
-     .words_for = variables<intel_mpi_words>,
+     .variables_for = intel_mpi_words,
      .complaints = kMpichComplaints,
      .own_failures = kMpichFailures,
      .launcher = &kIntelHydra},
     {.name = "MVAPICH",
      .signature = "MVAPICH Version:",
      .version_symbol = "MPII_Version_string",
-     .words_for = ucx_and_libfabric_variables,
+     .variables_for = mpich_words,
      .complaints = kMpichComplaints,
      .own_failures = kMpichFailures,
      .launcher = &kHydra},
     {.name = "MPICH",
      .version_symbol = "MPII_Version_string",
-     .words_for = ucx_and_libfabric_variables,
+     .variables_for = mpich_words,
      .complaints = kMpichComplaints,
      .own_failures = kMpichFailures,
      .launcher = &kHydra},

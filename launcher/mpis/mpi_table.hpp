@@ -8,6 +8,7 @@
 
 #include "common/settings.hpp"
 #include "launcher/mpis/launchers.hpp"
+#include "launcher/mpis/network_words.hpp"
 
 namespace minimpi {
 
@@ -31,8 +32,9 @@ struct MpiRow {
   std::string_view
       version_prefix;  // for want of a symbol, how the constant with its version begins
 
-  // What the user would pass or export for these settings. Empty if it has no such words.
-  std::string (*words_for)(const Settings&);
+  // What the user would export for these settings.
+  NetworkWords variables_for;
+  bool takes_options = false;  // of minirun's own, one for each variable
 
   std::span<const ComplaintForm> complaints;
   // In a complaint, these show that the library failed, and not the program's call.

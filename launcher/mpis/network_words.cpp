@@ -23,6 +23,25 @@ bool asks_for_verbs(const Settings& options) {
          (!options.device.empty() && !asks_for_tcp(options));
 }
 
+std::vector<std::string> minimpi_words(const Settings& options) {
+  Words words;
+  words.add_if(asks_for_tcp(options), "MINIMPI_TRANSPORT", "tcp");
+  words.add_if(!options.interface.empty(), "MINIMPI_INTERFACE", options.interface);
+  words.add_if(!options.device.empty(), "MINIMPI_DEVICE", options.device);
+  words.add_if(options.gid_index.has_value(), "MINIMPI_GID_INDEX", options.gid_index.value_or(0));
+  words.add_if(options.mtu.has_value(), "MINIMPI_MTU", options.mtu.value_or(0));
+  words.add_if(options.first_tcp_port != 0, "MINIMPI_TCP_PORTS",
+               fmt::format("{}-{}", options.first_tcp_port, options.last_tcp_port));
+  return words.all;
+}
+
+// It may be built on either.
+std::vector<std::string> mpich_words(const Settings& options) {
+  std::vector<std::string> words = ucx_words(options);
+  std::ranges::move(libfabric_words(options), std::back_inserter(words));
+  return words;
+}
+
 std::vector<std::string> ucx_words(const Settings& options) {
   std::vector<std::string> devices;
   if (!options.interface.empty()) devices.push_back(options.interface);

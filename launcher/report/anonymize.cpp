@@ -63,6 +63,7 @@ Snapshot anonymize(Snapshot snapshot) {
     node.login.command = {node.login.local ? "minirun" : "ssh", node.name};
   }
   snapshot.settings.ssh = "ssh";
+  if (snapshot.mode == Mode::watch) snapshot.sought.clear();
   for (Program& program : snapshot.programs) {
     program.arguments.resize(std::min<size_t>(program.arguments.size(), 1));
     for (const std::string& name : program.arguments) scrubber.add_path(name);
@@ -70,7 +71,7 @@ Snapshot anonymize(Snapshot snapshot) {
   for_each_string(snapshot, "", [&](std::string_view field, const std::string& text) {
     const bool is_path = field == "path" || field == "directory" || field == "program" ||
                          field == "module" || field == "file" || field == "library" ||
-                         field == "launcher";
+                         field == "launcher" || field == "script";
     if (is_path) scrubber.add_path(text);
   });
   for_each_string(snapshot, "", [&](std::string_view /*field*/, const std::string& text) {

@@ -22,8 +22,8 @@ MINIMPI_SAVED_AS(
     "mode, launcher, launcher_build, own_hostname, own_addresses, variables, settings, programs, "
     "nodes, ranks, agreement, pending_links, probes, elapsed, stalled_for, initialized, finalized, "
     "failed, signal, unchecked, repeats, swapped_in, renumbered, comparison, awaited_paths, "
-    "output_unread")
-MINIMPI_SAVED_AS(Mode, "run, doctor, attach")
+    "output_unread, sought, slurm_jobs, keep_going, launcher_exit")
+MINIMPI_SAVED_AS(Mode, "run, doctor, attach, watch")
 MINIMPI_SAVED_AS(LibraryIdentity, "path, version, protocol")
 MINIMPI_SAVED_AS(Settings,
                  "transport, device, port, gid_index, mtu, pkey, connect, interface, "
@@ -35,10 +35,11 @@ MINIMPI_SAVED_AS(ConnectMethod, "automatic, address, cm")
 MINIMPI_SAVED_AS(Binding, "automatic, none, hwthread, core, numa, socket")
 MINIMPI_SAVED_AS(LoginMethod, "automatic, ssh, slurm")
 MINIMPI_SAVED_AS(Program, "arguments, environment, directory, ranks")
-MINIMPI_SAVED_AS(NodeRecord,
-                 "name, device, login, agent, facts, inventory, failure, detours, survey_hung, "
-                 "look_ups, provider_warnings, silent_for, unacknowledged_for, survivors, "
-                 "output_holders, survey, look_up, search, sshd_probe")
+MINIMPI_SAVED_AS(
+    NodeRecord,
+    "name, device, login, agent, facts, inventory, failure, detours, survey_hung, "
+    "look_ups, provider_warnings, silent_for, unacknowledged_for, survivors, "
+    "output_holders, survey, look_up, search, sshd_probe, search_age, has_tasks, launcher_sockets")
 MINIMPI_SAVED_AS(LoginState,
                  "command, local, stage, address, port, interface, started_at, seconds, noise, "
                  "said, exec_failure, exit, knock, by_slurm, retries, count_after_colon")
@@ -67,7 +68,7 @@ MINIMPI_SAVED_AS(
     "rank, phase, timeline, is_mpi, library, software, foreign_mpi, process, call, waiting, "
     "attention, links, detours, exec_failure, abort, crash, departed, exit, standstill, position, "
     "progress, no_stack, looks, talks_to_agent, nodes_reached, pmi, at_barrier, nested_program, "
-    "mpi, mpi_unread, descriptors, exit_frames, wait, unrecorded, singleton")
+    "mpi, mpi_unread, descriptors, exit_frames, wait, unrecorded, singleton, has_recorder")
 MINIMPI_SAVED_AS(
     Phase,
     "login, agent, exec, load, reach_init, init, open_devices, exchange, connect, verify, "
@@ -88,9 +89,9 @@ MINIMPI_SAVED_AS(PmiTranscript, "requests, latest, barriers")
 MINIMPI_SAVED_AS(Position, "call, source, held_for, age")
 MINIMPI_SAVED_AS(Source, "board, stack")
 MINIMPI_SAVED_AS(OrderState, "none, pending, answered")
-MINIMPI_SAVED_AS(
-    AwaitedPath,
-    "caller, answerer, address, inferred, has_worked, given_up, awaited_for, seen_down_at")
+MINIMPI_SAVED_AS(AwaitedPath,
+                 "caller, answerer, address, inferred, has_worked, given_up, awaited_for, "
+                 "seen_down_at, of_launcher")
 MINIMPI_SAVED_AS(SavedLook, "call, held_for, no_stack, descriptors")
 MINIMPI_SAVED_AS(Descriptors, "stuck, listening, device_nodes")
 MINIMPI_SAVED_AS(StuckConnection, "address, port, established, retries")
@@ -101,7 +102,7 @@ MINIMPI_SAVED_AS(
     WaitRecord,
     "held_for, threads, closed, incomplete, free_threads, posted, ledger, communicators")
 MINIMPI_SAVED_AS(ThreadWait, "name, site, operations, any, untracked")
-MINIMPI_SAVED_AS(CallSite, "module, offset")
+MINIMPI_SAVED_AS(CallSite, "module, offset, script, line")
 MINIMPI_SAVED_AS(PendingOperation, "name, kind, communicator, peer, tag, bytes, root, number")
 MINIMPI_SAVED_AS(OperationKind, "send, receive, collective")
 MINIMPI_SAVED_AS(LedgerAccount, "peer, lane, sent, received, sent_keys, received_keys")

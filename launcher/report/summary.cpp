@@ -39,7 +39,7 @@ std::string headline(const Snapshot& snapshot, const Verdict& verdict) {
   }
   const std::vector<std::string> transports = transports_of(snapshot);
   const std::string over = transports.empty() ? "" : ", over " + join(transports, " and ");
-  if (snapshot.mode == Mode::run) {
+  if (snapshot.is_followed()) {
     return fmt::format("{}: {} ranks on {} nodes{}, exit status {}, after {:.1f} s",
                        name_of(verdict.outcome), snapshot.ranks.size(), snapshot.nodes.size(), over,
                        verdict.exit_status, snapshot.elapsed);

@@ -6,6 +6,8 @@
 
 namespace minimpi {
 
+bool is_recorder(std::string_view path) { return path.ends_with(base_name(kRecorderFile)); }
+
 std::vector<std::filesystem::path> files_to_swap_in(const std::string& library) {
   // Every Open MPI of that ABI has the same soname, so there is no other to keep out.
   if (has_soname(library, kOpenMpiSoname)) return {library};

@@ -11,6 +11,8 @@ inline constexpr std::string_view kOurLibrary = "libminimpi.so.1";
 inline constexpr std::string_view kWitnessFile = "minimpi/minimpi-witness.so";
 inline constexpr std::string_view kRecorderFile = "minimpi/minimpi-recorder.so";
 
+bool is_recorder(std::string_view path);
+
 // What to preload so that `library`, ours or one with MPICH's ABI, is the only MPI in a process.
 std::vector<std::filesystem::path> files_to_swap_in(const std::string& library);
 

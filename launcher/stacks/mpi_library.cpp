@@ -38,6 +38,13 @@ bool is_mpi_library(std::string_view path) {
       [&](std::string_view stem) { return has_soname(path, stem); });
 }
 
+// Its PMI client gives it away even if it is stripped. A launcher has the first two as well.
+bool has_mpi_linked_in(const std::string& program) {
+  const ElfFile file(program);
+  return file.has_constant("PMI_FD") && file.has_constant("barrier_in") &&
+         file.has_constant("MPI_COMM_SELF");
+}
+
 MpiLibrary identify_mpi_library(const std::string& path) {
   const ElfFile file(path);
   const std::vector<std::string> compilers = file.comments();

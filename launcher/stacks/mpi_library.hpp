@@ -18,6 +18,8 @@ bool has_soname(std::string_view path, std::string_view soname);
 bool is_mpi_library(std::string_view path);
 
 // These read files, and so may hang.
+// If it has, then that answers its calls, whatever library has been preloaded.
+bool has_mpi_linked_in(const std::string& program);
 MpiLibrary identify_mpi_library(const std::string& path);
 std::vector<Interposer> interposers_among(const std::vector<std::string>& libraries);
 

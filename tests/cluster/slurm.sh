@@ -113,3 +113,52 @@ test_the_time_limit_of_a_batch_job() {
   expect_finding slurm-ended ""
   expect_err "Slurm ended the job at its time limit"
 }
+
+test_miniwatch_in_front_of_srun() {
+  start_slurm
+  for program in mistakes{,-debian}; do
+    allocated -N 2 -n 4 miniwatch --report report.json srun --mpi=pmi2 "$program" receive_first
+    expect_status 70
+    expect_finding deadlock node1,node2 1,2
+    expect_err mistakes.c:22
+  done
+  # Every processor is the job's, and its next step must not wait for ours.
+  allocated -N 3 -n 6 sh -c 'miniwatch srun --mpi=pmi2 mistakes compute && srun --immediate=20 true'
+  expect_status 0
+  expect_silence
+  run miniwatch srun -N 2 sleep 1
+  expect_status 0
+  expect_err "inside salloc or sbatch"
+}
+
+test_miniwatch_at_the_time_limit() {
+  start_slurm
+  : >err
+  id=$(sbatch --parsable -N 2 -n 4 -t 10 -o err --wrap "miniwatch srun --mpi=pmi2 misbehave 1 during await")
+  eventually has_lines 1 'about to' err
+  eventually sh -c 'pgrep -f "minirun --agent$" | xargs -I PID grep -sc minimpi-board /proc/PID/maps | grep -c 2 | grep -qx 2'
+  scontrol update job "$id" EndTime=now+2
+  eventually has_lines 1 'ranks 0,2-3 on node.1-2.: in MPI_Barrier' err
+}
+
+test_attach_never_mixes_two_jobs_of_one_program() {
+  start_slurm
+  submit() { sbatch --parsable -N 2 -n 2 -o "$1.out" --wrap "srun --mpi=pmi2 misbehave $2"; }
+  healthy=$(submit healthy '-1 during await')
+  hung=$(submit hung '1 during kill 19')
+  eventually has_lines 2 'about to' healthy.out
+  eventually has_lines 1 'about to' hung.out
+  run minirun attach --report report.json --job "$hung"
+  cat out >>err
+  expect_finding rank-stopped node2 1
+  run minirun attach --report report.json --job "$healthy.0" misbehave
+  expect_success
+  expect_report '.snapshot.ranks | length' 2
+  run minirun attach --report report.json -hosts node1 misbehave
+  cat out >>err
+  expect_finding several-jobs ""
+  expect_err "minirun attach --job $healthy"
+  run minirun attach --job 4242
+  expect_status 2
+  expect_err "Slurm has no job 4242"
+}

@@ -1,20 +1,32 @@
-// What attach found, and did not.
+// What a search for another launcher's ranks has found, and has not.
 #include <fmt/core.h>
 
 #include "common/text.hpp"
 #include "launcher/diagnosis/describe.hpp"
+#include "launcher/diagnosis/progress.hpp"
 #include "launcher/diagnosis/rules/rules.hpp"
 
 namespace minimpi::rules {
 
+void several_jobs(Case& c) {
+  if (c.job.slurm_jobs.empty()) return;
+  c.claim({.summary = "the processes that were found are of several Slurm jobs or steps",
+           .seen = {{"they are " + printable(join(c.job.slurm_jobs, ", "), 200)}},
+           .fix = "choose one: minirun attach --job " + shell_quote(c.job.slurm_jobs[0])});
+}
+
 void no_such_job(Case& c) {
-  if (c.job.mode != Mode::attach || !c.job.ranks.empty() || c.has_error() ||
-      c.job.programs.empty()) {
-    return;
+  if (c.job.mode != Mode::attach || !c.job.ranks.empty() || c.has_error()) return;
+  std::vector<Seen> seen{{"searched " + name_nodes(c.job, c.open_nodes())}};
+  if (!c.job.sought.empty()) seen.push_back({"for processes with " + join(c.job.sought, " and ")});
+  if (c.job.programs.empty()) {
+    return c.claim({.summary = "no rank of the job was found",
+                    .seen = seen,
+                    .fix = "run attach as the job's user, while its MPI program runs"});
   }
   c.claim({.summary = fmt::format("no process of {} was found",
-                                  shell_command(c.job.programs.at(0).arguments)),
-           .seen = {{"searched " + name_nodes(c.job, c.open_nodes())}},
+                                  shell_command(c.job.programs[0].arguments)),
+           .seen = seen,
            .fix = "give the program's name as ps shows it, and the hosts that it runs on, as the "
                   "user who started it"});
 }
@@ -25,17 +37,32 @@ void ranks_missing(Case& c) {
     if (rank.unseen) missing.push_back(rank.state.rank);
   }
   if (missing.empty()) return;
-  c.claim({Severity::warning,
-           fmt::format("{} of {} could not be found", name_ranks(missing), c.job.ranks.size()),
-           {},
-           {},
-           {{"searched " + name_nodes(c.job, c.open_nodes())}},
-           "if those are all the job's hosts and it is one program, they have ended or never "
-           "started, and the rest wait for them"});
+  Claim claim{
+      .severity = Severity::warning,
+      .summary =
+          fmt::format("{} of {} could not be found", name_ranks(missing), c.job.ranks.size()),
+      .seen = {{"searched " + name_nodes(c.job, c.open_nodes())}},
+      .fix =
+          "if those are all the job's hosts and it is one program, they have ended or never "
+          "started, and the rest wait for them"};
+  if (c.job.mode == Mode::watch) {
+    const Seconds waited = stalled_in_init_for(c.job);
+    const bool is_running = c.job.any_rank(
+        [](const RankState& rank) { return rank.phase == Phase::ready && !rank.ended(); });
+    const bool sees_every_node = std::ranges::all_of(c.job.nodes, &NodeRecord::answering);
+    if (c.has_error() || c.job.launcher_exit || !sees_every_node ||
+        (is_running ? c.job.stalled_for : waited) < kWarnAfter)
+      return;
+    if (c.job.settings.init_timeout_given && c.overdue(waited)) claim.severity = Severity::error;
+    claim.fix = is_running ? "give miniwatch all the job's hosts; until then, little can be proved"
+                           : "see what keeps them from loading the program; if they are on other "
+                             "hosts, give miniwatch those";
+  }
+  c.claim(claim);
 }
 
 void ranks_unnumbered(Case& c) {
-  if (!c.job.renumbered) return;
+  if (!c.job.renumbered || c.job.mode != Mode::attach) return;
   c.claim({Severity::warning,
            "ranks are numbered in the order in which they were found",
            {},

@@ -75,7 +75,7 @@ void link_failed(Case& c) {
 }
 
 void node_silent(Case& c) {
-  const bool starting = c.job.mode != Mode::run || c.job.starting_up();
+  const bool starting = !c.job.is_followed() || c.job.starting_up();
   for (const int node : c.open_nodes()) {
     const NodeRecord& record = c.job.nodes[node];
     const Seconds silence = record.joined() ? control_stalled_for(record) : 0;

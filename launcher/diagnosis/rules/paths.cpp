@@ -29,6 +29,12 @@ bool over_verbs(const Fault& fault) {
   return own_way(fault).caller_route.network == NetworkKind::verbs;
 }
 
+bool holds_up_the_launcher(const Snapshot& job, const Fault& fault) {
+  return std::ranges::any_of(job.awaited_paths, [&](const AwaitedPath& path) {
+    return path.of_launcher && std::ranges::count(fault.pairs, path.pair()) > 0;
+  });
+}
+
 // Offers each unexplained fault of one kind to `judge`, which may give a summary and a fix.
 // In the summary, <between> becomes "to and from NODE" or "between NODES".
 template <class Judge>
@@ -41,19 +47,16 @@ void judge_faults(Case& c, Health health, Judge judge) {
                                  fault->culprit ? "to and from <hosts>" : "between <hosts>");
     if (claim->nodes.empty()) claim->nodes = fault->accused();
     std::ranges::move(fault_evidence(c.job, *fault), std::back_inserter(claim->seen));
-    claim->severity = c.severity_of(*fault);
-    if (claim->severity == Severity::warning)
+    if (claim->severity == Severity::error && c.severity_of(*fault) == Severity::warning) {
+      claim->severity = Severity::warning;
       claim->seen.insert(claim->seen.begin(), {describe_link_timeout(c.job.settings)});
+    }
     c.claim_fault(*fault, *claim);
   }
 }
 
-std::string words_for(const Snapshot& job, const Settings& wanted) {
-  return mpi_of(job).words_for(wanted);
-}
-
 // How to make the job take the way that this probe took.
-std::string words_for(const Snapshot& job, const Probe& probe) {
+std::string words_for_way(const Snapshot& job, const Probe& probe) {
   const PortChoice& one = probe.caller_route.port;
   const PortChoice& other = probe.answerer_route.port;
   if (probe.caller_route.network == NetworkKind::tcp)
@@ -77,7 +80,7 @@ std::string ways_round(const Snapshot& job, const Fault& fault) {
     offer(" run", words_for(job, {.mtu = probe->caller_route.port.mtu}));
   }
   if (const Probe* probe = passing(fault, ProbePurpose::alternative))
-    offer(" run", words_for(job, *probe));
+    offer(" run", words_for_way(job, *probe));
   if (passing(fault, ProbePurpose::tcp_instead) != nullptr) {
     offer(", slowly,", words_for(job, {.transport = TransportChoice::tcp}));
   }
@@ -115,7 +118,9 @@ void large_packets_lost(Case& c) {
         control_stalled_for(record) < kSuspectPipeAfter) {
       continue;
     }
+    // A job that is only watched may have no need of ssh.
     Claim claim{
+        .severity = c.job.mode == Mode::watch ? Severity::warning : Severity::error,
         .summary = "large packets between <hosts> never arrive, which stalls ssh itself",
         .nodes = {node},
         .seen = {{fmt::format(
@@ -192,7 +197,7 @@ void gid_unreachable(Case& c) {
       }
       if (probe->caller_route.port.device != chosen.device) continue;
       Claim claim{.summary = "the GIDs in use do not carry RDMA <between>, but others do",
-                  .fix = "run with " + words_for(c.job, *probe)};
+                  .fix = "run with " + words_for_way(c.job, *probe)};
       for (const int node : {probe->caller, probe->answerer}) {
         claim.seen.push_back({describe_gids(c.job.nodes[node]), node});
       }
@@ -235,6 +240,15 @@ void wrong_interface(Case& c) {
     const std::string& works = (*instead)->at_caller.route_leaves;
     // Another address of the same interface is no advice that a setting could follow.
     if (works == name) return std::nullopt;
+    if (holds_up_the_launcher(c.job, fault)) {
+      // It may come round to the next address.
+      return Claim{
+          .severity = Severity::warning,
+          .summary = fmt::format("{} is called back on {}, which does not carry TCP <between>",
+                                 name_launcher(c.job), name),
+          .fix = fmt::format("give Hydra -iface {0}, or Open MPI --mca oob_tcp_if_include {0}",
+                             works)};
+    }
     if (!c.job.settings.interface.empty()) {
       return Claim{
           .summary = fmt::format("{} does not carry TCP <between>, but another interface does",
@@ -244,13 +258,27 @@ void wrong_interface(Case& c) {
     return Claim{.summary = fmt::format("the job's MPI has chosen {}, which does not carry TCP "
                                         "<between>, but another interface does",
                                         name),
-                 .fix = "run with " + words_for(c.job, **instead)};
+                 .fix = "run with " + words_for_way(c.job, **instead)};
   });
 }
 
 void firewall(Case& c) {
   judge_faults(c, Health::dead, [&](const Fault& fault) -> std::optional<Claim> {
     if (!fault.ssh_answers()) return std::nullopt;
+    if (holds_up_the_launcher(c.job, fault)) {
+      const Probe& call = own_way(fault);
+      const auto* from = find_interface(c.job.nodes[call.caller], &InterfaceAddress::interface,
+                                        call.at_caller.route_leaves);
+      return Claim{
+          .summary =
+              fmt::format("a firewall <between> lets ssh through, but not the calls back to {}",
+                          name_launcher(c.job)),
+          .fix = fmt::format(
+              "let the nodes trust each other, on each: nft insert rule inet filter input ip{} "
+              "saddr {} accept",
+              from != nullptr && contains(from->address, ":") ? "6" : "",
+              from != nullptr ? fmt::format("{}/{}", from->address, from->prefix) : "NETWORK")};
+    }
     const Settings& given = c.job.settings;
     const Settings range =
         given.first_tcp_port != 0
@@ -276,8 +304,7 @@ void nodes_unreachable(Case& c) {
     const auto undecided = [](const Probe* probe) {
       return probe->purpose == ProbePurpose::tcp_instead && health_of(*probe) == Health::unknown;
     };
-    if (c.job.mode == Mode::run && std::ranges::any_of(fault.probes, undecided))
-      return std::nullopt;
+    if (c.job.is_followed() && std::ranges::any_of(fault.probes, undecided)) return std::nullopt;
     const bool has_worked = std::ranges::any_of(c.job.awaited_paths, [&](const AwaitedPath& path) {
       return path.has_worked && std::ranges::count(fault.pairs, path.pair()) > 0;
     });

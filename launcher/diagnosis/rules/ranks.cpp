@@ -86,9 +86,14 @@ void rank_left_early(Case& c) {
     const char* when = in_init                            ? "inside MPI_Init"
                        : state.phase <= Phase::reach_init ? "before MPI_Init"
                                                           : "without MPI_Finalize";
-    const std::string fate = state.exit ? state.exit->text() : "ended, though its wrapper lives on";
+    const bool watched = c.job.mode == Mode::watch;
+    const std::string fate = state.exit ? state.exit->text()
+                             : watched  ? "ended"
+                                        : "ended, though its wrapper lives on";
     std::string fix = "every rank must call MPI_Init and MPI_Finalize, or else MPI_Abort";
-    if (in_init || (state.is_mpi && state.phase == Phase::load)) {
+    if (watched) {
+      fix = "see what the launcher has said of how it ended";
+    } else if (in_init || (state.is_mpi && state.phase == Phase::load)) {
       fix = "MPI never exits there without a word, so look for another library that does";
     }
     c.claim_rank(rank,

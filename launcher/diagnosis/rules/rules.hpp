@@ -8,7 +8,7 @@ namespace minimpi::rules {
 using Rule = void(Case&);
 
 // attach.cpp
-Rule no_such_job, ranks_missing, ranks_unnumbered, where_ranks_are;
+Rule several_jobs, no_such_job, ranks_missing, ranks_unnumbered, where_ranks_are;
 // deadlocks.cpp
 Rule collective_mismatch, deadlock, finalized_early, not_recorded;
 // fallbacks.cpp
@@ -32,7 +32,6 @@ Rule host_unresolved, host_key_changed, host_key_unknown, login_denied, ssh_unre
     agent_lost, shell_noise;
 // outages.cpp
 Rule link_failed, node_silent;
-
 // paths.cpp
 Rule large_packets_lost, route_mismatch, gid_unreachable, rdma_blocked, wrong_interface, firewall,
     nodes_unreachable;
@@ -49,8 +48,9 @@ Rule version_mismatch, foreign_mpi, library_missing, directory_missing, program_
     build_mismatch, interposed_calls;
 // stalls.cpp
 Rule rank_in_kernel, mpi_stalled, rank_outside_mpi, output_held, timeout, left_behind;
-
 // start_up.cpp
 Rule rank_stopped, rank_late, start_up_stalled;
+// watch.cpp
+Rule launcher_stalled, not_watched;
 
 }  // namespace minimpi::rules

@@ -26,6 +26,7 @@ void slurm_ended(Case& c) {
 
   std::vector<Seen> seen = quote_last_lines("srun said", line.substr(line.find("***")));
   for (const RankRecord& rank : c.job.ranks) {
+    if (rank.unseen) continue;
     // Without how it ended, which is Slurm's doing.
     seen.push_back({.text = last_whereabouts(rank), .rank = rank.state.rank});
   }

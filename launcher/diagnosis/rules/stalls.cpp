@@ -80,7 +80,7 @@ void output_held(Case& c) {
 
 void timeout(Case& c) {
   const Seconds limit = c.job.settings.timeout;
-  if (c.job.mode != Mode::run || limit == 0 || c.job.elapsed < limit || c.job.ended() ||
+  if (!c.job.is_followed() || limit == 0 || c.job.elapsed < limit || c.job.ended() ||
       c.has_error()) {
     return;
   }

@@ -159,11 +159,13 @@ void rank_late(Case& c) {
 void start_up_stalled(Case& c) {
   const auto severity = severity_of_delay(c, stalled_in_init_for(c.job));
   if (c.has_error() || !severity) return;
-  // Late and stopped ranks, and nodes that are logging in or silent, have rules of their own.
+  // Missing, late and stopped ranks, and nodes that are logging in or silent, have rules of their
+  // own.
   const auto has_news = [](const NodeRecord& node) {
     return node.answering() && node.unacknowledged_for < kSuspectPipeAfter;
   };
-  const bool others_explain_it = !late_ranks(c).empty() || c.job.any_rank(&RankState::stopped) ||
+  const bool others_explain_it = (c.job.mode == Mode::watch && c.job.lacks_ranks()) ||
+                                 !late_ranks(c).empty() || c.job.any_rank(&RankState::stopped) ||
                                  !std::ranges::all_of(c.job.nodes, has_news);
   const bool too_early = *severity == Severity::warning && probes_are_pending(c.job);
   const std::vector<int> stuck = active_ranks(c.job, [&](const RankRecord& rank) {

@@ -1,0 +1,110 @@
+#include "launcher/cli/miniwatch.hpp"
+
+#include <poll.h>
+
+#include "common/machine.hpp"
+#include "common/text.hpp"
+#include "launcher/cli/job_request.hpp"
+#include "launcher/cli/saving.hpp"
+#include "launcher/hosts/allocation.hpp"
+#include "launcher/mpis/launchers.hpp"
+#include "launcher/report/anonymize.hpp"
+#include "launcher/report/files.hpp"
+#include "launcher/spawn/preload.hpp"
+#include "launcher/watch/launcher_line.hpp"
+#include "launcher/watch/parent.hpp"
+#include "launcher/watch/watcher.hpp"
+
+namespace minimpi {
+namespace {
+
+// The launcher makes its own logins or job step first, and a very short job needs none of ours.
+constexpr Seconds kHeadStart = 0.25;
+
+constexpr std::string_view kHelp =
+    R"(usage: miniwatch [OPTION...] LAUNCHER [ARGUMENT...]
+
+Runs the command, such as `srun ./app` or `mpirun -np 64 ./app`, and explains its MPI job if that hangs.
+
+  -hosts LIST, -hostfile FILE where the job runs; default: from the launcher's options, or the allocation
+  --keep-going                report, but never stop the job
+  --report FILE               save the findings and their evidence, as .json or .html
+  --timeout SECONDS           stop the job after this long, and say where it was
+  --stage                     send the watcher to nodes that lack minimpi; ranks then run without the recorder
+
+--anonymize, --init-timeout, --link-timeout, --kill-delay, --record, --launcher, --ssh and --verbose are
+as for minirun. The exit status is the launcher's, or 70 if miniwatch has stopped the job.
+)";
+
+std::vector<HostEntry> hosts_to_watch(const Section& command) {
+  std::vector<HostEntry> hosts = hosts_given_in(command);
+  if (hosts.empty()) hosts = hosts_named_in(command.arguments);
+  if (hosts.empty()) hosts = allocated_hosts();
+  const bool by_slurm = base_name(command.arguments[launcher_in(command.arguments)]) == "srun";
+  if (by_slurm && variable_or_empty("SLURM_JOB_ID").empty()) {
+    throw UsageError("srun has yet to get its nodes; start miniwatch inside salloc or sbatch");
+  }
+  // The launcher itself runs here, and the others may have to call it back.
+  const std::string here(split_once(lower_case(own_hostname()), '.').first);
+  const auto is_here = [&](const HostEntry& entry) {
+    return entry.host.name == "localhost" || split_once(entry.host.name, '.').first == here;
+  };
+  if (!by_slurm && std::ranges::none_of(hosts, is_here)) hosts.push_back({{here, here}});
+  return hosts;
+}
+
+bool watch(const Options& options, const std::string& marker, Fd launcher_exit) {
+  if (wait_for(launcher_exit.get(), POLLIN, kHeadStart) && options.reports.empty()) return false;
+  const Section& command = options.sections[0];
+  const Watched watched = watch_job(plan_agents(options.settings, hosts_to_watch(command)),
+                                    {.mode = Mode::watch,
+                                     .settings = options.settings,
+                                     .programs = {{command.arguments}},
+                                     .sought = {marker},
+                                     .keep_going = options.keep_going},
+                                    std::move(launcher_exit));
+  try {
+    save_reports(options, options.anonymize ? anonymize(watched.snapshot) : watched.snapshot);
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "miniwatch: {}\n", printable(error.what()));
+  }
+  return watched.must_stop;
+}
+
+}  // namespace
+
+int run_miniwatch(std::span<char*> arguments) {
+  const Options options = parse_watch_options(arguments);
+  if (options.help || options.version) {
+    print_output(options.help ? std::string(kHelp)
+                              : fmt::format("miniwatch (minimpi) {}\n", kVersion));
+    return 0;
+  }
+  if (options.sections[0].arguments.empty())
+    throw UsageError("no command is given; see miniwatch --help");
+  check_reports(options);
+
+  // A node that has to be sent the watcher lacks the recorder too, and its loader would complain.
+  auto loader = LoaderVariables::of_this_process();
+  const std::vector<std::string> inherited = loader.assignments();
+  if (options.settings.record && !options.settings.stage) loader.add_recorder();
+  const std::string marker = fmt::format("{}={:x}", kWatchVariable, random_number());
+  std::vector<std::string> environment = loader.assignments();
+  std::erase_if(environment,
+                [&](const std::string& each) { return std::ranges::count(inherited, each) > 0; });
+  environment.push_back(marker);
+  std::vector<std::string> names(environment.size());
+  std::ranges::transform(environment, names.begin(), [](const std::string& each) {
+    return std::string(split_once(each, '=').first);
+  });
+
+  return run_watched({.line = forwarding(std::move(names), options.sections[0].arguments),
+                      .environment = environment,
+                      .kill_delay = options.settings.kill_delay,
+                      .waits_for_watcher = !options.reports.empty(),
+                      .watcher = [&](Fd launcher_exit) {
+                        return watch(options, marker, std::move(launcher_exit));
+                      }});
+}
+
+}  // namespace minimpi

@@ -1,0 +1,51 @@
+#include "launcher/watch/membership.hpp"
+
+#include "launcher/hosts/host.hpp"
+
+namespace minimpi {
+
+std::vector<FoundProcess> JobMembership::admit(int node,
+                                               const std::vector<FoundProcess>& processes) {
+  std::vector<FoundProcess> admitted;
+  bool contested = false;
+  for (const FoundProcess& process : processes) {
+    // Two names for one machine find the same processes.
+    const std::pair identity(snapshot_.nodes[node].facts.network_id, process.pid);
+    const int rank = process.rank.value_or(-1);
+    const int size = process.size.value_or(0);
+    if (known_.contains(identity) || rank < 0 || rank >= size || size > kMostRanks) continue;
+    if (!make_room(rank, size)) {
+      contested = true;
+      continue;
+    }
+    known_.insert(identity);
+    tracker_.on_rank_found(rank, node, process.pid);
+    admitted.push_back(process);
+  }
+
+  // The news that an earlier program has ended may be a moment behind.
+  if (!contested) {
+    contested_since_.erase(node);
+  } else if (const Seconds since =
+                 contested_since_.try_emplace(node, snapshot_.elapsed).first->second;
+             snapshot_.elapsed - since > kWarnAfter) {
+    fail("watch", 0, "the command runs more than one MPI job at a time");
+  }
+  snapshot_.renumbered = !contested_since_.empty();
+  return admitted;
+}
+
+bool JobMembership::make_room(int rank, int size) {
+  // One that has left MPI before the newcomer was seen may be of an earlier program.
+  for (const RankRecord& each : snapshot_.ranks) {
+    if (each.state.phase == Phase::finished || each.state.ended())
+      tracker_.forget_rank(each.state.rank);
+  }
+  if (size != std::ssize(snapshot_.ranks)) {
+    if (!std::ranges::all_of(snapshot_.ranks, &RankRecord::unseen)) return false;
+    tracker_.expect_ranks(size);
+  }
+  return snapshot_.ranks[rank].unseen;
+}
+
+}  // namespace minimpi
