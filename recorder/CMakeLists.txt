@@ -1,5 +1,5 @@
 add_library(recorder MODULE
-  calls.c communicators.c entry_points.c library.c lifetime.c messages.c requests.c
+  calls.c communicators.c entry_points.c library.c lifetime.c messages.c python.c requests.c
   weak_references.c ../common/board_crash.c ../common/board_writer.c)
 set_target_properties(recorder PROPERTIES
   PREFIX "minimpi-" LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/minimpi"

@@ -107,6 +107,7 @@ int record(struct call* call, bool by_pmpi_name) {
     call->caller = this_thread.fortran_caller;
   }
   note_caller(call->caller);
+  if (in_python && outer == NULL) note_python_line(call);
   this_thread.frame = frame;
   const int result = outer != NULL ? record_nested(call) : call->function->handle(call);
   this_thread.frame = outer;

@@ -93,6 +93,7 @@ static void start_recording(void) {
                  &threads_before_init);
   }
   start_communicators(board->rank, board->ranks);
+  recognise_python();
   board_catch_crashes(board, true);
   board->threads[0].waiting = false;
   ++board->progress;

@@ -63,10 +63,11 @@ test_fortran_gets_its_own_line() {
   done
 }
 
-test_python() {
-  job --timeout 60 -np 2 "$peers/mpi4py/bin/python" -c 'from mpi4py import MPI; w = MPI.COMM_WORLD; w.recv(source=1 - w.rank, tag=3)'
+test_python_gets_its_own_line() {
+  printf '%s\n' 'from mpi4py import MPI' 'w = MPI.COMM_WORLD' 'w.barrier()' 'w.recv(source=1 - w.rank, tag=3)' >halo.py
+  job --timeout 60 -np 2 "$peers/mpi4py/bin/python" halo.py
   expect_finding deadlock localhost 0,1
-  expect_err "from rank 0, tag 3"
+  expect_err "from rank 0, tag 3, called from halo.py:4"
 }
 
 test_attach_needs_no_ptrace() {
