@@ -42,8 +42,12 @@ Fd try_to_listen(uint16_t port) {
 }
 
 Fd listen_within(int first, int last) {
-  for (int port = first; port <= last; ++port) {
-    if (Fd listener = try_to_listen(port)) return listener;
+  // Two ranks that call listen() on one port at the same moment can both be refused it.
+  constexpr int kPasses = 3;
+  for (int pass = 0; pass < kPasses; ++pass) {
+    for (int port = first; port <= last; ++port) {
+      if (Fd listener = try_to_listen(port)) return listener;
+    }
   }
   fail("listen", EADDRINUSE, fmt::format("every TCP port in {}-{}", first, last));
 }
