@@ -47,7 +47,7 @@ std::vector<const AwaitedPath*> paths_due(const Snapshot& job) {
     Seconds age = kForever;
     bool current = false;
     for (const Probe* probe : probes[path.pair()]) {
-      if (!path.address.empty() && (probe->caller != path.caller ||
+      if (!path.address.empty() && (!probe->only_way || probe->caller != path.caller ||
                                     probe->answerer_route.addresses != std::vector{path.address})) {
         continue;
       }

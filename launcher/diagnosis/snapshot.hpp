@@ -155,7 +155,7 @@ struct Probe {
   // Equal for two probes that try the same thing between the same endpoints, in one direction.
   [[nodiscard]] std::string key() const {
     return encode(purpose) + encode(caller) + encode(answerer) + encode(caller_route) +
-           encode(answerer_route);
+           encode(answerer_route) + encode(only_way);
   }
 
   [[nodiscard]] NodePair pair() const { return std::minmax(caller, answerer); }
