@@ -8,6 +8,7 @@
 #include "common/text.hpp"
 #include "launcher/diagnosis/describe.hpp"
 #include "launcher/diagnosis/diagnose.hpp"
+#include "launcher/mpis/mpi_table.hpp"
 
 namespace minimpi {
 namespace {
@@ -96,9 +97,9 @@ std::optional<Conclusion> the_program(const Runs& runs) {
   const auto fails = [&](const Run& each) {
     return each.launcher.empty() ? shows_a_cause(runs, each) : !each.passed();
   };
-  // With one library, it may as well be the library.
+  // With one MPI, in however many releases, it may as well be that MPI or a setting of it.
   const auto on_another = [&](const Run& each) {
-    return each.library.path != runs[0].library.path;
+    return &row_named_in(each.library.version) != &row_named_in(runs[0].library.version);
   };
   if (!std::ranges::all_of(runs, fails) || std::ranges::none_of(runs, on_another))
     return std::nullopt;
