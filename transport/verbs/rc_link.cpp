@@ -73,7 +73,8 @@ void RcLink::modify(ibv_qp_attr attributes, int mask) {
   attributes.min_rnr_timer = kNotReadyDelay;
   attributes.max_rd_atomic = choice.read_depth;
   attributes.max_dest_rd_atomic = choice.read_depth;
-  attributes.qp_access_flags |= IBV_ACCESS_REMOTE_READ;
+  // Even an empty write needs this right. What a peer may really write is up to each region.
+  attributes.qp_access_flags |= IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE;
   constexpr std::array kStates{"RESET", "INIT", "RTR", "RTS"};
   succeed(ibv_modify_qp(queue_pair_.get(), &attributes, mask), "ibv_modify_qp",
           fmt::format("{} to {}", choice.device, kStates.at(attributes.qp_state)));
