@@ -37,8 +37,4 @@ constexpr const PhaseInfo& info(Phase phase) { return kPhases[static_cast<size_t
 
 constexpr bool inside_init(Phase phase) { return phase >= Phase::init && phase < Phase::ready; }
 
-// Every phase before `ready` is warned about after this long, and ends the job at --init-timeout.
-inline constexpr Seconds kWarnAfter = 5;
-inline constexpr double kBusyPatience = 10;
-
 }  // namespace minimpi

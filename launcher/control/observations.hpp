@@ -4,9 +4,9 @@
 #include <algorithm>
 #include "common/limits.hpp"
 #include "common/phase.hpp"
+#include "common/policy.hpp"
 #include "common/rank_messages.hpp"
 #include "launcher/control/exit.hpp"
-#include "launcher/control/policy.hpp"
 #include "launcher/control/process_facts.hpp"
 #include "launcher/control/wait_record.hpp"
 

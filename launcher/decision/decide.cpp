@@ -75,7 +75,7 @@ void decide_for_run(const Snapshot& job, const std::vector<Finding>& findings, A
 // While ranks are missing or leaving; and for a while after, in case they are of two jobs.
 std::vector<int> searches_due(const Snapshot& job) {
   const bool complete = !job.lacks_ranks() && !job.any_rank([](const RankState& rank) {
-    return rank.ended() || rank.phase == Phase::finished;
+    return rank.phase == Phase::load || rank.ended() || rank.phase == Phase::finished;
   });
   if (complete && !job.renumbered && job.stalled_for > kWarnAfter) return {};
   const Seconds gap = std::clamp(job.stalled_for / 10, kSearchEvery, kLongestGapBetweenSearches);

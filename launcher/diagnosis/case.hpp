@@ -7,8 +7,8 @@
 #include <set>
 
 #include "common/finding.hpp"
+#include "common/policy.hpp"
 #include "common/text.hpp"
-#include "launcher/control/policy.hpp"
 #include "launcher/diagnosis/paths.hpp"
 #include "launcher/diagnosis/waits.hpp"
 

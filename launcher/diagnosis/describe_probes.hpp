@@ -1,4 +1,4 @@
-// Words for ports, links and experiments.
+// Words for ports, links and probes.
 #pragma once
 
 #include "launcher/diagnosis/case.hpp"

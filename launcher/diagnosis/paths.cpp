@@ -1,6 +1,6 @@
 #include "launcher/diagnosis/paths.hpp"
 
-#include "launcher/control/policy.hpp"
+#include "common/policy.hpp"
 #include "launcher/diagnosis/awaited_paths.hpp"
 
 namespace minimpi {

@@ -58,7 +58,7 @@ struct NodeRecord {
   OrderState sshd_probe = OrderState::none;
   // From the latest search; see Found.
   Seconds search_age = 0;
-  bool has_tasks = false;
+  bool has_tasks = false;  // the launcher has started something here, with or without MPI
   Descriptors launcher_sockets;
   MINIMPI_FIELDS(name, device, login, agent, facts, inventory, failure, fallbacks, survey_hung,
                  look_ups, provider_warnings, silent_for, unacknowledged_for, survivors,

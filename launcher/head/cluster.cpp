@@ -2,7 +2,7 @@
 
 #include "common/build_id.hpp"
 #include "common/machine.hpp"
-#include "launcher/control/policy.hpp"
+#include "common/policy.hpp"
 #include "launcher/diagnosis/paths.hpp"
 #include "launcher/head/login.hpp"
 #include "launcher/head/stage_archive.hpp"

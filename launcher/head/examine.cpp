@@ -1,5 +1,6 @@
 #include "launcher/head/examine.hpp"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -56,7 +57,7 @@ class Examination final : Supervisor::Owner {
     for (auto& [node, found] : found_) {
       const std::string& machine = snapshot_.nodes[node].facts.network_id;
       std::erase_if(found.processes, [&](const FoundProcess& process) {
-        return !known.emplace(machine, process.pid).second;
+        return process.is_wrapper || !known.emplace(machine, process.pid).second;
       });
     }
   }

@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "launcher/control/policy.hpp"
+#include "common/policy.hpp"
 #include "launcher/diagnosis/diagnose.hpp"
 #include "launcher/head/rank_output.hpp"
 

@@ -1,4 +1,4 @@
-// The agent's side of experiments: it runs each in a worker process, and always answers.
+// The agent's side of probes: it runs each in a worker process, and always answers.
 #pragma once
 
 #include "launcher/control/messages.hpp"

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/machine.hpp"
+#include "common/policy.hpp"
 #include "common/text.hpp"
 
 namespace minimpi {

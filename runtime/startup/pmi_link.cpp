@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "common/local_socket.hpp"
+#include "common/policy.hpp"
 #include "common/text.hpp"
 #include "runtime/startup/pmi_bootstrap.hpp"
 

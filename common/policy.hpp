@@ -2,9 +2,16 @@
 // are --init-timeout, --link-timeout and --timeout.
 #pragma once
 
-#include "common/phase.hpp"
+#include <cstdint>
+
+#include "common/clock.hpp"
 
 namespace minimpi {
+
+// A start-up that makes no progress is warned about after this long, and ended at --init-timeout.
+inline constexpr Seconds kWarnAfter = 5;
+// A rank that is still working before MPI_Init gets this many times --init-timeout.
+inline constexpr double kBusyPatience = 10;
 
 // An agent reports twice in this time.
 inline constexpr Seconds kHeartbeat = 1;
