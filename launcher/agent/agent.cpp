@@ -104,9 +104,9 @@ class Agent {
     head_.send<FromAgent>(Inspected{});
   }
 
-  template <class Experiment>
-  requires requires(ProbeRunner probe_runner, Experiment order) { probe_runner.handle(order); }
-  void handle(const Experiment& order) { probe_runner_.handle(order); }
+  template <class Order>
+  requires requires(ProbeRunner probe_runner, Order order) { probe_runner.handle(order); }
+  void handle(const Order& order) { probe_runner_.handle(order); }
 
   LocalRanks& ranks() {
     if (!ranks_) throw ProtocolError("a message for ranks came before the launch");

@@ -25,6 +25,14 @@ FoundRanks::FoundRanks(Channel& head, EventLoop& loop, Workers& workers,
 void FoundRanks::add(const FollowRanks& order) {
   node_of_rank_ = order.node_of_rank;
   for (const FoundProcess& process : order.processes) {
+    // A wrapper may have become the rank by exec.
+    for (Followed& earlier : ranks_) earlier.superseded |= earlier.process.pid == process.pid;
+    if (process.is_wrapper) {
+      ranks_.push_back(
+          {process,
+           {.rank = process.rank.value_or(0), .phase = Phase::load, .process = {process.pid}}});
+      continue;
+    }
     // The recorder makes its board in MPI_Init. Without it, only a stack can tell how far a rank
     // is.
     Followed& rank =
@@ -60,7 +68,7 @@ void FoundRanks::observe(Followed& rank) {
   RankState& state = rank.state;
   const auto process = describe_process(rank.process.pid);
   state.departed = !process || process->state == "Z";
-  read_board(rank);
+  if (!rank.process.is_wrapper) read_board(rank);
   if (state.departed) return rank.board.reset();
   state.process = *process;
   const std::optional<int> socket = rank.process.pmi_descriptor;
@@ -71,6 +79,7 @@ void FoundRanks::observe(Followed& rank) {
 void FoundRanks::sweep() {
   Status status;
   for (Followed& rank : ranks_) {
+    if (rank.superseded) continue;
     if (!rank.state.departed) observe(rank);
     std::string encoded = encode(rank.state);
     if (encoded == rank.published) continue;

@@ -26,6 +26,7 @@ class FoundRanks {
     RankState state;
     std::optional<BoardReader> board;
     std::string published;
+    bool superseded = false;
   };
 
   void observe(Followed& rank);

@@ -92,19 +92,16 @@ FoundProcess describe_rank(pid_t pid, const Environment& environment) {
   return found;
 }
 
-// With no name to go by, a rank is a task of its launcher's that has an MPI in it.
-bool is_rank(const FoundProcess& process) {
-  return process.size &&
-         (process.has_library || has_mpi_linked_in(fmt::format("/proc/{}/exe", process.pid)));
-}
-
-// A wrapper of the same name, and a child that a rank has started, are not further ranks.
+// A wrapper, and a child that a rank has started, are not further ranks. Where there is no MPI yet,
+// the youngest process is what keeps the rank waiting.
 void drop_relatives(std::map<pid_t, FoundProcess>& matches, const ProcessTree& tree) {
   std::set<pid_t> others;
   for (const auto& [pid, process] : matches) {
     for (const pid_t below : tree.descendants(pid)) {
       if (!matches.contains(below)) continue;
-      others.insert(process.has_library || !matches.at(below).has_library ? below : pid);
+      const bool gives_way =
+          process.is_wrapper || (!process.has_library && matches.at(below).has_library);
+      others.insert(gives_way ? pid : below);
     }
   }
   for (const pid_t pid : others) matches.erase(pid);
@@ -123,12 +120,11 @@ Found search_for(const Search& wanted) {
     const bool of_the_job = std::ranges::all_of(
         wanted.variables, [&](const std::string& each) { return environment.has(each); });
     if (of_the_job && (wanted.program.empty() || runs(pid, wanted.program))) {
-      const FoundProcess process = describe_rank(pid, environment);
-      found.has_tasks |= process.size.has_value();
-      if (!wanted.program.empty() || is_rank(process)) {
-        matches[pid] = process;
-        continue;
-      }
+      FoundProcess process = describe_rank(pid, environment);
+      process.is_wrapper = wanted.program.empty() && !process.has_library &&
+                           !has_mpi_linked_in(fmt::format("/proc/{}/exe", pid));
+      if (!wanted.program.empty() || process.size) matches[pid] = process;
+      if (process.size && !process.is_wrapper) continue;
       std::ranges::copy(sockets.descriptors_of(pid).listening,
                         std::back_inserter(found.launcher_sockets.listening));
     }

@@ -72,15 +72,17 @@ struct FoundProcess {
   std::string slurm_step;
   bool has_library = false;  // an MPI's
   bool recorded = false;
-  MINIMPI_FIELDS(pid, rank, size, pmi_descriptor, slurm_job, slurm_step, has_library, recorded)
+  bool is_wrapper = false;  // it has a rank's variables, but no MPI so far
+  MINIMPI_FIELDS(pid, rank, size, pmi_descriptor, slurm_job, slurm_step, has_library, recorded,
+                 is_wrapper)
 };
 
 struct Found {
   std::vector<FoundProcess> processes;
-  bool has_tasks = false;  // the launcher has started something here, with or without MPI
+
   // Where the job's other processes listen, and the calls of any process that go unanswered.
   Descriptors launcher_sockets;
-  MINIMPI_FIELDS(processes, has_tasks, launcher_sockets)
+  MINIMPI_FIELDS(processes, launcher_sockets)
 };
 
 struct FollowRanks {

@@ -23,8 +23,6 @@ void StateTracker::expect_ranks(int count) {
 
 void StateTracker::on_rank_found(int rank, int node, int pid) {
   snapshot_.ranks[rank] = {node, {.rank = rank, .phase = Phase::load, .process = {pid}}};
-  on_start_up_progress();
-  note_progress(snapshot_.ranks[rank]);
 }
 
 void StateTracker::forget_rank(int rank) {
@@ -77,7 +75,7 @@ bool StateTracker::on_message(int node, FromAgent& message) {
                                },
                                [&](Found& found) {
                                  record.search_age = 0;
-                                 record.has_tasks |= found.has_tasks;
+                                 record.has_tasks |= !found.processes.empty();
                                  record.launcher_sockets = found.launcher_sockets;
                                  return all_answered(&NodeRecord::search);
                                },

@@ -1,5 +1,6 @@
 #include "launcher/watch/membership.hpp"
 
+#include "launcher/diagnosis/progress.hpp"
 #include "launcher/hosts/host.hpp"
 
 namespace minimpi {
@@ -14,11 +15,15 @@ std::vector<FoundProcess> JobMembership::admit(int node,
     const int rank = process.rank.value_or(-1);
     const int size = process.size.value_or(0);
     if (known_.contains(identity) || rank < 0 || rank >= size || size > kMostRanks) continue;
-    if (!make_room(rank, size)) {
+    if (process.is_wrapper) {
+      if (!is_awaited(rank, size)) continue;
+    } else if (make_room(rank, size)) {
+      known_.insert(identity);
+      tracker_.on_start_up_progress();
+    } else {
       contested = true;
       continue;
     }
-    known_.insert(identity);
     tracker_.on_rank_found(rank, node, process.pid);
     admitted.push_back(process);
   }
@@ -35,6 +40,12 @@ std::vector<FoundProcess> JobMembership::admit(int node,
   return admitted;
 }
 
+// A wrapper stands in for its rank while others wait for that one.
+bool JobMembership::is_awaited(int rank, int size) const {
+  return size == std::ssize(snapshot_.ranks) && snapshot_.ranks[rank].unseen &&
+         stalled_in_init_for(snapshot_) >= kHeartbeat;
+}
+
 bool JobMembership::make_room(int rank, int size) {
   // One that has left MPI before the newcomer was seen may be of an earlier program.
   for (const RankRecord& each : snapshot_.ranks) {
@@ -45,7 +56,7 @@ bool JobMembership::make_room(int rank, int size) {
     if (!std::ranges::all_of(snapshot_.ranks, &RankRecord::unseen)) return false;
     tracker_.expect_ranks(size);
   }
-  return snapshot_.ranks[rank].unseen;
+  return snapshot_.ranks[rank].unseen || snapshot_.ranks[rank].state.phase == Phase::load;
 }
 
 }  // namespace minimpi

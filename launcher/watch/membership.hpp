@@ -2,6 +2,7 @@
 // program after another, and a verdict on a mixture of two would be false.
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "launcher/head/state_tracker.hpp"
@@ -18,6 +19,7 @@ class JobMembership {
   std::vector<FoundProcess> admit(int node, const std::vector<FoundProcess>& processes);
 
  private:
+  [[nodiscard]] bool is_awaited(int rank, int size) const;
   bool make_room(int rank, int size);
 
   Snapshot& snapshot_;

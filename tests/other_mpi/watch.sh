@@ -2,6 +2,7 @@
 # on: namespaces 3 slow
 # needs: conda:mpich conda:mvapich conda:impi conda:openmpi conda:openmpi4
 # miniwatch, in front of each MPI's own launcher.
+# shellcheck disable=SC2016 # wrappers' variables are their own
 # shellcheck source=tests/other_mpi/common.bash
 source "${tests:?}/other_mpi/common.bash"
 
@@ -145,6 +146,13 @@ test_a_late_rank_and_the_time_limit() {
   watched --init-timeout "$(stretched 3)" "${hydra[@]}" misbehave-mpich 3 before sleep 7777
   expect_status 70
   expect_finding rank-late node2 3
+  watched --init-timeout "$(stretched 3)" "${hydra[@]}" sh -c '[ $PMI_RANK != 3 ] || sleep 7777; exec hello-mpich'
+  expect_finding rank-late node2 3
+  expect_err "sleep is asleep"
+  watched --init-timeout "$(stretched 3)" "${hydra[@]}" sh -c '[ $PMI_RANK = 3 ] || exec hello-mpich'
+  expect_finding ranks-missing ""
+  watched "${hydra[@]}" sh -c '[ $PMI_RANK != 3 ] || sleep 3; exec mistakes-mpich receive_first'
+  expect_the_deadlock
   watched --timeout "$(stretched 3)" "${hydra[@]}" misbehave-mpich 3 during sleep 7777
   expect_finding timeout ""
   eventually none_running 'sleep 7777'

@@ -53,10 +53,17 @@ void ranks_missing(Case& c) {
     if (c.has_error() || c.job.launcher_exit || !sees_every_node ||
         (is_running ? c.job.stalled_for : waited) < kWarnAfter)
       return;
-    if (c.job.settings.init_timeout_given && c.overdue(waited)) claim.severity = Severity::error;
+    // They may be busy on a host that nobody has named.
+    if (c.overdue(waited / (c.job.settings.init_timeout_given ? 1 : kBusyPatience)))
+      claim.severity = Severity::error;
+    std::vector<int> without = c.open_nodes();
+    for (const RankRecord& rank : c.job.ranks) {
+      if (!rank.unseen) std::erase(without, rank.node);
+    }
+    if (!without.empty()) claim.seen.push_back({"no rank is on " + name_nodes(c.job, without)});
     claim.fix = is_running ? "give miniwatch all the job's hosts; until then, little can be proved"
-                           : "see what keeps them from loading the program; if they are on other "
-                             "hosts, give miniwatch those";
+                           : "they have ended before MPI_Init or were never started, unless they "
+                             "are on hosts that miniwatch was not given";
   }
   c.claim(claim);
 }
