@@ -6,7 +6,7 @@ add_custom_command(OUTPUT minirun.1
           "${CMAKE_CURRENT_SOURCE_DIR}/minirun.1.in" > minirun.1
   DEPENDS minirun manual.awk minirun.1.in VERBATIM)
 add_custom_target(manual ALL DEPENDS minirun.1)
-install(FILES "${CMAKE_CURRENT_BINARY_DIR}/minirun.1" minicc.1 DESTINATION share/man/man1)
+install(FILES "${CMAKE_CURRENT_BINARY_DIR}/minirun.1" minicc.1 miniwatch.1 DESTINATION share/man/man1)
 install(FILES minicc.1 DESTINATION share/man/man1 RENAME minicxx.1)
 install(DIRECTORY ../docs/ DESTINATION share/doc/minimpi)
 install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME minirun)
