@@ -12,6 +12,8 @@ class Fault:
     cause: str = "$^"
     on_node2: str = ""  # what a wrapper does there before it runs the program
     repair: str = ""  # guests are shared between faults
+    # A path between two nodes is laid on both, if no third one tells them apart.
+    other_ends: tuple[str, ...] = ()
 
 
 def drop(node: str, *rules: str) -> str:
@@ -57,11 +59,13 @@ OVER_TCP = [
         "docker0 with one address on all",
         everywhere(f"{BRIDGE} 172.17.0.1/16 dev docker0"),
         cause="docker0",
+        other_ends=("node1", "node3"),
     ),
     Fault(
         "a second network that leads nowhere",
         everywhere(f"{BRIDGE} 198.51.100.$n/24 dev docker0"),
         cause="docker0",
+        other_ends=("node1", "node3"),
     ),
     Fault("node2 loses jumbo frames", JUMBO, cause="mtu|large"),
     Fault("node2 calls itself node1", "ssh node2 hostname node1", cause="host ?name"),

@@ -15,18 +15,25 @@ TESTBED = Path(__file__).resolve().parent.parent / "tests/testbed"
 FAULTS = [*OVER_TCP, *OVER_VERBS]
 HOSTS = {"node1": 1, "node2": 1, "node3": 1}
 REPORT = Path("/run/node/report.json")
+# Each peer's program and launcher again, with miniwatch in front.
+WATCHED = {f"watched_{peer}": name for peer, name in NAMES.items() if peer != "minimpi"}
+WATCHED["watched_impi"] = "Intel MPI"
 
 
 def accuses_wrongly(fault: Fault) -> bool:
+    if not REPORT.exists():
+        return False
     findings = json.loads(REPORT.read_text())["findings"]
     accused = {
         host for found in findings if found["severity"] == "error" for host in found["hosts"]
     }
-    return not accused <= set(fault.culprits)
+    return not accused <= {*fault.culprits, *fault.other_ends}
 
 
-def try_one(stage: Path, fault: Fault, runtime: str) -> str:
+def try_one(stage: Path, fault: Fault, column: str) -> str:
     """On node1 of a testbed: what happens, as a cell of the table."""
+    runtime = column.removeprefix("watched_")
+    REPORT.unlink(missing_ok=True)
     verbs = fault in OVER_VERBS
     program = f"{stage}/ring.{runtime}"
     subprocess.run(
@@ -35,6 +42,8 @@ def try_one(stage: Path, fault: Fault, runtime: str) -> str:
     command = launcher(stage, runtime, HOSTS, verbs)
     if runtime == "minimpi":
         command += ["--report", str(REPORT)]
+    if column in WATCHED:
+        command = [f"{stage}/minimpi/bin/miniwatch", "--report", str(REPORT), *command]
     if fault.on_node2:
         command += [
             "sh",
@@ -47,15 +56,16 @@ def try_one(stage: Path, fault: Fault, runtime: str) -> str:
 
     if "arrived intact" in outcome.output and outcome.status is None:
         return "ran, hung at exit"
-    if outcome.status is None:
-        return "hung"
-    if runtime == "minimpi" and accuses_wrongly(fault):
+    explained = any(host in outcome.output for host in fault.culprits) and re.search(
+        fault.cause, outcome.output, re.IGNORECASE
+    )
+    if accuses_wrongly(fault):
         word = "accused wrongly"
+    elif outcome.status is None:
+        return "warned" if explained and column in WATCHED else "hung"
     elif "arrived intact" in outcome.output and outcome.status == 0:
         word = "ran"
-    elif any(host in outcome.output for host in fault.culprits) and re.search(
-        fault.cause, outcome.output, re.IGNORECASE
-    ):
+    elif explained:
         word = "explained"
     else:
         word = "failed"
@@ -77,6 +87,14 @@ def in_testbed(kind: str, stage: Path, trials: list[str]) -> dict[str, str]:
     return dict(re.findall(r"^(\d+:\w+) (.*)$", output, re.MULTILINE))
 
 
+def print_table(columns: dict[str, str], cells: dict[str, str]) -> None:
+    print(f"| Fault | {' | '.join(columns.values())} |\n|{' --- |' * (len(columns) + 1)}")
+    for number, fault in enumerate(FAULTS):
+        if f"{number}:minimpi" in cells:
+            row = [cells.get(f"{number}:{column}", "-") for column in columns]
+            print(f"| {fault.name} | {' | '.join(row)} |")
+
+
 def main() -> None:
     stage, sections = Path(sys.argv[1]), sys.argv[2:]
     if sections[0] == "--inside":
@@ -90,7 +108,7 @@ def main() -> None:
 
     cells: dict[str, str] = {}
     # One runtime at a time, so that a peer that spins as it hangs does not slow another.
-    for runtime in NAMES:
+    for runtime in [*NAMES, *WATCHED]:
         if "tcp" in sections:
             with ThreadPoolExecutor(4) as pool:
                 for result in pool.map(
@@ -98,15 +116,15 @@ def main() -> None:
                     trials(OVER_TCP, runtime),
                 ):
                     cells |= result
-        if "verbs" in sections:
+        if "verbs" in sections and runtime != "watched_impi":
             cells |= in_testbed("guests", stage, trials(OVER_VERBS, runtime))
 
-    print(f"| Fault | {' | '.join(NAMES.values())} |\n|{' --- |' * (len(NAMES) + 1)}")
-    for number, fault in enumerate(FAULTS):
-        if f"{number}:minimpi" in cells:
-            print(f"| {fault.name} | {' | '.join(cells[f'{number}:{name}'] for name in NAMES)} |")
+    print_table(NAMES, cells)
+    print("\nUnder miniwatch:\n")
+    print_table(WATCHED, cells)
     ours = [cell for trial, cell in cells.items() if trial.endswith(":minimpi")]
-    sys.exit(0 if all(re.match(r"(ran|explained), \d", cell) for cell in ours) else 1)
+    right = all(re.match(r"(ran|explained), \d", cell) for cell in ours)
+    sys.exit(0 if right and not any("wrongly" in cell for cell in cells.values()) else 1)
 
 
 if __name__ == "__main__":

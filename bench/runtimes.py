@@ -20,6 +20,11 @@ def launcher(stage: Path, runtime: str, hosts: dict[str, int], verbs: bool = Fal
     bind = len(hosts) == 1 and ranks <= len(os.sched_getaffinity(0))
     if runtime == "minimpi":
         return [f"{prefix}/bin/minirun", "-np", str(ranks), "-hosts", slots]
+    if runtime == "impi":
+        # It counts a host's ranks only by how often the host is named.
+        each = ",".join(host for host, count in hosts.items() for _ in range(count))
+        path = f"PATH={prefix}/bin:{os.environ['PATH']}"
+        return ["env", path, f"{prefix}/bin/mpiexec", "-n", str(ranks), "-ppn", "1", "-hosts", each]
     if runtime == "openmpi":
         command = [f"{prefix}/bin/mpirun", "--allow-run-as-root", "-np", str(ranks), "-H", slots]
         command += ["--prefix", str(prefix), "--bind-to", "core" if bind else "none"]
