@@ -58,6 +58,7 @@ test_timeout_does_not_wait_for_a_reader_that_is_stuck() {
   mkfifo pipe
   exec 3<>pipe
   status=0
+  # shellcheck disable=SC2034 # for expect_status
   minirun --report report.json --timeout 3 seq 100000 >pipe 2>err || status=$?
   expect_status 70
   expect_finding timeout ""

@@ -37,7 +37,9 @@ def prepare_outages():
         add set inet outage cut { type ipv4_addr; flags timeout; }
         add chain inet outage input { type filter hook input priority 0; ip saddr @cut drop; }"""
     subprocess.run(["nft", "-f", "-"], input=rules, text=True, check=True)
-    CUT.write_text('#!/bin/sh\nexec nft "add element inet outage cut { 192.0.2.2 timeout ${1}ms }"\n')
+    CUT.write_text(
+        '#!/bin/sh\nexec nft "add element inet outage cut { 192.0.2.2 timeout ${1}ms }"\n'
+    )
     CUT.chmod(0o755)
 
 
@@ -82,7 +84,9 @@ def without_findings(lines):
 
 
 def has_finished(result, ranks):
-    done = sum(line.partition(",")[0].endswith(" done") for line in result.out if "filter " not in line)
+    done = sum(
+        line.partition(",")[0].endswith(" done") for line in result.out if "filter " not in line
+    )
     return result.status is not None and done == ranks
 
 
@@ -109,7 +113,9 @@ def compare(mpiexec, minirun, program, seed, library):
         hydra = run([mpiexec, *job])
         if has_finished(hydra, len(hosts)):
             break
-        tell("Hydra's run failed", case, [f"status {hydra.status}", *hydra.out[-5:], *hydra.err[-5:]])
+        tell(
+            "Hydra's run failed", case, [f"status {hydra.status}", *hydra.out[-5:], *hydra.err[-5:]]
+        )
     else:
         return tell("not compared", case)
 

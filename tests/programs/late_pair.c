@@ -1,4 +1,5 @@
-/* The last of four ranks sends to rank 1, once the file `go` is there. Nothing links them before. */
+/* The last of four ranks sends to rank 1, once the file `go` is there. Nothing links them before.
+ */
 #include <unistd.h>
 
 #include "check.h"
