@@ -117,7 +117,7 @@ class CmConnector final : public Connector {
       adopt(link, std::move(id));
       move_through(link, {IBV_QPS_INIT, IBV_QPS_RTR, IBV_QPS_RTS});
       link.post_receives();
-      link.learn_peer(event.data.receives);
+      learn_peer(link, event.data);
       introduce(link, device, rdma_accept, "rdma_accept");
     });
   }
@@ -179,7 +179,9 @@ class CmConnector final : public Connector {
 
   void introduce(RcLink& link, const Device& device, decltype(rdma_connect) send,
                  std::string_view operation) {
-    const PrivateData data{Greeting(identity_, link.peer()), device.receive_shape()};
+    const Region scratch = device.scratch() ? device.scratch()->region() : Region{};
+    const PrivateData data{Greeting(identity_, link.peer()), device.receive_shape(),
+                           static_cast<uint32_t>(scratch.rkey), scratch.address};
     const auto depth = static_cast<uint8_t>(device.choice().read_depth);
     rdma_conn_param parameters{.private_data = &data,
                                .private_data_len = sizeof data,
@@ -190,9 +192,13 @@ class CmConnector final : public Connector {
     checked(send(ids_.at(&link).get(), &parameters), operation, peer);
   }
 
+  static void learn_peer(RcLink& link, const PrivateData& data) {
+    link.learn_peer(data.receives, {data.scratch_address, 1, data.scratch_rkey});
+  }
+
   void say_hello(RcLink& link, const PrivateData& answer) {
     if (!answer.greeting.is_for(identity_)) fail("rdma_connect", EPROTO, whom(link));
-    link.learn_peer(answer.receives);
+    learn_peer(link, answer);
     link.say_hello();
     if (context()->device->transport_type == IBV_TRANSPORT_IWARP) {
       unanswered_[&link] = {now() + 0.005, 0.01};

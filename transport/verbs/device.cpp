@@ -6,11 +6,11 @@
 
 namespace minimpi::verbs {
 
-Buffers::Buffers(ibv_pd* domain, uint32_t count, uint32_t size)
+Buffers::Buffers(ibv_pd* domain, uint32_t count, uint32_t size, unsigned remote_access)
     : size_(size),
       memory_(count * size_),
-      region_(
-          ibv_reg_mr(domain, memory_.data(), memory_.size(), unsigned{IBV_ACCESS_LOCAL_WRITE})) {
+      region_(ibv_reg_mr(domain, memory_.data(), memory_.size(),
+                         IBV_ACCESS_LOCAL_WRITE | remote_access)) {
   if (!region_) fail("ibv_reg_mr", errno, fmt::format("{} KiB", memory_.size() >> 10));
 }
 
@@ -35,6 +35,9 @@ Device::Device(ibv_context* context, const PortChoice& choice, int peers)
   succeed(ibv_query_port(context, choice.port, &port_), "ibv_query_port", choice.device);
   set_nonblocking(channel_->fd);
   std::iota(free_buffers_.begin(), free_buffers_.end(), 0);
+  if (choice.fabric == Fabric::iwarp) {
+    scratch_.emplace(domain(), 1, 1, IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE);
+  }
 }
 
 ibv_cq* Device::queue_for_new_link() {

@@ -19,11 +19,14 @@ inline constexpr uint32_t kSendDepth = 64;
 // Equal buffers, registered as one.
 class Buffers {
  public:
-  Buffers(ibv_pd* domain, uint32_t count, uint32_t size);
+  Buffers(ibv_pd* domain, uint32_t count, uint32_t size, unsigned remote_access = 0);
 
   [[nodiscard]] std::byte* at(size_t index) const { return memory_.data() + index * size_; }
   [[nodiscard]] ibv_sge entry(size_t index, size_t length) const {
     return {reinterpret_cast<uint64_t>(at(index)), static_cast<uint32_t>(length), region_->lkey};
+  }
+  [[nodiscard]] Region region() const {
+    return {reinterpret_cast<uint64_t>(at(0)), memory_.size(), region_->rkey};
   }
 
  private:
@@ -64,6 +67,9 @@ class Device {
     return free_buffers_.size() < allowance_.send_buffers / 2;
   }
 
+  // On iWARP, a byte that means nothing. Peers read it into their own to see that a path works.
+  [[nodiscard]] const std::optional<Buffers>& scratch() const { return scratch_; }
+
   // Registers as much of the start of `bytes` as the allowance permits; null if none.
   // Nothing is cached, because a registration outlives munmap and would then reach stale pages.
   const ibv_mr* pin(Bytes bytes, unsigned access);
@@ -80,6 +86,7 @@ class Device {
   std::vector<CompletionQueue> queues_;
   Buffers send_buffers_;
   std::vector<uint32_t> free_buffers_;
+  std::optional<Buffers> scratch_;
   std::unordered_map<uint32_t, MemoryRegion> pinned_;
   uint64_t pinned_bytes_ = 0;
 };

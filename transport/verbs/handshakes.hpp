@@ -7,8 +7,8 @@ namespace minimpi::verbs {
 
 // The receive buffers that one end of a link posts.
 struct ReceiveShape {
-  uint32_t count = 0;
-  uint32_t size = 0;
+  uint16_t count = 0;
+  uint16_t size = 0;
 };
 
 // Each end sends its address at the start, and again once it can receive. Sending any earlier would
@@ -27,6 +27,9 @@ struct QueuePairAddress {
 struct PrivateData {
   Greeting greeting;
   ReceiveShape receives;
+  // On iWARP; see Device::scratch.
+  uint32_t scratch_rkey = 0;
+  uint64_t scratch_address = 0;
 };
 static_assert(sizeof(PrivateData) <= 56, "the most that InfiniBand carries in a request");
 

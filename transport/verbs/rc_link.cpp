@@ -93,9 +93,10 @@ void RcLink::post_receive(uint32_t index) {
   }
 }
 
-void RcLink::learn_peer(ReceiveShape shape) {
+void RcLink::learn_peer(ReceiveShape shape, Region scratch) {
+  peer_scratch_ = scratch;
   credits_ = shape.count - kReserved;
-  frame_limit_ = std::min(shape.size, kLongestFrame) - sizeof(FrameHeader);
+  frame_limit_ = std::min<uint32_t>(shape.size, kLongestFrame) - sizeof(FrameHeader);
 }
 
 void RcLink::say_hello() { said_hello_ = send_frame({}, 0, 0); }
@@ -110,7 +111,7 @@ bool RcLink::watch_completions() {
   // On iWARP a send completes once TCP has taken it, which says nothing of the peer.
   const bool iwarp = device_.choice().fabric == Fabric::iwarp;
   const bool outstanding =
-      !posted_reads_.empty() || posted_ != (iwarp ? last_empty_read_ : retired_);
+      !posted_reads_.empty() || posted_ != (iwarp ? last_scratch_read_ : retired_);
   if (!outstanding || has_ended() || (iwarp && state_ != LinkState::up)) return false;
 
   const unsigned silent = silent_watches_++;
@@ -131,15 +132,19 @@ bool RcLink::watch_completions() {
 // Most sends are unsignalled, so silence means nothing until a signalled request has followed them.
 // It also makes the peer report a lost packet, which would otherwise cost a whole ack_timeout.
 void RcLink::ask_for_acknowledgement() {
-  if (device_.choice().fabric != Fabric::iwarp) return post_empty_write();
+  const std::optional<Buffers>& scratch = device_.scratch();
+  if (!scratch) return post_empty_write();
   if (!posted_reads_.empty() || !queue_has_room()) return;
-  ibv_sge nothing = receive_buffers_.entry(0, 0);
-  post({.sg_list = &nothing,
+  // Not an empty read: if soft-iWARP has to queue one, it answers from the memory of whatever it
+  // sent before, and breaks the connection if that is not readable.
+  ibv_sge entry = scratch->entry(0, 1);
+  post({.sg_list = &entry,
         .num_sge = 1,
         .opcode = IBV_WR_RDMA_READ,
-        .send_flags = IBV_SEND_SIGNALED});
+        .send_flags = IBV_SEND_SIGNALED,
+        .wr = {.rdma = {peer_scratch_.address, static_cast<uint32_t>(peer_scratch_.rkey)}}});
   posted_reads_.emplace_back();
-  last_empty_read_ = posted_;
+  last_scratch_read_ = posted_;
 }
 
 void RcLink::acknowledged() {

@@ -37,7 +37,7 @@ class RcLink final : public Link {
   // Applies the job's MTU and timers to whichever of them `mask` names.
   void modify(ibv_qp_attr attributes, int mask);
   void post_receives();
-  void learn_peer(ReceiveShape shape);
+  void learn_peer(ReceiveShape shape, Region scratch = {});
   // Sends an empty frame. A link opens on receiving any frame, and answers an empty one in kind.
   void say_hello();
   // Signalled traffic that does not use up one of the peer's buffers.
@@ -56,7 +56,7 @@ class RcLink final : public Link {
   struct Read {
     uint32_t ticket;
     Region source;
-    const ibv_mr* destination;  // null if it reads nothing, only to be answered
+    const ibv_mr* destination;  // null if it is made only to be answered
     size_t asked_for = 0;       // so far
   };
   // The send buffer that a work request holds until it, or a later one, completes.
@@ -99,8 +99,9 @@ class RcLink final : public Link {
   std::array<Holding, kSendDepth> holdings_;
   std::deque<Read> waiting_reads_;
   std::deque<Read> posted_reads_;
-  uint32_t last_empty_read_ = 0;  // its sequence number
-  unsigned silent_watches_ = 0;   // since the last completion of a send or a read
+  Region peer_scratch_;
+  uint32_t last_scratch_read_ = 0;  // its sequence number
+  unsigned silent_watches_ = 0;     // since the last completion of a send or a read
   bool stalled_ = false;
 };
 
