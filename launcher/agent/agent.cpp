@@ -75,9 +75,10 @@ class Agent {
   }
   void handle(const Search& search) {
     using enum StackSampler::Manner;
-    if (!found_)
+    if (!found_) {
       found_ =
           std::make_unique<FoundRanks>(head_, loop_, workers_, search.once ? thorough : sparing);
+    }
     workers_.compute(
         kTimeToSearch, [search] { return search_for(search); },
         [this](const std::optional<Found>& found) {

@@ -169,8 +169,9 @@ void BoardReader::read_ending(RankState& rank, bool gone) const {
 
 void BoardReader::note_nodes_reached(RankState& rank, const std::vector<int>& node_of_rank) {
   for (const int sender : senders(static_cast<int>(node_of_rank.size()))) {
-    if (sender >= 0 && sender < std::ssize(node_of_rank))
+    if (sender >= 0 && sender < std::ssize(node_of_rank)) {
       rank.note_node_reached(node_of_rank[sender]);
+    }
   }
 }
 

@@ -83,8 +83,9 @@ void PmiService::serve(Client& client, std::string_view line, pid_t speaker) {
 // Served, it would join the job in the rank's place, or wait for ever at a barrier of its own.
 void PmiService::turn_away(Client& client, std::string_view line, pid_t child) {
   // It may be gone by the time that its last request is read.
-  if (std::exchange(client.turned_away, child) != child)
+  if (std::exchange(client.turned_away, child) != child) {
     client.rank.state().nested_program = describe_process(child).value_or(ProcessState{}).name;
+  }
   // An abort asks to be killed. An answer to it might be left on the socket, for the rank to read.
   if (pmi_field(line, "cmd") == "init") {
     answer(client.socket, "cmd=response_to_init rc=-1 pmi_version=1 pmi_subversion=1\n");

@@ -154,8 +154,9 @@ void RankProcess::note(LinkReport report) {
   std::erase_if(state_.links, [&](const LinkReport& old) { return old.peer == report.peer; });
   if (report.state != LinkState::up) return state_.links.push_back(std::move(report));
   const std::vector<int>& nodes = launch_.roster.node_of_rank;
-  if (report.peer >= 0 && report.peer < std::ssize(nodes))
+  if (report.peer >= 0 && report.peer < std::ssize(nodes)) {
     state_.note_node_reached(nodes[report.peer]);
+  }
 }
 
 void RankProcess::on_exit(Exit exit) {

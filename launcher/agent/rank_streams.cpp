@@ -108,8 +108,9 @@ void RankStreams::report_holders() {
   for (const pid_t pid : family_of(getpid())) {
     const auto holds = [&](const std::string& file) { return pipes.contains(file); };
     if (pid == getpid() || holders.processes.size() == kMostHolders ||
-        std::ranges::none_of(open_files(pid), holds))
+        std::ranges::none_of(open_files(pid), holds)) {
       continue;
+    }
     if (const auto process = describe_process(pid)) holders.processes.push_back(*process);
   }
   head_.send<FromAgent>(std::move(holders));

@@ -118,8 +118,9 @@ void SingletonWatch::start_worker() {
 }
 
 void SingletonWatch::record(const ProcessState& singleton, pid_t root) {
-  if (const auto found = ranks_.find(root); found != ranks_.end())
+  if (const auto found = ranks_.find(root); found != ranks_.end()) {
     found->second->singleton = singleton;
+  }
 }
 
 }  // namespace minimpi

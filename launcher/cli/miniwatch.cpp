@@ -80,8 +80,9 @@ int run_miniwatch(std::span<char*> arguments) {
                               : fmt::format("miniwatch (minimpi) {}\n", kVersion));
     return 0;
   }
-  if (options.sections[0].arguments.empty())
+  if (options.sections[0].arguments.empty()) {
     throw UsageError("no command is given; see miniwatch --help");
+  }
   check_reports(options);
 
   // A node that has to be sent the watcher lacks the recorder too, and its loader would complain.

@@ -25,8 +25,9 @@ class Parser {
     for (const Option& own : all_options()) {
       for (const std::string_view name : split(own.names)) add(name, !own.value.empty(), own.apply);
     }
-    if (is_for_watching())
+    if (is_for_watching()) {
       add("keep-going", false, [](Given& given) { given.options.keep_going = true; });
+    }
     for (const Setting& setting : all_settings()) {
       add(setting.option, !setting.values.empty(), [&setting](Given& given) {
         setting.apply(given.options.settings, setting.values.empty() ? "on" : given.value,

@@ -33,8 +33,9 @@ std::string launcher_under(const fs::path& prefix, const OwnLauncher& launcher) 
     return access((prefix / "bin" / name).c_str(), X_OK) == 0;
   };
   const auto found = std::ranges::find_if(launcher.names, runs);
-  if (found == launcher.names.end() || (!launcher.companion.empty() && !runs(launcher.companion)))
+  if (found == launcher.names.end() || (!launcher.companion.empty() && !runs(launcher.companion))) {
     return {};
+  }
   return prefix / "bin" / *found;
 }
 

@@ -77,8 +77,9 @@ void decide_for_doctor(const Snapshot& job, Actions& actions) {
   if (!job.agreement) {
     actions.surveys = nodes_without(job, &NodeRecord::survey);
     if (wait_for_stage(actions, "logging in and taking inventory",
-                       nodes_arriving(job, &NodeRecord::survey)))
+                       nodes_arriving(job, &NodeRecord::survey))) {
       return;
+    }
     actions.routes = agree_where_possible(job).routes;
     actions.look_ups = nodes_without(job, &NodeRecord::look_up);
     wait_for_stage(actions, "trying paths", 1);
@@ -104,15 +105,18 @@ void decide_for_attach(const Snapshot& job, Actions& actions) {
            (rank.watched_for < kTimeToWatch || rank.state.mpi_unread);
   };
   if (wait_for_stage(actions, "watching the ranks",
-                     std::ranges::count_if(job.ranks, needs_watching)))
+                     std::ranges::count_if(job.ranks, needs_watching))) {
     return;
+  }
 
   const bool has_stacks = std::ranges::any_of(
       job.ranks, [](const RankRecord& rank) { return rank.stack_order != OrderState::none; });
   if (!has_stacks) {
     probe_awaited_paths(job, actions);
-    if (wait_for_stage(actions, "trying the paths that they use", unanswered_orders(job, actions)))
+    if (wait_for_stage(actions, "trying the paths that they use",
+                       unanswered_orders(job, actions))) {
       return;
+    }
     actions.stacks = stacks_of_everyone(job);
   }
   wait_for_stage(actions, "taking stacks",

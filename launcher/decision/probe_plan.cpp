@@ -173,8 +173,9 @@ void ProbePlan::try_tcp_instead(NodePair pair) {
   const std::string own = SocketAddress(routes_[pair.second].port.address).text();
   addresses = std::ranges::count(addresses, own) > 0 ? std::vector{own}
                                                      : best_few(addresses, job_.nodes[pair.first]);
-  if (!addresses.empty())
+  if (!addresses.empty()) {
     want_tcp(pair.first, pair.second, addresses[0], ProbePurpose::tcp_instead);
+  }
 }
 
 void ProbePlan::vary_verbs(NodePair pair) {
@@ -241,8 +242,9 @@ void ProbePlan::examine_endpoint(const AwaitedPath& path) {
   size_t found = 0;
   for (int node = 0; node < std::ssize(job_.nodes) && found < kOtherPartners; ++node) {
     const NodeRecord& record = job_.nodes[node];
-    if (node == path.caller || node == path.answerer || !record.answering() || !record.inventory)
+    if (node == path.caller || node == path.answerer || !record.answering() || !record.inventory) {
       continue;
+    }
     const auto own = std::ranges::find_if(
         record.inventory->interfaces,
         [&](const InterfaceAddress& each) { return each.on_same_network(path.address); });

@@ -84,8 +84,9 @@ std::vector<int> stacks_for_errors(const Snapshot& job, const std::vector<Findin
   for (const Finding& finding : findings) {
     if (finding.severity != Severity::error) continue;
     ranks.insert(finding.ranks.begin(), finding.ranks.end());
-    if (finding.code == "start-up-stalled" && finding.ranks.empty())
+    if (finding.code == "start-up-stalled" && finding.ranks.empty()) {
       add_ranks(job, ranks, is_alive);
+    }
     if (finding.code == "timeout") {
       add_ranks(job, ranks,
                 [](const RankState& rank) { return rank.mpi && !rank.present_position(); });

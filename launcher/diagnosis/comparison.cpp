@@ -42,8 +42,9 @@ const Run* twin_of(const Runs& runs, const Run& run) {
 // through a start-up that our own run of that library either finished or was stuck in too.
 bool proves_a_failure(const Runs& runs, const Run& run) {
   if (run.passed() || run.outcome == "timeout" || run.outcome == "link-failed" ||
-      run.outcome == "slurm-ended")
+      run.outcome == "slurm-ended") {
     return false;
+  }
   if (run.outcome != "hung") return true;
   const Run* twin = twin_of(runs, run);
   return !run.start_up && twin != nullptr &&
@@ -101,8 +102,9 @@ std::optional<Conclusion> the_program(const Runs& runs) {
   const auto on_another = [&](const Run& each) {
     return &row_named_in(each.library.version) != &row_named_in(runs[0].library.version);
   };
-  if (!std::ranges::all_of(runs, fails) || std::ranges::none_of(runs, on_another))
+  if (!std::ranges::all_of(runs, fails) || std::ranges::none_of(runs, on_another)) {
     return std::nullopt;
+  }
   const Run* telling = first_run(runs, [](const Run& each) { return !each.file.empty(); });
   if (telling == nullptr) telling = runs.data();
   return Conclusion{Blame::program, telling,

@@ -44,10 +44,12 @@ std::string place_of(const RankState& rank) {
   }
   if (inside_init(rank.phase) || rank.phase > Phase::ready) return phase;
   const bool in_call = rank.position && !rank.position->call.empty() && !rank.ended();
-  if (in_call && !(rank.call && rank.call->name == rank.position->call))
+  if (in_call && !(rank.call && rank.call->name == rank.position->call)) {
     return "in " + rank.position->call;
-  if (rank.phase < Phase::ready)
+  }
+  if (rank.phase < Phase::ready) {
     return rank.mpi && rank.phase == Phase::load ? "before MPI_Init" : phase;
+  }
   if (rank.call && !rank.call->name.starts_with("MPI_Init")) {
     return (in_call || rank.waiting ? "in " : "running, after ") +
            describe_call_in_brief(*rank.call);
@@ -114,8 +116,9 @@ std::string name_ranks_and_hosts(const Snapshot& job, const std::vector<int>& ra
 
 std::string whereabouts(const RankState& rank) {
   std::string text = place_of(rank);
-  if (rank.at_barrier)
+  if (rank.at_barrier) {
     text += (text.empty() ? "" : ", ") + std::string("at the launcher's barrier");
+  }
   if (text.empty()) return rank.pmi.requests > 0 ? "in or after MPI_Init" : "running";
   if (rank.position && rank.position->age > kStaleAfter && !rank.ended()) {
     return fmt::format("{}, as seen {:.0f} s ago", text, rank.position->age);
@@ -169,8 +172,9 @@ std::vector<Seen> with_background(const RankRecord& rank, std::vector<Seen> seen
   for (const Interposer& interposer : rank.state.software.interposers) {
     // They matter in MPI_Init, whose end only a board shows.
     if (rank.state.phase >= Phase::ready && rank.state.position &&
-        rank.state.position->source == Source::board)
+        rank.state.position->source == Source::board) {
       break;
+    }
     seen.push_back(
         {fmt::format("a lead: {} replaces {}", interposer.library, join(interposer.calls, ", "))});
   }

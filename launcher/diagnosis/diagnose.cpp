@@ -129,8 +129,9 @@ std::optional<Severity> worst_under_watch(const Snapshot& job, std::string_view 
   const auto is_among = [&](std::string_view codes) {
     return std::ranges::count(split(codes), code) > 0;
   };
-  if (is_among("version-mismatch agent-missing descriptor-limit file-size-limit agent-lost"))
+  if (is_among("version-mismatch agent-missing descriptor-limit file-size-limit agent-lost")) {
     return std::nullopt;
+  }
   if (code == "slurm-ended" && !job.stopping && job.signal == 0) return std::nullopt;
   if (code == "node-silent") return Severity::warning;
   if (!is_among("host-unresolved host-key-changed host-key-unknown login-denied ssh-unreachable "
@@ -150,8 +151,10 @@ std::vector<Finding> diagnose(const Snapshot& snapshot) {
   Case inquiry(snapshot);
   for (const Entry& entry : kRules) {
     // miniwatch is silent on a healthy job.
-    if (watched && entry.code == kFirstRemark && !inquiry.has_error() && !snapshot.settings.verbose)
+    if (watched && entry.code == kFirstRemark && !inquiry.has_error() &&
+        !snapshot.settings.verbose) {
       break;
+    }
     const auto worst = watched ? worst_under_watch(snapshot, entry.code) : Severity::error;
     if (!worst) continue;
     inquiry.begin_rule(entry.code, *worst);

@@ -4,8 +4,9 @@ namespace minimpi {
 
 Fences::Fences(Cluster& cluster, Snapshot& snapshot, const std::vector<int>& node_of_rank)
     : cluster_(cluster), snapshot_(snapshot), ranks_of_node_(snapshot.nodes.size()) {
-  for (int rank = 0; rank < std::ssize(node_of_rank); ++rank)
+  for (int rank = 0; rank < std::ssize(node_of_rank); ++rank) {
     ranks_of_node_[node_of_rank[rank]].push_back(rank);
+  }
   directory_.port_of_rank.resize(node_of_rank.size());
 }
 

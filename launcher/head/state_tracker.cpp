@@ -65,8 +65,9 @@ bool StateTracker::on_message(int node, FromAgent& message) {
                                [&](SurveyResult& result) {
                                  record.inventory = result.inventory;
                                  record.survey_hung = !result.inventory;
-                                 if (result.single_copy)
+                                 if (result.single_copy) {
                                    record.fallbacks.push_back(*result.single_copy);
+                                 }
                                  return all_answered(&NodeRecord::survey);
                                },
                                [&](LookUpResult& result) {

@@ -70,8 +70,9 @@ CommandLine exports_for_open_mpi(const LaunchRequest& request, const Program& pr
   std::set<std::string_view> named;
   const auto add = [&](const std::string& assignment, bool with_value) {
     const std::string_view name = split_once(assignment, '=').first;
-    if (named.insert(name).second)
+    if (named.insert(name).second) {
       extend(words, {"-x", with_value ? assignment : std::string(name)});
+    }
   };
   for (const std::string& assignment : request.for_ranks) add(assignment, true);
   for (const std::string& assignment : program.environment) add(assignment, true);

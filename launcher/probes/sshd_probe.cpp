@@ -51,8 +51,9 @@ int deliver(const Fd& connection, std::string_view bytes) {
 SshdProbe climb(const std::string& address, uint16_t port) {
   Fd connection;
   SshdProbe sshd_probe{call(connection, address, port, kTimeToAnswer)};
-  if (sshd_probe.error == 0)
+  if (sshd_probe.error == 0) {
     sshd_probe.error = deliver(connection, "SSH-2.0-minimpi_path_test\r\n");
+  }
   for (const uint32_t size : kProbeSizes) {
     if (sshd_probe.error != 0) break;
     sshd_probe.error = deliver(connection, ignorable_packet(size));

@@ -138,8 +138,9 @@ std::string Scrubber::moved(const std::string& literal) const {
 }
 
 std::string Scrubber::scrub_address(std::string_view text, const SpelledAddress& address) {
-  if (address.literal.empty())
+  if (address.literal.empty()) {
     return alias(address.hardware ? "guid" : "address", lower_case(text));
+  }
   // UCX puts a port after an IPv6 address with no brackets, where it parses as one more group.
   const std::string_view but_last = text.substr(0, text.rfind(':'));
   if (own_addresses_.contains(but_last) && !own_addresses_.contains(text) &&

@@ -48,8 +48,9 @@ std::vector<Finding> Announcer::take_new(const std::vector<Finding>& findings, b
     const auto is_new = [&](const std::string& host) { return !said->second.contains(host); };
     if (said == said_.end() || std::ranges::any_of(finding.hosts, is_new)) fresh.push_back(finding);
   }
-  for (const Finding& finding : fresh)
+  for (const Finding& finding : fresh) {
     said_[key_of(finding)].insert(finding.hosts.begin(), finding.hosts.end());
+  }
   return fresh;
 }
 

@@ -54,8 +54,9 @@ void Unwinder::unwind(const SleeperState& sleeper) {
           [](Dwfl* /*session*/, Dwarf_Addr address, Dwarf_Word* word, void* self) {
             const SleeperState& state = *static_cast<Unwinder*>(self)->sleeper_;
             const uint64_t offset = address - state.stack_pointer;
-            if (offset > state.stack.size() || state.stack.size() - offset < sizeof *word)
+            if (offset > state.stack.size() || state.stack.size() - offset < sizeof *word) {
               return false;
+            }
             std::memcpy(word, &state.stack[offset], sizeof *word);
             return true;
           },

@@ -49,8 +49,9 @@ bool JobMembership::is_awaited(int rank, int size) const {
 bool JobMembership::make_room(int rank, int size) {
   // One that has left MPI before the newcomer was seen may be of an earlier program.
   for (const RankRecord& each : snapshot_.ranks) {
-    if (each.state.phase == Phase::finished || each.state.ended())
+    if (each.state.phase == Phase::finished || each.state.ended()) {
       tracker_.forget_rank(each.state.rank);
+    }
   }
   if (size != std::ssize(snapshot_.ranks)) {
     if (!std::ranges::all_of(snapshot_.ranks, &RankRecord::unseen)) return false;

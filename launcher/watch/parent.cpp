@@ -60,8 +60,9 @@ class Parent {
     launcher_ = checked(fork(), "fork");
     if (launcher_ != 0) return;
     sigprocmask(SIG_SETMASK, &given_mask_, nullptr);
-    for (const std::string& assignment : command_.environment)
+    for (const std::string& assignment : command_.environment) {
       putenv(const_cast<char*>(assignment.c_str()));
+    }
     std::vector<char*> argv;
     argv.reserve(command_.line.size() + 1);
     for (const std::string& word : command_.line) argv.push_back(const_cast<char*>(word.c_str()));

@@ -127,8 +127,9 @@ void barrier(Team& team) {
 void broadcast(Team& team, MutableBytes data, int root) {
   team.agree_on(data.size());
   if (team.shares_memory()) {
-    if (data.size() >= kLongOnNode && team.size() > 2)
+    if (data.size() >= kLongOnNode && team.size() > 2) {
       return broadcast_by_bounce_buffer(team, data, root);
+    }
   } else if (data.size() >= kLongBetweenNodes && team.size() > 4) {
     return broadcast_in_slices(team, data, root);
   }

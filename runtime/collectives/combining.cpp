@@ -114,8 +114,9 @@ void allreduce(Team& team, Bytes input, MutableBytes output, const Reduction& re
     return reduce_on_bounce_buffers(team, input, output, reduction);
   }
   const bool is_short = input.size() < kLongReduction;
-  if (is_short && team.has_shm_barrier())
+  if (is_short && team.has_shm_barrier()) {
     return allreduce_by_shm_barrier(team, input, output, reduction);
+  }
   Cube cube(team, input, output, reduction);
   if (!cube.has_corner()) return team.receive(output, team.rank() - 1);
   if (is_short) {

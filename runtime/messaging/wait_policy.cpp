@@ -26,8 +26,9 @@ bool WaitPolicy::spin_or_yield(IdlePeriod& idle) {
   const Seconds waited = idle.until - idle.since;
   if (!oversubscribed && waited < kSpinFor) return true;
   const Seconds turns = oversubscribed ? kTurn * static_cast<double>(ranks_on_node_) : 0;
-  if (waited > kYieldFor + turns || (idle.yields >= kYieldsUnderQuota && has_cpu_quota()))
+  if (waited > kYieldFor + turns || (idle.yields >= kYieldsUnderQuota && has_cpu_quota())) {
     return false;
+  }
   if (banned_yields_ > 0) {
     --banned_yields_;
     return false;

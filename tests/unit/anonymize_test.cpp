@@ -181,8 +181,9 @@ TEST_CASE("real reports are judged the same once anonymized, whatever the progra
   for (const auto& file : std::filesystem::directory_iterator(SOURCE_DIRECTORY "/tests/samples")) {
     CAPTURE(file.path());
     Snapshot job = snapshot_from_report(read_file(file.path()).value());
-    for (const char* name : {"hostname", "./mpi", "./barrier", "./recv"})
+    for (const char* name : {"hostname", "./mpi", "./barrier", "./recv"}) {
       job.programs.push_back({.arguments = {name}});
+    }
     CHECK(gist_of(anonymize(job)) == gist_of(job));
   }
 }

@@ -54,8 +54,9 @@ struct End final : TransportOwner, Reader {
 
   Link& link() const { return transport->link(other->rank); }
   bool turn() {
-    for (; !oob_messages.empty(); oob_messages.pop_front())
+    for (; !oob_messages.empty(); oob_messages.pop_front()) {
       network->receive_oob(other->rank, oob_messages.front());
+    }
     transport->tend();
     return transport->progress();
   }

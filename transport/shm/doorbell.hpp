@@ -38,8 +38,9 @@ class Doorbell {
 
   // Call it whenever data has come.
   void count_traffic() {
-    if (++traffic_since_sleep_ == kPollingAfter && has_membarrier_)
+    if (++traffic_since_sleep_ == kPollingAfter && has_membarrier_) {
       own_.state = SleepFlag::State::polling;
+    }
   }
   void arm();
   void disarm();

@@ -27,8 +27,9 @@ Link& ShmTransport::link(int peer) {
 
 void ShmTransport::release_barrier() {
   barrier_.release();
-  for (size_t index = 0; index < ranks(); ++index)
+  for (size_t index = 0; index < ranks(); ++index) {
     doorbell_.wake(segment_.mailbox(index).sleep_flag);
+  }
 }
 
 void ShmTransport::add_new_senders() {

@@ -125,8 +125,9 @@ void TcpConnector::step(int peer, Search& search) {
 
 void TcpConnector::retry(int peer, Search& search) {
   search.next_retry = kForever;
-  for (const std::string& address : std::exchange(search.unreached, {}))
+  for (const std::string& address : std::exchange(search.unreached, {})) {
     call(peer, search, address);
+  }
 }
 
 void TcpConnector::call(int peer, Search& search, const std::string& whom) {
@@ -271,8 +272,9 @@ void TcpConnector::settle(Handshake& handshake) {
     std::ranges::copy(search.mapped().failures, std::inserter(dead_ends, dead_ends.begin()));
     const bool prompt = now() - search.mapped().since < kLongestFallback;
     for (const Failure& failure : dead_ends) {
-      if (prompt && failure.operation == "connect" && failure.detail != called)
+      if (prompt && failure.operation == "connect" && failure.detail != called) {
         owner_.fell_back(failure);
+      }
     }
     owner_.report({peer, LinkState::up});
   }

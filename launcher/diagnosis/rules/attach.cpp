@@ -51,11 +51,13 @@ void ranks_missing(Case& c) {
         [](const RankState& rank) { return rank.phase == Phase::ready && !rank.ended(); });
     const bool sees_every_node = std::ranges::all_of(c.job.nodes, &NodeRecord::answering);
     if (c.has_error() || c.job.launcher_exit || !sees_every_node ||
-        (is_running ? c.job.stalled_for : waited) < kWarnAfter)
+        (is_running ? c.job.stalled_for : waited) < kWarnAfter) {
       return;
+    }
     // They may be busy on a host that nobody has named.
-    if (c.overdue(waited / (c.job.settings.init_timeout_given ? 1 : kBusyPatience)))
+    if (c.overdue(waited / (c.job.settings.init_timeout_given ? 1 : kBusyPatience))) {
       claim.severity = Severity::error;
+    }
     std::vector<int> without = c.open_nodes();
     for (const RankRecord& rank : c.job.ranks) {
       if (!rank.unseen) std::erase(without, rank.node);

@@ -92,8 +92,9 @@ void claim_limit(Case& c, int error, std::string_view what, std::string_view set
   for (const int rank : c.open_casualties()) {
     const RankState& state = c.state(rank);
     const auto failure = state.abort ? state.abort->failure : state.exec_failure;
-    if (failure && failure->error == error)
+    if (failure && failure->error == error) {
       c.claim_rank(rank, claim(c.job.node_of(rank), *failure));
+    }
   }
 }
 

@@ -59,14 +59,16 @@ void judge_faults(Case& c, Health health, Judge judge) {
 std::string words_for_way(const Snapshot& job, const Probe& probe) {
   const PortChoice& one = probe.caller_route.port;
   const PortChoice& other = probe.answerer_route.port;
-  if (probe.caller_route.network == NetworkKind::tcp)
+  if (probe.caller_route.network == NetworkKind::tcp) {
     return words_for(job, {.interface = probe.at_caller.route_leaves});
+  }
   if (one.device != other.device) {
     return fmt::format("HOST:{} and HOST:{} in the hostfile", one.device, other.device);
   }
   Settings wanted{.device = one.device};
-  if (!one.by_cm && one.fabric == Fabric::roce && one.gid_index == other.gid_index)
+  if (!one.by_cm && one.fabric == Fabric::roce && one.gid_index == other.gid_index) {
     wanted.gid_index = one.gid_index;
+  }
   return words_for(job, wanted);
 }
 
@@ -79,8 +81,9 @@ std::string ways_round(const Snapshot& job, const Fault& fault) {
   if (const Probe* probe = passing(fault, ProbePurpose::small_mtu)) {
     offer(" run", words_for(job, {.mtu = probe->caller_route.port.mtu}));
   }
-  if (const Probe* probe = passing(fault, ProbePurpose::alternative))
+  if (const Probe* probe = passing(fault, ProbePurpose::alternative)) {
     offer(" run", words_for_way(job, *probe));
+  }
   if (passing(fault, ProbePurpose::tcp_instead) != nullptr) {
     offer(", slowly,", words_for(job, {.transport = TransportChoice::tcp}));
   }

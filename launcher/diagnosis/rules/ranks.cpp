@@ -27,8 +27,9 @@ std::string crash_fix(const Snapshot& job, int rank, int signal) {
     return "to get the stack of a crash that minimpi did not see, run again with --trace";
   }
   const auto has_line = [](const Frame& frame) { return !frame.file.empty(); };
-  if (record.stack && std::ranges::any_of(record.stack->frames, has_line))
+  if (record.stack && std::ranges::any_of(record.stack->frames, has_line)) {
     return "start from the top of the stack";
+  }
   return "start from the top of the stack; building with -g would give files and lines";
 }
 
