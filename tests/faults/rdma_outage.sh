@@ -28,17 +28,19 @@ test_an_outage_of_iwarp_is_noticed() {
   expect_success
 }
 
-# Start-up joins only ranks 0 and 2. With no route, the others' queue pairs cannot be connected.
+# Start-up joins only ranks 0 and 2. With no answer to ARP, the others' queue pairs cannot be connected.
 test_links_that_are_first_used_in_an_outage() {
-  undo on node2 ip route del unreachable 192.0.2.3
+  undo on node2 nft flush ruleset
   for method in address cm; do
     rm -f go
     start minirun --report report.json --connect "$method" --device rxe0 -hosts node2:2,node3:2 late_pair
     eventually has_lines 1 'about to'
-    on node2 ip route add unreachable 192.0.2.3
+    on node2 "nft 'add table arp test; add chain arp test in { type filter hook input priority 0; arp saddr ip 192.0.2.3 drop; }'"
+    on node2 ip neighbour flush to 192.0.2.3
+    on node3 ip neighbour flush to 192.0.2.2
     touch go
     eventually has_lines 1 '^warning' err
-    on node2 ip route del unreachable 192.0.2.3
+    on node2 nft flush ruleset
     finish
     expect_success
   done

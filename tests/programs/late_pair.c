@@ -1,5 +1,4 @@
-/* The last of four ranks sends to rank 1, once the file `go` is there. Nothing links them before.
- */
+/* Rank 3 sends to rank 1, once the file `go` is there. Nothing has linked them before. */
 #include <unistd.h>
 
 #include "check.h"
