@@ -11,7 +11,7 @@ constexpr int kRanks = 100'000;
 constexpr int kRanksPerNode = 50;
 
 Snapshot job_with(void (*harm)(RankRecord&)) {
-  Snapshot job{.elapsed = 60, .stalled_for = 40, .failed = true};
+  Snapshot job{.elapsed = 60, .stalled_for = 40, .stopping = true};
   for (int node = 0; node < kRanks / kRanksPerNode; ++node) {
     const std::string name = fmt::format("node{:04}", node);
     job.nodes.push_back(

@@ -78,9 +78,9 @@ std::vector<HostEntry> hosts_given_in(const Section& section) {
   return section.hosts ? parse_hosts(*section.hosts, "-hosts") : std::vector<HostEntry>{};
 }
 
-JobSpec plan_agents(const Settings& settings, std::vector<HostEntry> hosts) {
+JobSpec plan_agents(const Settings& settings, const std::vector<HostEntry>& hosts) {
   Placement placement;
-  placement.use(std::move(hosts), 1);
+  placement.use(hosts, 1);
   placement.add_ranks(std::nullopt);
   JobSpec job{.settings = settings, .nodes = placement.nodes(), .starts_programs = false};
   choose_logins(job.nodes, settings.launcher);

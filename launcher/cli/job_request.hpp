@@ -12,6 +12,6 @@ JobSpec plan_job(const Options& options);
 // By -hostfile or -hosts; none if it has neither.
 std::vector<HostEntry> hosts_given_in(const Section& section);
 // A job of agents alone.
-JobSpec plan_agents(const Settings& settings, std::vector<HostEntry> hosts);
+JobSpec plan_agents(const Settings& settings, const std::vector<HostEntry>& hosts);
 
 }  // namespace minimpi

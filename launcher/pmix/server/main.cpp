@@ -58,7 +58,7 @@ int main() {
     minimpi::serve();
     _exit(0);
   } catch (const std::exception& error) {
-    fmt::print(stderr, "{}\n", error.what());
+    std::fprintf(stderr, "%s\n", error.what());
     _exit(minimpi::kFaultStatus);
   }
 }
