@@ -1,5 +1,5 @@
 add_library(minimpi_common STATIC
-  board.cpp board_crash.c board_writer.c build_id.cpp channel.cpp cpu_quota.cpp failure.cpp fd.cpp
+  board.cpp board_crash.c board_writer.c build_id.cpp channel.cpp cgroup.cpp failure.cpp fd.cpp
   finding.cpp limits.cpp local_socket.cpp machine.cpp mapping.cpp protocol.cpp settings.cpp text.cpp)
 target_include_directories(minimpi_common PUBLIC "${PROJECT_SOURCE_DIR}")
 target_compile_definitions(minimpi_common PUBLIC MINIMPI_VERSION="${PROJECT_VERSION}")

@@ -18,12 +18,24 @@ static struct sigaction displaced[NSIG];
 // Of its own, because the crash may be a stack overflow.
 static char handler_stack[128 << 10];
 
+extern void* __libc_stack_end;  // NOLINT(bugprone-reserved-identifier): glibc's, above main's frame
+
+// A function may touch a little below its stack pointer, before it moves that.
+static uint64_t stack_used_at_fault(uint64_t stack_pointer, uint64_t fault) {
+  const uint64_t top = (uint64_t)__libc_stack_end;
+  const bool in_stack = gettid() == getpid() && fault < top && fault + 65536 >= stack_pointer;
+  return in_stack ? top - (fault < stack_pointer ? fault : stack_pointer) : 0;
+}
+
 static _Unwind_Reason_Code record_frame(struct _Unwind_Context* context, void* data) {
   bool* past_handler = data;
   struct board_crash* crash = &crash_board->crash;
   int interrupted = 0;
   uint64_t address = _Unwind_GetIPInfo(context, &interrupted);
   if (!interrupted) --address;  // a return address is past its call
+  if (interrupted && !*past_handler) {
+    crash->stack_used = stack_used_at_fault(_Unwind_GetCFA(context), crash->address);
+  }
   *past_handler |= interrupted != 0;
   if (*past_handler && board_note_module(crash_board, address) != NULL) {
     crash->frames[crash->frame_count++] = address;

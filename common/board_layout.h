@@ -103,6 +103,7 @@ struct board_crash {
   uint64_t progress;  // the board's, at that moment
   uint64_t frame_count;
   uint64_t frames[kBoardFrames];
+  uint64_t stack_used;  // if the fault was in the main thread's stack; otherwise 0
 };
 
 struct board {

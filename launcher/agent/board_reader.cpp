@@ -163,7 +163,7 @@ void BoardReader::read_ending(RankState& rank, bool gone) const {
   if (ending == kBoardExited) {
     rank.exit_frames = std::move(frames);
   } else if (const int signal = read_once(record.signal); signal > 0 && signal < NSIG) {
-    rank.crash = {signal, record.address, std::move(frames)};
+    rank.crash = {signal, record.address, std::move(frames), record.stack_used};
   }
 }
 

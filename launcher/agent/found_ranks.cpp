@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include "launcher/agent/procfs.hpp"
+#include "launcher/agent/resources.hpp"
 
 namespace minimpi {
 namespace {
@@ -69,7 +70,10 @@ void FoundRanks::observe(Followed& rank) {
   const auto process = describe_process(rank.process.pid);
   state.departed = !process || process->state == "Z";
   if (!rank.process.is_wrapper) read_board(rank);
-  if (state.departed) return rank.board.reset();
+  if (state.departed) {
+    note_resources_at_end(state);
+    return rank.board.reset();
+  }
   state.process = *process;
   const std::optional<int> socket = rank.process.pmi_descriptor;
   state.at_barrier = socket && reads_from(rank.process.pid, *socket);

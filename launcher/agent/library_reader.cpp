@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "launcher/agent/procfs.hpp"
+#include "launcher/agent/resources.hpp"
 #include "launcher/spawn/preload.hpp"
 #include "launcher/stacks/elf_file.hpp"
 #include "launcher/stacks/mpi_library.hpp"
@@ -14,6 +15,22 @@ namespace minimpi {
 namespace {
 
 constexpr Seconds kTimeToRead = 4;
+
+// None unless there are several. One that another needs is a part of that one.
+std::vector<LoadedMpi> several_mpis_among(const std::vector<std::string>& files) {
+  std::vector<LoadedMpi> found;
+  if (std::ranges::count_if(files, is_mpi_library) < 2) return found;
+  for (const std::string& library : files) {
+    if (!is_mpi_library(library)) continue;
+    const std::string soname = ElfFile(library).soname();
+    const auto user = std::ranges::find_if(files, [&](const std::string& file) {
+      return std::ranges::count(ElfFile(file).needed_libraries(), soname) > 0;
+    });
+    if (user != files.end() && is_mpi_library(*user)) continue;
+    found.push_back({identify_mpi_library(library), user != files.end() ? *user : ""});
+  }
+  return found.size() > 1 ? found : std::vector<LoadedMpi>{};
+}
 
 }  // namespace
 
@@ -59,6 +76,7 @@ void LibraryReader::identify(RankState& rank, pid_t pid, const Files& files) {
   rlimit memlock{RLIM_INFINITY, RLIM_INFINITY};
   prlimit(pid, RLIMIT_MEMLOCK, nullptr, &memlock);
   rank.software.memlock = {memlock.rlim_cur, memlock.rlim_max};
+  note_resources(rank, pid);
 
   const auto found = std::ranges::find_if(files, is_mpi_library);
   // With no library, MPI is linked into the program, if it is anywhere.
@@ -79,11 +97,23 @@ void LibraryReader::identify(RankState& rank, pid_t pid, const Files& files) {
       kTimeToRead,
       [=] {
         return Identity{identify_mpi_library(has_mpi_linked_in(program) ? program : library),
-                        ElfFile(program).build_id(), interposers_among(files)};
+                        ElfFile(program).build_id(), interposers_among(files),
+                        several_mpis_among(files)};
       },
       [this, &reading, library](const std::optional<Identity>& identity) {
         reading.result = identity.value_or(Identity{{library}});
         share(reading);
+        on_news_();
+      });
+}
+
+void LibraryReader::look_for_other_mpis(RankState& rank, pid_t pid) {
+  rank.mpi_unread = true;
+  workers_.compute(
+      kTimeToRead, [pid] { return several_mpis_among(mapped_code(pid)); },
+      [this, &rank](const std::optional<std::vector<LoadedMpi>>& found) {
+        if (found) rank.several_mpis = *found;
+        rank.mpi_unread = false;
         on_news_();
       });
 }
@@ -96,6 +126,7 @@ void LibraryReader::share(const Reading& reading) {
     rank->mpi_unread = false;
     rank->software.program_build = reading.result->program_build;
     rank->software.interposers = reading.result->interposers;
+    rank->several_mpis = reading.result->several_mpis;
   }
 }
 

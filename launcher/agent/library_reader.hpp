@@ -24,6 +24,8 @@ class LibraryReader {
   // Notes that this process, with these files, is the rank, and fills in the rest of `rank`, which
   // must outlive us, when they have been read. Each set of files is read once.
   void identify(RankState& rank, pid_t pid, const Files& files);
+  // For a rank whose library has introduced itself, and then failed.
+  void look_for_other_mpis(RankState& rank, pid_t pid);
 
   // Call before each turn. One worker lists all that has been asked for.
   void watch();
@@ -33,7 +35,8 @@ class LibraryReader {
     MpiLibrary library;
     std::string program_build;
     std::vector<Interposer> interposers;
-    MINIMPI_FIELDS(library, program_build, interposers)
+    std::vector<LoadedMpi> several_mpis;
+    MINIMPI_FIELDS(library, program_build, interposers, several_mpis)
   };
   struct Reading {
     std::optional<Identity> result;

@@ -11,6 +11,8 @@
 #include "common/fd.hpp"
 #include "common/machine.hpp"
 #include "common/text.hpp"
+#include "launcher/agent/resources.hpp"
+#include "launcher/control/steering_variables.hpp"
 
 namespace minimpi {
 namespace {
@@ -186,6 +188,12 @@ int usable_processors() {
 }
 
 NodeFacts describe_node() {
+  std::vector<std::string> devices;
+  std::error_code none;
+  for (const auto& device : std::filesystem::directory_iterator("/sys/class/infiniband", none)) {
+    devices.push_back(device.path().filename());
+  }
+  std::ranges::sort(devices);
   utsname system{};
   uname(&system);
   return {.hostname = system.nodename,
@@ -197,7 +205,11 @@ NodeFacts describe_node() {
           .agent_build = build_id_at(nullptr),
           .started_by = starting_daemon(),
           .ssh_client = std::string(split_once(variable_or_empty("SSH_CONNECTION"), ' ').first),
-          .ptrace_scope = parse_number<int>(kernel_setting("yama/ptrace_scope")).value_or(0)};
+          .ptrace_scope = parse_number<int>(kernel_setting("yama/ptrace_scope")).value_or(0),
+          .shm = space_in_dev_shm(),
+          .interfaces = interface_addresses(),
+          .rdma_devices = devices,
+          .variables = steering_variables(variables_of_this_process())};
 }
 
 }  // namespace minimpi

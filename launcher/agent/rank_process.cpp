@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "common/local_socket.hpp"
+#include "launcher/agent/resources.hpp"
 #include "launcher/stacks/mpi_library.hpp"
 
 namespace minimpi {
@@ -47,6 +48,7 @@ void RankProcess::attach(Channel connection, BoardReader board) {
   Connection& added = connections_.emplace_back(
       Connection{std::move(connection), pid, std::make_shared<BoardReader>(std::move(board))});
   if (!owner_lives || pid == pid_) adopt_board(added);
+  note_resources(state_, pid);
   read_from(added);
 }
 
@@ -107,6 +109,7 @@ void RankProcess::abort(Abort abort) {
   // Some MPIs go on after asking to be killed. Stopped, the rank keeps its connections open, so
   // that its peers do not fail too.
   if (pmi_speaker_ != 0) kill(pmi_speaker_, SIGSTOP);
+  if (abort.cause == AbortCause::mpi_error) libraries_.look_for_other_mpis(state_, board_owner_);
   state_.abort = std::move(abort);
   urgent_ = true;
   listener_.on_end();
@@ -182,6 +185,7 @@ const RankState& RankProcess::observe() {
   state_.departed =
       gone && state_.phase < Phase::finished && (state_.phase > Phase::reach_init || state_.crash);
   if (pid_ != 0 && !state_.exit) read_processes();
+  if (state_.ended()) note_resources_at_end(state_);
   if (!board_) state_.waiting = state_.at_barrier || state_.in_call();
   return state_;
 }
@@ -252,6 +256,7 @@ void RankProcess::read_processes() {
     const auto process = describe_process(pid);
     if (!process || process->state == "Z") continue;
     state_.process = *process;
+    if (const auto limits = limits_of_process(pid)) state_.limits = limits;
     state_.process.cpu_seconds = cpu_seconds += process->cpu_seconds;
     state_.process.bytes_read = bytes_read += process->bytes_read;
     if (pid == recognised_ && !board_ && pmi_speaker_ == 0) find_board(pid);

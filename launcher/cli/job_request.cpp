@@ -8,6 +8,7 @@
 #include "common/fd.hpp"
 #include "common/text.hpp"
 #include "launcher/compare/installation.hpp"
+#include "launcher/control/steering_variables.hpp"
 #include "launcher/head/stage_archive.hpp"
 #include "launcher/hosts/allocation.hpp"
 #include "launcher/hosts/hostfile.hpp"
@@ -28,10 +29,9 @@ bool stays_here(std::string_view name) {
 }
 
 std::vector<std::string> own_environment() {
-  std::vector<std::string> variables;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    if (!stays_here(split_once(*entry, '=').first)) variables.emplace_back(*entry);
-  }
+  std::vector<std::string> variables = variables_of_this_process();
+  std::erase_if(variables,
+                [](const std::string& each) { return stays_here(split_once(each, '=').first); });
   return variables;
 }
 

@@ -6,6 +6,7 @@
 #include "common/text.hpp"
 #include "launcher/cli/job_request.hpp"
 #include "launcher/cli/saving.hpp"
+#include "launcher/control/steering_variables.hpp"
 #include "launcher/hosts/allocation.hpp"
 #include "launcher/mpis/launchers.hpp"
 #include "launcher/report/anonymize.hpp"
@@ -58,6 +59,7 @@ bool watch(const Options& options, const std::string& marker, Fd launcher_exit) 
   const Section& command = options.sections[0];
   const Watched watched = watch_job(plan_agents(options.settings, hosts_to_watch(command)),
                                     {.mode = Mode::watch,
+                                     .variables = steering_variables(variables_of_this_process()),
                                      .settings = options.settings,
                                      .programs = {{command.arguments}},
                                      .sought = {marker},

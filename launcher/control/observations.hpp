@@ -9,6 +9,7 @@
 #include "launcher/control/exit.hpp"
 #include "launcher/control/process_facts.hpp"
 #include "launcher/control/wait_record.hpp"
+#include "transport/address.hpp"
 
 namespace minimpi {
 
@@ -23,8 +24,13 @@ struct NodeFacts {
   std::string started_by;  // the daemon from which the agent has its limits
   std::string ssh_client;  // the head's address, as this node sees it
   int ptrace_scope = 0;
+  std::optional<FileSystemSpace> shm;
+  // These can be had without asking a driver, as an Inventory cannot.
+  std::vector<InterfaceAddress> interfaces;
+  std::vector<std::string> rdma_devices;
+  std::vector<std::string> variables;  // that steer an MPI, and that a login there has
   MINIMPI_FIELDS(hostname, kernel, boot_id, network_id, processors, user, agent_build, started_by,
-                 ssh_client, ptrace_scope)
+                 ssh_client, ptrace_scope, shm, interfaces, rdma_devices, variables)
 };
 
 struct CallState {
@@ -93,7 +99,8 @@ struct Crash {
   int signal = 0;
   uint64_t address = 0;
   std::vector<Frame> frames;  // with no names yet
-  MINIMPI_FIELDS(signal, address, frames)
+  uint64_t stack_used = 0;    // if the fault was in the main thread's stack
+  MINIMPI_FIELDS(signal, address, frames, stack_used)
 };
 
 struct PhaseEntry {
@@ -160,6 +167,10 @@ struct RankState {
   Software software;
   std::optional<MpiLibrary> mpi;  // unless the library has introduced itself
   bool mpi_unread = false;        // only its path is known so far
+  std::vector<LoadedMpi> several_mpis;
+  std::optional<ProcessLimits> limits;
+  std::optional<MemoryGroup> memory_group;
+  std::optional<FileSystemSpace> shm_at_end;  // unless it came through MPI_Finalize
   Descriptors descriptors;
   std::optional<ProcessState> singleton;  // an MPI program below it that has lost its variables
   std::optional<Failure> exec_failure;
@@ -170,7 +181,8 @@ struct RankState {
                  waiting, attention, links, fallbacks, exec_failure, abort, crash, departed, exit,
                  blocked, position, progress, no_stack, looks, talks_to_agent, nodes_reached, pmi,
                  at_barrier, nested_program, mpi, mpi_unread, descriptors, exit_frames, wait,
-                 unrecorded, singleton, has_recorder)
+                 unrecorded, singleton, has_recorder, several_mpis, limits, memory_group,
+                 shm_at_end)
 
   void note_node_reached(int node) {
     const auto place = std::ranges::lower_bound(nodes_reached, node);

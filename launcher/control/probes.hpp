@@ -56,8 +56,9 @@ struct ProbeEnd {
   std::optional<SshdProbe> sshd_probe;
   Seconds small_round_trip = 0;
   Seconds large_round_trip = 0;
+  std::string route;  // to the peer, in full
   MINIMPI_FIELDS(finished, tried, setup_failure, attempts, received, route_leaves, counters,
-                 sshd_probe, small_round_trip, large_round_trip)
+                 sshd_probe, small_round_trip, large_round_trip, route)
 };
 
 struct ProbeResult {

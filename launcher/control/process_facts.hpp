@@ -1,12 +1,12 @@
-// What can be learnt of a rank without its library's help: from its files, its PMI requests and its
-// descriptors.
+// What can be learnt of a rank without its library's help: from its files, its PMI requests, its
+// limits and its descriptors.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "common/fields.hpp"
+#include "common/limits.hpp"
 
 namespace minimpi {
 
@@ -16,6 +16,36 @@ struct MpiLibrary {
   std::string build;
   std::string compiler;
   MINIMPI_FIELDS(path, version, build, compiler)
+};
+
+// One of several in a process.
+struct LoadedMpi {
+  MpiLibrary library;
+  std::string needed_by;  // the file that names it; empty if it was preloaded or opened by hand
+  MINIMPI_FIELDS(library, needed_by)
+};
+
+struct ProcessLimits {
+  Limit stack;
+  Limit address_space;
+  Limit processes;
+  Limit file_size;
+  MINIMPI_FIELDS(stack, address_space, processes, file_size)
+};
+
+// The innermost cgroup that counts the out-of-memory killer's victims.
+struct MemoryGroup {
+  std::string path;
+  uint64_t limit = Limit::kUnlimited;  // the least, of it and of those around it
+  int64_t kills_at_start = 0;
+  std::optional<int64_t> kills_at_end;
+  MINIMPI_FIELDS(path, limit, kills_at_start, kills_at_end)
+};
+
+struct FileSystemSpace {
+  uint64_t size = 0;
+  uint64_t free = 0;
+  MINIMPI_FIELDS(size, free)
 };
 
 struct PmiTranscript {

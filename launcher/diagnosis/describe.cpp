@@ -2,6 +2,8 @@
 #include "launcher/diagnosis/complaints.hpp"
 #include "launcher/stacks/mpi_library.hpp"
 
+#include <csignal>
+
 namespace minimpi {
 namespace {
 
@@ -161,6 +163,16 @@ std::vector<Seen> quote_last_lines(std::string_view label, std::string_view text
     quoted.push_back({fmt::format("{} \"{}\"", label, printable(lines[i], 200))});
   }
   return quoted;
+}
+
+bool crashed_inside_mpi(const RankRecord& rank) {
+  const int signal = fatal_signal(rank);
+  const RankState& state = rank.state;
+  const bool inside = inside_init(state.phase) ||
+                      (state.position && !state.position->call.empty()) ||
+                      (rank.stack && !rank.stack->call.empty());
+  return inside && (signal == SIGSEGV || signal == SIGBUS || signal == SIGABRT ||
+                    signal == SIGFPE || signal == SIGILL);
 }
 
 std::vector<Seen> with_background(const RankRecord& rank, std::vector<Seen> seen) {

@@ -20,6 +20,7 @@ std::string activity(const RankRecord& rank);
 std::string describe_frame(const Frame& frame);
 // 0 if it did not die of one. A wrapper may have turned it into an exit status.
 int fatal_signal(const RankRecord& rank);
+bool crashed_inside_mpi(const RankRecord& rank);
 
 // The last few lines of a text, each as `label "LINE"`.
 std::vector<Seen> quote_last_lines(std::string_view label, std::string_view text, size_t most = 3);

@@ -44,6 +44,10 @@ std::string describe_outcome(const Probe& probe) {
     parts.emplace_back(caller.sshd_probe->error == 0 ? "ssh's port answers"
                                                      : "ssh's port does not answer either");
   }
+  // InfiniBand's own addresses have no IP route.
+  const bool is_routed = probe.caller_route.network == NetworkKind::tcp ||
+                         probe.caller_route.port.fabric != Fabric::infiniband;
+  if (is_routed && !caller.route.empty()) parts.push_back("route: " + caller.route);
   return join(parts, "; ");
 }
 

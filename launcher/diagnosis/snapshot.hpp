@@ -177,9 +177,11 @@ struct Snapshot {
   std::string launcher_build;
   std::string own_hostname;  // of the head's machine
   std::vector<std::string> own_addresses;
-  std::vector<std::string> variables;  // only PATH, LD_LIBRARY_PATH and LD_PRELOAD
+  std::vector<std::string> variables;   // that steer an MPI
+  std::string date;                     // when it began, in UTC
+  std::optional<ProcessLimits> limits;  // of the shell that started the head
   Settings settings;
-  std::vector<Program> programs;  // without their environments
+  std::vector<Program> programs;  // with only those of their variables that steer an MPI
   std::vector<NodeRecord> nodes;
   std::vector<RankRecord> ranks;
   std::optional<Agreement> agreement;
@@ -208,7 +210,7 @@ struct Snapshot {
                  programs, nodes, ranks, agreement, pending_links, probes, elapsed, stalled_for,
                  initialized, finalized, stopping, signal, unchecked, repeats, swapped_in,
                  renumbered, comparison, awaited_paths, output_unread, sought, slurm_jobs,
-                 keep_going, launcher_exit)
+                 keep_going, launcher_exit, date, limits)
 
   // It is watched for as long as it runs. doctor and attach look once.
   [[nodiscard]] bool is_followed() const { return mode == Mode::run || mode == Mode::watch; }

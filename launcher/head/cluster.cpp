@@ -1,8 +1,11 @@
 #include "launcher/head/cluster.hpp"
 
+#include <fmt/chrono.h>
+
 #include "common/build_id.hpp"
 #include "common/machine.hpp"
 #include "common/policy.hpp"
+#include "launcher/agent/resources.hpp"
 #include "launcher/diagnosis/paths.hpp"
 #include "launcher/head/login.hpp"
 #include "launcher/head/stage_archive.hpp"
@@ -20,6 +23,8 @@ Cluster::Cluster(const JobSpec& spec, Snapshot& snapshot, EventLoop& loop, OnMes
   snapshot.launcher = {own_executable(), std::string(kVersion), kProtocol};
   snapshot.launcher_build = build_id_at(nullptr);
   snapshot.own_hostname = own_hostname();
+  snapshot.date = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)));
+  snapshot.limits = limits_of_process(0);
   for (const InterfaceAddress& own : interface_addresses()) {
     snapshot.own_addresses.push_back(own.address);
   }

@@ -5,6 +5,7 @@
 
 #include <csignal>
 
+#include "launcher/control/steering_variables.hpp"
 #include "launcher/head/supervisor.hpp"
 #include "launcher/hosts/placement.hpp"
 
@@ -15,7 +16,9 @@ Snapshot blank_snapshot(Settings settings, Mode mode) {
   if (settings.timeout == 0) settings.timeout = kTimeToExamine;
   // Dead hosts must leave time for checking the living.
   if (!settings.init_timeout_given) settings.init_timeout = kStragglerTime;
-  return {.mode = mode, .settings = settings};
+  return {.mode = mode,
+          .variables = steering_variables(variables_of_this_process()),
+          .settings = settings};
 }
 
 class Examination final : Supervisor::Owner {

@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "common/policy.hpp"
+#include "launcher/control/steering_variables.hpp"
 #include "launcher/diagnosis/diagnose.hpp"
 #include "launcher/head/rank_output.hpp"
 
@@ -22,12 +23,10 @@ std::vector<int> signals_to_handle() {
 Snapshot snapshot_of(const JobSpec& spec) {
   Snapshot snapshot{
       .settings = spec.settings, .programs = spec.programs, .swapped_in = spec.swap_in};
-  for (Program& program : snapshot.programs) program.environment.clear();
-  for (const std::string name : {"PATH", "LD_LIBRARY_PATH", "LD_PRELOAD"}) {
-    if (const std::string value = spec.variable(name); !value.empty()) {
-      snapshot.variables.push_back(name + "=" += value);
-    }
+  for (Program& program : snapshot.programs) {
+    program.environment = steering_variables(program.environment);
   }
+  snapshot.variables = steering_variables(spec.whole_environment());
   return snapshot;
 }
 

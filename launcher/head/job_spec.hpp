@@ -31,13 +31,17 @@ struct JobSpec {
   // Takes the ranks' output in place of the console, and may take things out of it.
   std::function<void(StreamData&, Seconds)> capture;
 
+  // Where a name comes twice, the later counts.
+  [[nodiscard]] std::vector<std::string> whole_environment() const {
+    std::vector<std::string> all = inherited_environment;
+    all.insert(all.end(), environment.begin(), environment.end());
+    return all;
+  }
   // The value that ranks will get from us.
   [[nodiscard]] std::string variable(std::string_view name) const {
     std::string latest;
-    for (const auto* list : {&inherited_environment, &environment}) {
-      for (const std::string& assignment : *list) {
-        if (split_once(assignment, '=').first == name) latest = split_once(assignment, '=').second;
-      }
+    for (const std::string& assignment : whole_environment()) {
+      if (split_once(assignment, '=').first == name) latest = split_once(assignment, '=').second;
     }
     return latest;
   }

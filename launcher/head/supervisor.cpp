@@ -3,6 +3,7 @@
 #include "launcher/decision/stack_plan.hpp"
 #include "launcher/diagnosis/diagnose.hpp"
 #include "launcher/diagnosis/waits.hpp"
+#include "launcher/probes/route.hpp"
 #include "launcher/probes/sshd_probe.hpp"
 
 namespace minimpi {

@@ -1,6 +1,7 @@
 #include "launcher/probes/probe.hpp"
 
 #include "launcher/probes/port_counters.hpp"
+#include "launcher/probes/route.hpp"
 #include "launcher/probes/sshd_probe.hpp"
 #include "launcher/spawn/process.hpp"
 #include "transport/network.hpp"
@@ -27,6 +28,7 @@ class Prober final : TransportOwner, Reader {
     const PortCounters counters(order_.route.port);
     if (!order_.peer_addresses.empty()) {
       result_.route_leaves = interface_towards(order_.peer_addresses[0]);
+      result_.route = route_towards(order_.peer_addresses[0]);
     }
     try {
       network_ = open_network(order_.route, order_.settings, {own_rank(), 1, order_.secret}, *this,

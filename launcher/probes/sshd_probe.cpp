@@ -79,17 +79,4 @@ SshdProbe measure_path_to_sshd(const std::string& address, uint16_t port) {
   return second;
 }
 
-std::string interface_towards(const std::string& address) {
-  SocketAddress place(address, 9);
-  const Fd probe(socket(place.family(), SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  socklen_t size = place.size();
-  if (connect(probe.get(), place.data(), size) != 0 ||
-      getsockname(probe.get(), place.data(), &size) != 0) {
-    return {};
-  }
-  const auto interfaces = interface_addresses();
-  const auto source = std::ranges::find(interfaces, place.text(), &InterfaceAddress::address);
-  return source == interfaces.end() ? "" : source->interface;
-}
-
 }  // namespace minimpi

@@ -13,7 +13,4 @@ int try_port(const std::string& address, uint16_t port, Seconds limit);
 // Sends ever larger packets, which ssh's protocol says to ignore, and watches TCP acknowledge them.
 SshdProbe measure_path_to_sshd(const std::string& address, uint16_t port);
 
-// The interface that the kernel would use; empty if there is no route. Sends nothing.
-std::string interface_towards(const std::string& address);
-
 }  // namespace minimpi

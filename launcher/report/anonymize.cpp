@@ -9,7 +9,7 @@ namespace {
 // Our own words, which the rules match and which a host might happen to be named after.
 bool is_ours(std::string_view field) {
   return field == "operation" || field == "version" || field == "physical_state" ||
-         field == "started_by" || field == "state" || field == "outcome";
+         field == "started_by" || field == "state" || field == "outcome" || field == "date";
 }
 
 // ssh's configuration may lead to another host, as another user, and ssh's complaints name those.
@@ -71,7 +71,7 @@ Snapshot anonymize(Snapshot snapshot) {
   for_each_string(snapshot, "", [&](std::string_view field, const std::string& text) {
     const bool is_path = field == "path" || field == "directory" || field == "program" ||
                          field == "module" || field == "file" || field == "library" ||
-                         field == "launcher" || field == "script";
+                         field == "launcher" || field == "needed_by" || field == "script";
     if (is_path) scrubber.add_path(text);
   });
   for_each_string(snapshot, "", [&](std::string_view /*field*/, const std::string& text) {

@@ -22,7 +22,7 @@ MINIMPI_SAVED_AS(
     "mode, launcher, launcher_build, own_hostname, own_addresses, variables, settings, programs, "
     "nodes, ranks, agreement, pending_links, probes, elapsed, stalled_for, initialized, finalized, "
     "failed, signal, unchecked, repeats, swapped_in, renumbered, comparison, awaited_paths, "
-    "output_unread, sought, slurm_jobs, keep_going, launcher_exit")
+    "output_unread, sought, slurm_jobs, keep_going, launcher_exit, date, limits")
 MINIMPI_SAVED_AS(Mode, "run, doctor, attach, watch")
 MINIMPI_SAVED_AS(LibraryIdentity, "path, version, protocol")
 MINIMPI_SAVED_AS(Settings,
@@ -49,7 +49,7 @@ MINIMPI_SAVED_AS(Exit, "code, signal")
 MINIMPI_SAVED_AS(SshdProbe, "error, acknowledged, lost")
 MINIMPI_SAVED_AS(NodeFacts,
                  "hostname, kernel, boot_id, network_id, processors, user, agent_build, "
-                 "started_by, ssh_client, ptrace_scope")
+                 "started_by, ssh_client, ptrace_scope, shm, interfaces, rdma_devices, variables")
 MINIMPI_SAVED_AS(Inventory, "interfaces, ports, idle_adapters, cm_failure, memlock")
 MINIMPI_SAVED_AS(InterfaceAddress, "interface, address, prefix, mtu")
 MINIMPI_SAVED_AS(RdmaPort,
@@ -68,7 +68,12 @@ MINIMPI_SAVED_AS(
     "rank, phase, timeline, is_mpi, library, software, foreign_mpi, process, call, waiting, "
     "attention, links, detours, exec_failure, abort, crash, departed, exit, standstill, position, "
     "progress, no_stack, looks, talks_to_agent, nodes_reached, pmi, at_barrier, nested_program, "
-    "mpi, mpi_unread, descriptors, exit_frames, wait, unrecorded, singleton, has_recorder")
+    "mpi, mpi_unread, descriptors, exit_frames, wait, unrecorded, singleton, has_recorder, "
+    "several_mpis, limits, memory_group, shm_at_end")
+MINIMPI_SAVED_AS(LoadedMpi, "library, needed_by")
+MINIMPI_SAVED_AS(ProcessLimits, "stack, address_space, processes, file_size")
+MINIMPI_SAVED_AS(MemoryGroup, "path, limit, kills_at_start, kills_at_end")
+MINIMPI_SAVED_AS(FileSystemSpace, "size, free")
 MINIMPI_SAVED_AS(
     Phase,
     "login, agent, exec, load, reach_init, init, open_devices, exchange, connect, verify, "
@@ -81,7 +86,7 @@ MINIMPI_SAVED_AS(LinkReport, "peer, state, attempts")
 MINIMPI_SAVED_AS(LinkState, "connecting, unreachable, up, stalled, closed, broken")
 MINIMPI_SAVED_AS(Abort, "cause, status, failure")
 MINIMPI_SAVED_AS(AbortCause, "requested, mpi_error, failure, over_pmi")
-MINIMPI_SAVED_AS(Crash, "signal, address, frames")
+MINIMPI_SAVED_AS(Crash, "signal, address, frames, stack_used")
 MINIMPI_SAVED_AS(Frame, "module, offset, function, file, line")
 MINIMPI_SAVED_AS(OutsideView, "library, identified, pmi, at_barrier, look")
 MINIMPI_SAVED_AS(MpiLibrary, "path, version, build, compiler")
@@ -126,7 +131,7 @@ MINIMPI_SAVED_AS(Probe,
 MINIMPI_SAVED_AS(ProbePurpose, "as_job, tcp_instead, small_mtu, alternative, speed")
 MINIMPI_SAVED_AS(ProbeEnd,
                  "finished, tried, setup_failure, attempts, received, route_leaves, counters, "
-                 "knock, small_round_trip, large_round_trip")
+                 "knock, small_round_trip, large_round_trip, route")
 MINIMPI_SAVED_AS(CounterChange, "name, rise")
 MINIMPI_SAVED_AS(Repeats, "runs, failures, first_failure")
 MINIMPI_SAVED_AS(Comparison, "trials, blame, decisive, conclusion")

@@ -25,19 +25,21 @@ Elf_Data* ElfFile::section(std::string_view name, GElf_Shdr& header) const {
   return nullptr;
 }
 
-std::vector<std::string> ElfFile::needed_libraries() const {
+std::vector<std::string> ElfFile::dynamic_strings(int64_t tag) const {
   std::vector<std::string> names;
   GElf_Shdr header{};
   Elf_Data* data = section(".dynamic", header);
   GElf_Dyn entry{};
   for (int i = 0; gelf_getdyn(data, i, &entry) != nullptr; ++i) {
-    if (entry.d_tag != DT_NEEDED) continue;
+    if (entry.d_tag != tag) continue;
     if (const char* name = elf_strptr(elf_.get(), header.sh_link, entry.d_un.d_val)) {
       names.emplace_back(name);
     }
   }
   return names;
 }
+
+std::string ElfFile::soname() const { return join(dynamic_strings(DT_SONAME), ""); }
 
 std::vector<std::string> ElfFile::comments() const {
   GElf_Shdr header{};

@@ -14,7 +14,11 @@ class ElfFile {
  public:
   explicit ElfFile(const std::string& path);
 
-  [[nodiscard]] std::vector<std::string> needed_libraries() const;
+  [[nodiscard]] std::vector<std::string> dynamic_strings(int64_t tag) const;
+  [[nodiscard]] std::vector<std::string> needed_libraries() const {
+    return dynamic_strings(DT_NEEDED);
+  }
+  [[nodiscard]] std::string soname() const;
   // Compilers sign their work here.
   [[nodiscard]] std::vector<std::string> comments() const;
   // For a file without one, its size.

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "common/cpu_quota.hpp"
+#include "common/cgroup.hpp"
 
 namespace minimpi {
 namespace {

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
-#include "common/cpu_quota.hpp"
+#include "common/cgroup.hpp"
 #include "common/fd.hpp"
 #include "common/text.hpp"
 #include "launcher/diagnosis/diagnose.hpp"

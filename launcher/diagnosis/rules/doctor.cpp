@@ -1,6 +1,7 @@
 // What only doctor looks for.
 #include "launcher/diagnosis/describe.hpp"
 #include "launcher/diagnosis/describe_probes.hpp"
+#include "launcher/diagnosis/describe_resources.hpp"
 #include "launcher/diagnosis/rules/rules.hpp"
 
 namespace minimpi::rules {
@@ -59,8 +60,7 @@ void differs_from_majority(Case& c) {
     traits["kernel"][record.facts.kernel].push_back(node);
     traits["processors"][std::to_string(record.facts.processors)].push_back(node);
     traits["RDMA ports"][describe_ports(record) + rates].push_back(node);
-    traits["memlock"][memlock == Limit::kUnlimited ? "unlimited" : format_bytes(memlock)].push_back(
-        node);
+    traits["memlock"][format_byte_limit(memlock)].push_back(node);
     traits["ptrace scope"][std::to_string(record.facts.ptrace_scope)].push_back(node);
   }
   for (const auto& [trait, groups] : traits) {

@@ -5,8 +5,10 @@
 #include "launcher/diagnosis/complaints.hpp"
 #include "launcher/diagnosis/describe.hpp"
 #include "launcher/diagnosis/describe_probes.hpp"
+#include "launcher/diagnosis/describe_resources.hpp"
 #include "launcher/diagnosis/progress.hpp"
 #include "launcher/diagnosis/rules/rules.hpp"
+#include "launcher/spawn/preload.hpp"
 #include "launcher/stacks/mpi_library.hpp"
 
 namespace minimpi::rules {
@@ -26,6 +28,16 @@ std::optional<MpiLibrary> library_that_answered(const Snapshot& job, const RankS
 
 bool is_what_was_asked_for(const Snapshot& job, const MpiLibrary& library) {
   return library.version == job.swapped_in->version;
+}
+
+// Two of one ABI get along, and a process with any two can still fail in its own code.
+bool may_follow_from_two_mpis(const RankRecord& rank) {
+  const auto& mpis = rank.state.several_mpis;
+  const auto open_mpis = std::ranges::count_if(
+      mpis, [](const LoadedMpi& mpi) { return has_soname(mpi.library.path, kOpenMpiSoname); });
+  if (open_mpis == 0 || open_mpis == std::ssize(mpis)) return false;
+  const auto cause = how_it_gave_up(rank);
+  return cause ? cause != AbortCause::requested : crashed_inside_mpi(rank);
 }
 
 }  // namespace
@@ -68,6 +80,28 @@ void library_swapped(Case& c) {
   if (!c.job.swapped_in || !std::ranges::all_of(c.job.ranks, confirmed)) return;
   c.claim({Severity::note, fmt::format("every rank runs on {}, as --mpi asks",
                                        describe_library(*c.job.swapped_in))});
+}
+
+// The loader gives every call to whichever came first, with the other's handles and constants.
+void two_mpis(Case& c) {
+  const auto is_harmed = [&](int rank) { return may_follow_from_two_mpis(c.job.ranks[rank]); };
+  const bool harmful = std::ranges::any_of(c.open_casualties(), is_harmed);
+  for (const RankRecord& rank : c.job.ranks) {
+    const std::vector<LoadedMpi>& mpis = rank.state.several_mpis;
+    if (mpis.size() < 2) continue;
+    Claim claim{.severity = harmful ? Severity::error : Severity::note,
+                .summary = fmt::format("<ranks> on <hosts> loaded two MPIs, {} and {}",
+                                       mpis[0].library.version, mpis[1].library.version),
+                .fix = "build the program and all its libraries with one MPI"};
+    for (const LoadedMpi& mpi : mpis) {
+      claim.seen.push_back(
+          {fmt::format("{} is {}", describe_library(mpi.library),
+                       mpi.needed_by.empty() ? "preloaded, or opened by the program"
+                                             : "needed by " + mpi.needed_by)});
+    }
+    c.claim_rank(rank.state.rank, claim);
+  }
+  if (harmful) c.excuse_casualties();
 }
 
 void mpi_mismatch(Case& c) {
@@ -120,10 +154,11 @@ void mpi_failed(Case& c) {
   for (const int rank : c.open_casualties()) {
     const RankRecord& record = c.job.ranks[rank];
     if (how_it_gave_up(record) != AbortCause::over_pmi) continue;
-    c.claim_rank(rank, {.summary = "the MPI library gave up in <ranks> on <hosts>",
-                        .seen = with_probes(c, with_background(record, {})),
-                        .fix = "start from its first complaint; minirun compare tells whether "
-                               "other MPIs fail there too"});
+    c.claim_rank(
+        rank, {.summary = "the MPI library gave up in <ranks> on <hosts>",
+               .seen = with_probes(c, with_background(record, limits_below_the_shell(c.job, rank))),
+               .fix = "start from its first complaint; minirun compare tells whether "
+                      "other MPIs fail there too"});
   }
 }
 

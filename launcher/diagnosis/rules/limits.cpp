@@ -1,21 +1,22 @@
 // Resource limits, as the rank itself has them.
 #include "launcher/diagnosis/complaints.hpp"
 #include "launcher/diagnosis/describe.hpp"
+#include "launcher/diagnosis/describe_resources.hpp"
 #include "launcher/diagnosis/failed_step.hpp"
 #include "launcher/diagnosis/progress.hpp"
 #include "launcher/diagnosis/rules/rules.hpp"
+
+#include <csignal>
 
 namespace minimpi::rules {
 namespace {
 
 constexpr uint64_t kUsualMemlock = 8 << 20;
+constexpr uint64_t kLittleSharedMemory = 64 << 20;  // all that Docker gives by default
 
 std::string describe_memlock(const Limit& limit) {
-  const auto amount = [](uint64_t bytes) {
-    return bytes == Limit::kUnlimited ? "unlimited" : format_bytes(bytes);
-  };
-  return fmt::format("the memlock limit is {} (soft), {} (hard)", amount(limit.soft),
-                     amount(limit.hard));
+  return fmt::format("the memlock limit is {} (soft), {} (hard)", format_byte_limit(limit.soft),
+                     format_byte_limit(limit.hard));
 }
 
 // limits.conf applies only to logins through PAM, and so not to a batch system's daemon.
@@ -119,6 +120,40 @@ void memlock_too_low(Case& c) {
       c.claim_node(node, memlock_claim(record, failure, record.inventory->memlock));
     }
   });
+}
+
+// Touching a page that tmpfs cannot back raises SIGBUS. UCX checks first, and complains.
+void shm_too_small(Case& c) {
+  bool any = false;
+  for (const int rank : c.open_casualties()) {
+    const RankRecord& record = c.job.ranks[rank];
+    const auto& space = record.state.shm_at_end;
+    if (!space || c.explained(record.node)) continue;
+    const auto complaint = std::ranges::find_if(record.complaints, [](const std::string& line) {
+      return contains(line, "/dev/shm") &&
+             (contains(line, "nough memory") || contains(line, "No space"));
+    });
+    const bool complained = complaint != record.complaints.end();
+    // What the rank had taken may have been freed with it.
+    const bool was_short = space->free <= kLittleSharedMemory;
+    if (!was_short ||
+        !(complained || (fatal_signal(record) == SIGBUS && crashed_inside_mpi(record)))) {
+      continue;
+    }
+    c.claim_node(
+        record.node,
+        {.summary = "/dev/shm on <hosts> has too little room for the MPI's shared memory",
+         .seen = {{fmt::format(
+                      "it holds {}, of which {} KiB were free just after rank {} had ended",
+                      format_bytes(space->size), space->free >> 10, rank)},
+                  {.text = complained ? fmt::format("complained \"{}\"", printable(*complaint, 300))
+                                      : "died of SIGBUS " + last_whereabouts(record),
+                   .rank = rank}},
+         .fix = "delete what earlier jobs have left there, or make it larger: docker run "
+                "--shm-size=1g, or as root: mount -o remount,size=50% /dev/shm"});
+    any = true;
+  }
+  if (any) c.excuse_casualties();
 }
 
 void descriptor_limit(Case& c) {

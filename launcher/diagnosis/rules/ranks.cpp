@@ -4,6 +4,7 @@
 #include "common/wording.hpp"
 #include "launcher/diagnosis/complaints.hpp"
 #include "launcher/diagnosis/describe.hpp"
+#include "launcher/diagnosis/describe_resources.hpp"
 #include "launcher/diagnosis/rules/rules.hpp"
 
 namespace minimpi::rules {
@@ -11,8 +12,10 @@ namespace {
 
 std::string crash_fix(const Snapshot& job, int rank, int signal) {
   const RankRecord& record = job.ranks[rank];
-  if (signal == SIGKILL) {
-    return "if nobody killed it, look for the out-of-memory killer: " +
+  const auto& group = record.state.memory_group;
+  if (signal == SIGKILL && !(group && group->kills_at_end)) {
+    return "nothing shows who killed it; the kernel's log would if it was the out-of-memory "
+           "killer: " +
            on_node(job.node_of(rank), "dmesg");
   }
   if (signal == SIGILL) {
@@ -31,6 +34,22 @@ std::string crash_fix(const Snapshot& job, int rank, int signal) {
     return "start from the top of the stack";
   }
   return "start from the top of the stack; building with -g would give files and lines";
+}
+
+Claim describe_death(const Snapshot& job, int rank, int signal) {
+  const RankState& state = job.ranks[rank].state;
+  if (auto cause = signal == SIGKILL ? ran_out_of_memory(state) : overflowed_its_stack(job, rank)) {
+    return *cause;
+  }
+  Claim claim{.summary = "<ranks> on <hosts> died of " + signal_name(signal),
+              .fix = crash_fix(job, rank, signal)};
+  if (state.crash && (signal == SIGSEGV || signal == SIGBUS)) {
+    claim.seen.push_back({fmt::format("the faulting address was {:#x}", state.crash->address)});
+  }
+  if (signal == SIGKILL && state.memory_group && state.memory_group->kills_at_end) {
+    claim.seen.push_back({"the out-of-memory killer had killed nothing in its cgroup"});
+  }
+  return claim;
 }
 
 void claim_abort(Case& c, AbortCause cause) {
@@ -61,13 +80,11 @@ void rank_crashed(Case& c) {
     const RankState& state = c.state(rank);
     const int signal = fatal_signal(c.job.ranks[rank]);
     if (signal == 0 || state.abort) continue;
-    std::vector<Seen> seen{{"it was " + last_whereabouts(c.job.ranks[rank])}};
-    if (state.crash && (signal == SIGSEGV || signal == SIGBUS)) {
-      seen.push_back({fmt::format("the faulting address was {:#x}", state.crash->address)});
-    }
-    c.claim_rank(rank, {.summary = "<ranks> on <hosts> died of " + signal_name(signal),
-                        .seen = with_background(c.job.ranks[rank], seen),
-                        .fix = crash_fix(c.job, rank, signal)});
+    Claim claim = describe_death(c.job, rank, signal);
+    claim.seen.insert(claim.seen.begin(), {"it was " + last_whereabouts(c.job.ranks[rank])});
+    std::ranges::move(limits_below_the_shell(c.job, rank), std::back_inserter(claim.seen));
+    claim.seen = with_background(c.job.ranks[rank], claim.seen);
+    c.claim_rank(rank, claim);
   }
 }
 

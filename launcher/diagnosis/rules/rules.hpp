@@ -23,9 +23,10 @@ Rule driver_hung, no_rdma_device, no_such_device, verbs_library_missing, device_
 // identity.cpp
 Rule same_machine, duplicate_hostname, name_resolves_wrong, duplicate_address;
 // libraries.cpp
-Rule library_not_swapped, library_swapped, mpi_mismatch, mpi_failed;
+Rule library_not_swapped, library_swapped, two_mpis, mpi_mismatch, mpi_failed;
 // limits.cpp
-Rule memlock_too_low, descriptor_limit, file_size_limit, network_unusable, memlock_low;
+Rule memlock_too_low, shm_too_small, descriptor_limit, file_size_limit, network_unusable,
+    memlock_low;
 // login.cpp
 Rule host_unresolved, host_key_changed, host_key_unknown, login_denied, ssh_unreachable,
     agent_missing, srun_failed, shell_exited, login_failed, shell_blocked, login_stalled,

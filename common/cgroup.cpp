@@ -1,4 +1,4 @@
-#include "common/cpu_quota.hpp"
+#include "common/cgroup.hpp"
 
 #include "common/fd.hpp"
 #include "common/text.hpp"
@@ -23,18 +23,27 @@ double quota_of_group(const std::filesystem::path& group) {
 
 }  // namespace
 
-double cpu_quota(const std::filesystem::path& root) {
-  double least = kNoQuota;
-  const std::string memberships = read_file(root / "proc/self/cgroup").value_or("");
+std::vector<std::filesystem::path> cgroups_of(const std::string& process,
+                                              std::string_view controller,
+                                              const std::filesystem::path& root) {
+  std::vector<std::filesystem::path> groups;
+  const std::string memberships = read_file(root / "proc" / process / "cgroup").value_or("");
   for (const std::string_view line : split(memberships, "\n")) {
     const auto [controllers, path] = split_once(split_once(line, ':').second, ':');
-    if (!controllers.empty() && std::ranges::count(split(controllers, ","), "cpu") == 0) continue;
-    // A container may see its own group at the top, and none of the path below it.
-    std::filesystem::path group = root / "sys/fs/cgroup" / (controllers.empty() ? "" : "cpu");
-    least = std::min(least, quota_of_group(group));
-    for (const std::string_view name : split(path, "/")) {
-      least = std::min(least, quota_of_group(group /= name));
+    if (!controllers.empty() && std::ranges::count(split(controllers, ","), controller) == 0) {
+      continue;
     }
+    // A container may see its own group at the top, and none of the path below it.
+    groups.push_back(root / "sys/fs/cgroup" / (controllers.empty() ? "" : controller));
+    for (const std::string_view name : split(path, "/")) groups.push_back(groups.back() / name);
+  }
+  return groups;
+}
+
+double cpu_quota(const std::filesystem::path& root) {
+  double least = kNoQuota;
+  for (const auto& group : cgroups_of("self", "cpu", root)) {
+    least = std::min(least, quota_of_group(group));
   }
   return least;
 }

@@ -1,0 +1,16 @@
+// The environment variables that steer an MPI. Reports show these, and trials take them away.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace minimpi {
+
+// Of NAME=VALUE, where the last of a name counts. They come sorted, and none may hold a secret.
+std::vector<std::string> steering_variables(const std::vector<std::string>& environment);
+std::vector<std::string> variables_of_this_process();
+
+// Where programs and libraries are looked for. These count as steering too.
+bool is_search_variable(std::string_view name);
+
+}  // namespace minimpi
