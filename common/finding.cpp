@@ -18,6 +18,7 @@ std::string format_finding(const Finding& finding, size_t most_evidence) {
   const size_t shown = count > most_evidence ? most_evidence - 1 : count;
   for (size_t i = 0; i < shown; ++i) add(i == 0 ? "seen" : "", finding.evidence[i]);
   if (shown < count) add("", fmt::format("({} more lines in --report FILE.json)", count - shown));
+  add("tried", finding.tried);
   add("fix", finding.fix);
   return text;
 }

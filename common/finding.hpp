@@ -10,6 +10,24 @@ namespace minimpi {
 
 MINIMPI_ENUM(Severity, error, warning, note)
 
+struct Variable {
+  std::string name;
+  std::string value;
+  MINIMPI_FIELDS(name, value)
+
+  bool operator==(const Variable&) const = default;
+};
+
+// A fix that a script can apply.
+struct Remedy {
+  std::vector<Variable> set;
+  std::vector<std::string> unset;
+  std::vector<std::string> unlink;  // libraries of the program's
+  std::vector<std::string> raise;   // resource limits, from soft to hard
+  bool verified = false;            // a trial fails without it, and passes with it
+  MINIMPI_FIELDS(set, unset, unlink, raise, verified)
+};
+
 struct Finding {
   std::string code;
   Severity severity = Severity::error;
@@ -19,7 +37,9 @@ struct Finding {
   std::vector<std::string> evidence;  // what was seen, never what is guessed
   std::string fix;
   std::string stuck;  // who is held up by it, in one line
-  MINIMPI_FIELDS(code, severity, hosts, ranks, summary, evidence, fix, stuck)
+  std::string tried;  // what trials have shown
+  std::optional<Remedy> remedy;
+  MINIMPI_FIELDS(code, severity, hosts, ranks, summary, evidence, fix, stuck, tried, remedy)
 };
 
 std::string format_finding(const Finding& finding, size_t most_evidence = 20);

@@ -26,11 +26,18 @@ bool choice(Settings& settings, std::string_view value) {
   return chosen.has_value();
 }
 
+std::optional<bool> parse_switch(std::string_view value) {
+  const std::string word = lower_case(value);
+  if (word == "1" || word == "on" || word == "yes" || word == "true") return true;
+  if (word == "0" || word == "off" || word == "no" || word == "false") return false;
+  return std::nullopt;
+}
+
 template <auto Member>
 bool on_or_off(Settings& settings, std::string_view value) {
-  const std::string word = lower_case(value);
-  settings.*Member = word == "1" || word == "on" || word == "yes" || word == "true";
-  return settings.*Member || word == "0" || word == "off" || word == "no" || word == "false";
+  const std::optional<bool> on = parse_switch(value);
+  settings.*Member = on.value_or(false);
+  return on.has_value();
 }
 
 template <auto Member, int Least, int Most>
@@ -51,6 +58,13 @@ bool seconds(Settings& settings, std::string_view value) {
 bool init_timeout(Settings& settings, std::string_view value) {
   settings.init_timeout_given = true;
   return seconds<&Settings::init_timeout>(settings, value);
+}
+
+bool trials(Settings& settings, std::string_view value) {
+  const std::optional<bool> on = parse_switch(value);
+  if (!on) return seconds<&Settings::trials>(settings, value);
+  settings.trials = *on ? Settings().trials : 0;
+  return true;
 }
 
 bool mtu(Settings& settings, std::string_view value) {
@@ -87,6 +101,8 @@ constexpr Setting kSettings[] = {
      on_or_off<&Settings::synchronous_sends>},
     {"record", "on|off", "preload the recorder, which notes the calls to another MPI",
      on_or_off<&Settings::record>},
+    {"trials", "on|off|SECONDS",
+     "if another MPI fails to start, look for a cure with hello; on is 30 s", trials},
     {"bind-to", "auto|none|hwthread|core|numa|socket",
      "auto shares out the cores, if there are enough", choice<&Settings::bind_to>},
     {"launcher", "auto|ssh|slurm",

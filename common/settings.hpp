@@ -39,10 +39,11 @@ struct Settings {
   Seconds link_timeout = 600;
   bool init_timeout_given = false;
   bool record = true;
+  Seconds trials = 30;  // that they may take
   MINIMPI_FIELDS(transport, device, port, gid_index, mtu, pkey, connect, interface, first_tcp_port,
                  last_tcp_port, single_copy, bind_to, ssh, interactive_login, init_timeout, timeout,
                  kill_delay, verbose, launcher, stage, synchronous_sends, link_timeout,
-                 init_timeout_given, record)
+                 init_timeout_given, record, trials)
 };
 
 struct Setting {

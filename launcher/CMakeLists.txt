@@ -29,3 +29,4 @@ file(CREATE_LINK minirun "${PROJECT_BINARY_DIR}/bin/miniwatch" SYMBOLIC)
 install(FILES "${PROJECT_BINARY_DIR}/bin/miniwatch" DESTINATION bin)
 
 add_subdirectory(pmix/server)
+add_subdirectory(trials/hello)

@@ -31,7 +31,11 @@ void set_variable(std::string_view name, std::string_view value) {
 void set_variables(const std::vector<std::string>& assignments) {
   for (const std::string& assignment : assignments) {
     const auto [name, value] = split_once(assignment, '=');
-    set_variable(name, value);
+    if (name == assignment) {
+      unsetenv(assignment.c_str());
+    } else {
+      set_variable(name, value);
+    }
   }
 }
 

@@ -6,6 +6,7 @@
 #include "launcher/cli/attach_request.hpp"
 #include "launcher/cli/job_request.hpp"
 #include "launcher/cli/saving.hpp"
+#include "launcher/cli/trying.hpp"
 #include "launcher/compare/compare.hpp"
 #include "launcher/head/examine.hpp"
 #include "launcher/head/job.hpp"
@@ -25,8 +26,9 @@ void check_outputs(const Options& options) {
   if (options.good_hosts && options.subcommand != Subcommand::doctor) {
     throw UsageError("--good-hosts is for minirun doctor");
   }
-  if (!options.compare_with.empty() && options.subcommand != Subcommand::compare) {
-    throw UsageError("--with is for minirun compare; to run on one library, use --mpi");
+  if (!options.compare_with.empty() && options.subcommand != Subcommand::compare &&
+      options.subcommand != Subcommand::doctor) {
+    throw UsageError("--with is for minirun compare and doctor; to run on one library, use --mpi");
   }
   const bool traces =
       options.trace && options.subcommand != Subcommand::compare;  // which always does
@@ -51,6 +53,15 @@ int print_placement(const JobSpec& spec) {
   }
   print_output(text);
   return 0;
+}
+
+Snapshot run_once(const JobSpec& spec) {
+  std::optional<Job> job(spec);
+  Snapshot snapshot = job->run();
+  const bool was_signalled = job->was_signalled();
+  job.reset();
+  if (!was_signalled) follow_with_trials(spec, snapshot);
+  return snapshot;
 }
 
 // Returns the first run that failed, or else the last.
@@ -106,7 +117,9 @@ Snapshot read_report(const std::string& path) {
 
 Snapshot examine_nodes(const Options& options, const JobSpec& spec,
                        const std::optional<Search>& search) {
+  const std::vector<MpiLibrary> mpis = mpis_to_try(options);
   Snapshot snapshot = search ? run_attach(spec, *search) : run_doctor(spec);
+  try_mpis(spec, mpis, snapshot);
   if (options.good_hosts) {
     save_file(*options.good_hosts, hostfile_of(spec, passed_nodes(snapshot, judge(snapshot))));
   }
@@ -132,7 +145,7 @@ Snapshot carry_out(const Options& options, const JobSpec& spec,
                    const std::optional<Search>& search) {
   if (options.subcommand == Subcommand::compare) return compare_mpis(options, spec);
   if (options.subcommand != Subcommand::run) return examine_nodes(options, spec, search);
-  return options.repeat ? run_repeatedly(spec, *options.repeat) : Job(spec).run();
+  return options.repeat ? run_repeatedly(spec, *options.repeat) : run_once(spec);
 }
 
 int run_explain(const Options& options) {

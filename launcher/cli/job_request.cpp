@@ -82,7 +82,10 @@ JobSpec plan_agents(const Settings& settings, const std::vector<HostEntry>& host
   Placement placement;
   placement.use(hosts, 1);
   placement.add_ranks(std::nullopt);
-  JobSpec job{.settings = settings, .nodes = placement.nodes(), .starts_programs = false};
+  JobSpec job{.settings = settings,
+              .nodes = placement.nodes(),
+              .inherited_environment = own_environment(),
+              .starts_programs = false};
   choose_logins(job.nodes, settings.launcher);
   if (settings.stage) job.archive = std::make_shared<std::string>(pack_stage_archive(job));
   return job;

@@ -3,9 +3,11 @@
 #include <poll.h>
 
 #include "common/machine.hpp"
+#include "common/mapping.hpp"
 #include "common/text.hpp"
 #include "launcher/cli/job_request.hpp"
 #include "launcher/cli/saving.hpp"
+#include "launcher/cli/trying.hpp"
 #include "launcher/control/steering_variables.hpp"
 #include "launcher/hosts/allocation.hpp"
 #include "launcher/mpis/launchers.hpp"
@@ -33,8 +35,8 @@ Runs the command, such as `srun ./app` or `mpirun -np 64 ./app`, and explains it
   --timeout SECONDS           stop the job after this long, and say where it was
   --stage                     send the watcher to nodes that lack minimpi; ranks then run without the recorder
 
---anonymize, --init-timeout, --link-timeout, --kill-delay, --record, --launcher, --ssh and --verbose are
-as for minirun. The exit status is the launcher's, or 70 if miniwatch has stopped the job.
+--anonymize, --init-timeout, --link-timeout, --kill-delay, --record, --trials, --launcher, --ssh and
+--verbose are as for minirun. The exit status is the launcher's, or 70 if miniwatch has stopped the job.
 )";
 
 std::vector<HostEntry> hosts_to_watch(const Section& command) {
@@ -54,23 +56,55 @@ std::vector<HostEntry> hosts_to_watch(const Section& command) {
   return hosts;
 }
 
-bool watch(const Options& options, const std::string& marker, Fd launcher_exit) {
-  if (wait_for(launcher_exit.get(), POLLIN, kHeadStart) && options.reports.empty()) return false;
-  const Section& command = options.sections[0];
-  const Watched watched = watch_job(plan_agents(options.settings, hosts_to_watch(command)),
-                                    {.mode = Mode::watch,
-                                     .variables = steering_variables(variables_of_this_process()),
-                                     .settings = options.settings,
-                                     .programs = {{command.arguments}},
-                                     .sought = {marker},
-                                     .keep_going = options.keep_going},
-                                    std::move(launcher_exit));
+Snapshot blank_watch(const Options& options) {
+  return {.mode = Mode::watch,
+          .variables = steering_variables(variables_of_this_process()),
+          .settings = options.settings,
+          .programs = {{options.sections[0].arguments}},
+          .keep_going = options.keep_going};
+}
+
+// A report that cannot be saved must not change how the job ends.
+void save_or_complain(const Options& options, const Snapshot& snapshot) {
   try {
-    save_reports(options, options.anonymize ? anonymize(watched.snapshot) : watched.snapshot);
+    save_reports(options, options.anonymize ? anonymize(snapshot) : snapshot);
   } catch (const std::exception& error) {
     fmt::print(stderr, "miniwatch: {}\n", printable(error.what()));
   }
+}
+
+// In the watcher's process, which leaves its last snapshot in the memory file `record`.
+bool watch(const Options& options, const std::string& marker, Fd launcher_exit, const Fd& record) {
+  if (wait_for(launcher_exit.get(), POLLIN, kHeadStart) && options.reports.empty()) return false;
+  Snapshot start = blank_watch(options);
+  start.sought = {marker};
+  const Watched watched =
+      watch_job(plan_agents(options.settings, hosts_to_watch(options.sections[0])),
+                std::move(start), std::move(launcher_exit));
+  save_or_complain(options, watched.snapshot);
+  if (watched.snapshot.stopping) write_all(record.get(), encode(watched.snapshot));
   return watched.must_stop;
+}
+
+void try_after_failure(const Options& options, const Fd& record, std::optional<Exit> launcher_exit,
+                       Seconds elapsed) try {
+  if (options.settings.trials == 0) return;
+  const std::string saved =
+      read_file(fmt::format("/proc/self/fd/{}", record.get()), SIZE_MAX).value_or("");
+  Snapshot snapshot = saved.empty() ? blank_watch(options) : decode<Snapshot>(saved);
+  JobSpec spec = plan_agents(options.settings, hosts_to_watch(options.sections[0]));
+  spec.programs = {{options.sections[0].arguments, {}, std::filesystem::current_path()}};
+  if (saved.empty()) {
+    // The job was over before anything had been seen of it.
+    for (const Host& host : spec.nodes) snapshot.nodes.push_back({.name = host.name});
+    snapshot.launcher_exit = launcher_exit;
+    snapshot.elapsed = elapsed;
+  }
+  if (snapshot.nodes.size() == spec.nodes.size() && follow_with_trials(spec, snapshot)) {
+    save_or_complain(options, snapshot);
+  }
+} catch (const std::exception&) {
+  // Whatever keeps the nodes from being known, the watcher has said so already.
 }
 
 }  // namespace
@@ -101,13 +135,20 @@ int run_miniwatch(std::span<char*> arguments) {
     return std::string(split_once(each, '=').first);
   });
 
+  const Fd record = make_memory_file("minimpi-snapshot");
+  const Seconds began_at = now();
   return run_watched({.line = forwarding(std::move(names), options.sections[0].arguments),
                       .environment = environment,
                       .kill_delay = options.settings.kill_delay,
                       .waits_for_watcher = !options.reports.empty(),
-                      .watcher = [&](Fd launcher_exit) {
-                        return watch(options, marker, std::move(launcher_exit));
-                      }});
+                      .watcher =
+                          [&](Fd launcher_exit) {
+                            return watch(options, marker, std::move(launcher_exit), record);
+                          },
+                      .after_failure =
+                          [&](std::optional<Exit> launcher_exit) {
+                            try_after_failure(options, record, launcher_exit, now() - began_at);
+                          }});
 }
 
 }  // namespace minimpi

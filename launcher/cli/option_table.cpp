@@ -101,7 +101,7 @@ constexpr Option kOptions[] = {
        given.options.mpi =
            lower_case(given.value) == "linked" ? std::nullopt : std::optional(given.value);
      }},
-    {"with", "PREFIX", "compare: another MPI; default: the program's own, and those on PATH",
+    {"with", "PREFIX", "compare: another MPI to run on; doctor: one to run hello on",
      [](Given& given) { given.options.compare_with.push_back(given.value); }},
     {"job", "ID[.STEP]",
      "attach: a Slurm job's ranks, and no other's; default: the job that this is in",

@@ -16,7 +16,7 @@ namespace {
 constexpr std::string_view kWatchOptions =
     "hostfile f machinefile hosts host H keep-going report anonymize timeout init-timeout "
     "link-timeout "
-    "kill-delay record stage launcher ssh verbose v help h version V";
+    "kill-delay record trials stage launcher ssh verbose v help h version V";
 
 // The two tables, as getopt wants them.
 class Parser {

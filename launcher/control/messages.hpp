@@ -19,7 +19,7 @@ MINIMPI_ENUM(Stream, out, err, in)
 
 struct Program {
   std::vector<std::string> arguments;
-  std::vector<std::string> environment;  // added to the job's
+  std::vector<std::string> environment;  // added to the job's; a bare name is unset
   std::string directory;
   int ranks = 0;
   MINIMPI_FIELDS(arguments, environment, directory, ranks)

@@ -6,6 +6,7 @@
 #include "launcher/diagnosis/complaints.hpp"
 #include "launcher/diagnosis/describe.hpp"
 #include "launcher/diagnosis/partial_agreement.hpp"
+#include "launcher/diagnosis/tried.hpp"
 
 namespace minimpi {
 namespace {
@@ -157,6 +158,11 @@ std::vector<const Fault*> Case::open_faults() const {
 
 void Case::add(Claim claim) {
   claim.severity = std::max(claim.severity, worst_);
+  // A job's trials are about its root cause.
+  if (!has_error_ && claim.severity == Severity::error && job.is_followed() &&
+      !job.trials.empty()) {
+    claim.trials = job.trials.data();
+  }
   has_error_ |= claim.severity == Severity::error;
   for (const int rank : claim.ranks) claim.nodes.push_back(job.ranks[rank].node);
   const auto [place, is_new] =
@@ -291,6 +297,7 @@ Finding Case::render(std::string_view code, const Claim& claim) const {
       finding.evidence.push_back(std::exchange(label, "") + std::string(part));
     }
   }
+  if (claim.trials != nullptr) add_trials(job, *claim.trials, finding);
   return finding;
 }
 

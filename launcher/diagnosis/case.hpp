@@ -32,6 +32,7 @@ struct Claim {
   std::vector<int> ranks;
   std::vector<Seen> seen;
   std::string fix;
+  const Trials* trials = nullptr;  // that are about it
 };
 
 class Case {

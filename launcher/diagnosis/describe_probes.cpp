@@ -96,6 +96,19 @@ std::string describe_gids(const NodeRecord& node) {
   return tables.empty() ? "no port has a GID" : join(tables, "; ");
 }
 
+Settings settings_for_way(const Probe& probe) {
+  if (probe.caller_route.network == NetworkKind::tcp) {
+    return {.interface = probe.at_caller.route_leaves};
+  }
+  const PortChoice& port = probe.caller_route.port;
+  Settings wanted{.device = port.device};
+  if (!port.by_cm && port.fabric == Fabric::roce &&
+      port.gid_index == probe.answerer_route.port.gid_index) {
+    wanted.gid_index = port.gid_index;
+  }
+  return wanted;
+}
+
 std::string describe_probe(const Snapshot& job, const Probe& probe) {
   return fmt::format("{} to {}, {}: {}", job.nodes[probe.caller].name,
                      job.nodes[probe.answerer].name, describe_way(probe), describe_outcome(probe));

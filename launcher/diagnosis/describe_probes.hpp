@@ -24,4 +24,7 @@ std::vector<Seen> with_probes(const Case& c, std::vector<Seen> seen);
 std::vector<Seen> link_evidence(const Snapshot& job, const PendingLink& link);
 std::vector<Seen> fault_evidence(const Snapshot& job, const Fault& fault);
 
+// What would make a job go the way that this probe went.
+Settings settings_for_way(const Probe& probe);
+
 }  // namespace minimpi

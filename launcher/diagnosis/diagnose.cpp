@@ -92,13 +92,14 @@ constexpr Entry kRules[] = {
     {"no-such-job", rules::no_such_job},
     {"launcher-stalled", rules::launcher_stalled},
     {"timeout", rules::timeout},
+    {"hello-failed", rules::hello_failed},
     // What is out of sight
     {"not-watched", rules::not_watched},
     {"ranks-missing", rules::ranks_missing},
     // Worth knowing
     {"left-behind", rules::left_behind},
     {"nested-mpi", rules::nested_mpi},
-
+    {"hello-passed", rules::hello_passed},
     {"ranks-unnumbered", rules::ranks_unnumbered},
     {"status", rules::where_ranks_are},
     {"not-recorded", rules::not_recorded},

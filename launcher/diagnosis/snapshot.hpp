@@ -5,6 +5,7 @@
 #include "common/codec.hpp"
 #include "launcher/control/messages.hpp"
 #include "launcher/diagnosis/comparison.hpp"
+#include "launcher/diagnosis/trial_record.hpp"
 #include "transport/agreement.hpp"
 
 namespace minimpi {
@@ -201,6 +202,7 @@ struct Snapshot {
   std::optional<MpiLibrary> swapped_in;  // by --mpi
   bool renumbered = false;               // the ranks that were found may not be of one job
   std::optional<Comparison> comparison;  // of which this is the decisive run
+  std::vector<Trials> trials;  // after a failure; or doctor's, on each MPI that it was given
   // Of a job that another launcher has started.
   std::vector<std::string> sought;      // variables by which its processes are known
   std::vector<std::string> slurm_jobs;  // all that attach came upon, if it could not choose
@@ -210,7 +212,7 @@ struct Snapshot {
                  programs, nodes, ranks, agreement, pending_links, probes, elapsed, stalled_for,
                  initialized, finalized, stopping, signal, unchecked, repeats, swapped_in,
                  renumbered, comparison, awaited_paths, output_unread, sought, slurm_jobs,
-                 keep_going, launcher_exit, date, limits)
+                 keep_going, launcher_exit, date, limits, trials)
 
   // It is watched for as long as it runs. doctor and attach look once.
   [[nodiscard]] bool is_followed() const { return mode == Mode::run || mode == Mode::watch; }

@@ -1,13 +1,13 @@
 #include "launcher/head/examine.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <csignal>
 
 #include "launcher/control/steering_variables.hpp"
 #include "launcher/head/supervisor.hpp"
 #include "launcher/hosts/placement.hpp"
+#include "launcher/report/progress_line.hpp"
 
 namespace minimpi {
 namespace {
@@ -47,7 +47,7 @@ class Examination final : Supervisor::Owner {
 
   // Logs out, and returns the snapshot as it was before that.
   Snapshot leave() {
-    if (on_terminal_) write_all(STDERR_FILENO, "\r\033[K");
+    progress_.show("");
     Snapshot result = snapshot_;
     supervisor_.cluster.stop({});
     supervisor_.wait_for_logouts();
@@ -120,17 +120,13 @@ class Examination final : Supervisor::Owner {
   void on_signal(int signal) override { snapshot_.signal = signal; }
 
   void on_decision(const std::vector<Finding>& /*findings*/, const Actions& actions) override {
-    const std::string progress = fmt::format("\r{}: {} to go\033[K", actions.doing, actions.left);
-    if (on_terminal_ && !actions.stop && std::exchange(shown_, progress) != progress) {
-      write_all(STDERR_FILENO, progress);
-    }
+    if (!actions.stop) progress_.show(fmt::format("{}: {} to go", actions.doing, actions.left));
   }
 
   Supervisor supervisor_;
   Snapshot& snapshot_ = supervisor_.snapshot;
   std::map<int, Found> found_;  // by node
-  bool on_terminal_ = isatty(STDERR_FILENO) != 0;
-  std::string shown_;
+  ProgressLine progress_;
 };
 
 }  // namespace

@@ -60,10 +60,10 @@ Snapshot Job::run() {
   if (!spec_.reads_input) streams_.close_input();
   supervisor_.supervise();
   record_ = snapshot_;
-  if (snapshot_.stopping) {
+  if (snapshot_.stopping && spec_.gathers_evidence) {
     gather_evidence();
     wait_for_stragglers();
-  } else if (snapshot_.signal != 0) {
+  } else if (snapshot_.signal != 0 && spec_.gathers_evidence) {
     obey_signal();
   }
   stop();

@@ -16,6 +16,8 @@ class Job final : Supervisor::Owner {
 
   // Returns the job as it was just before minirun began to stop it.
   Snapshot run();
+  // Even after it had failed, which its snapshot does not show.
+  [[nodiscard]] bool was_signalled() const { return ending_signals_ > 0; }
 
  private:
   void gather_evidence();

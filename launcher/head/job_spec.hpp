@@ -20,6 +20,7 @@ struct JobSpec {
   bool label_output = false;
   bool trace = false;
   bool reports_findings = true;
+  bool gathers_evidence = true;  // a trial needs to know only whether it has failed
   bool reads_input = true;
   bool starts_programs = true;  // doctor and attach do not
   std::optional<MpiLibrary> swap_in;

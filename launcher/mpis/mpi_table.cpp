@@ -14,6 +14,9 @@ constexpr ComplaintForm kMpichComplaints[] = {
 constexpr std::string_view kMpichFailures[] = {"UCX  ERROR", "Init", "Other MPI error",
                                                "Internal MPI error", "Unknown error"};
 
+constexpr std::string_view kMpichWays =
+    "UCX_TCP_AF_PRIO=inet UCX_TCP_AF_PRIO=inet6 MPIR_CVAR_CH4_NETMOD=ofi MPIR_CVAR_CH4_NETMOD=ucx";
+
 constexpr ComplaintForm kOpenMpiComplaints[] = {
     {Complaint::error, "UCX  ERROR", ""},
     {Complaint::error, "*** An error occurred in MPI_", ""},
@@ -36,6 +39,7 @@ constexpr MpiRow kMpis[] = {
      .soname = "libmpi.so.40",
      .version_symbol = "ompi_version_string",
      .variables_for = open_mpi_words,
+     .other_ways = "OMPI_MCA_btl_tcp_disable_family=6 OMPI_MCA_btl_tcp_disable_family=4",
      .complaints = kOpenMpiComplaints,
      .own_failures = kOpenMpiFailures,
      .launcher = &kOpenMpiLauncher},
@@ -44,6 +48,7 @@ constexpr MpiRow kMpis[] = {
      .signature = "Intel(R) MPI Library",
      .version_prefix = "2021.",
      .variables_for = intel_mpi_words,
+     .other_ways = "I_MPI_FABRICS=ofi",
      .complaints = kMpichComplaints,
      .own_failures = kMpichFailures,
      .launcher = &kIntelHydra},
@@ -51,12 +56,14 @@ constexpr MpiRow kMpis[] = {
      .signature = "MVAPICH Version:",
      .version_symbol = "MPII_Version_string",
      .variables_for = mpich_words,
+     .other_ways = kMpichWays,
      .complaints = kMpichComplaints,
      .own_failures = kMpichFailures,
      .launcher = &kHydra},
     {.name = "MPICH",
      .version_symbol = "MPII_Version_string",
      .variables_for = mpich_words,
+     .other_ways = kMpichWays,
      .complaints = kMpichComplaints,
      .own_failures = kMpichFailures,
      .launcher = &kHydra},

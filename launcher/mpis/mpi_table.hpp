@@ -36,6 +36,9 @@ struct MpiRow {
   NetworkWords variables_for;
   bool takes_options = false;  // of minirun's own, one for each variable
 
+  // For trials: settings that choose an address family or a network module, each worth a try.
+  std::string_view other_ways;
+
   std::span<const ComplaintForm> complaints;
   // In a complaint, these show that the library failed, and not the program's call.
   std::span<const std::string_view> own_failures;

@@ -63,6 +63,7 @@ std::string finding_html(const Finding& finding) {
   if (finding.evidence.size() > kMostEvidence) {
     html += fmt::format("<dd>and {} more lines\n", finding.evidence.size() - kMostEvidence);
   }
+  if (!finding.tried.empty()) html += "<dt>tried<dd>" + escaped(finding.tried) + "\n";
   if (!finding.fix.empty()) html += "<dt>fix<dd>" + escaped(finding.fix) + "\n";
   return html + "</dl></article>\n";
 }

@@ -40,6 +40,10 @@ Json save(const T& value) {
     });
     if constexpr (std::is_same_v<T, RankState>) object["outside"] = save(outside_view_of(value));
     return object;
+  } else if constexpr (std::is_same_v<T, std::vector<Variable>>) {
+    Json object = Json::object();
+    for (const Variable& variable : value) object[variable.name] = variable.value;
+    return object;
   } else if constexpr (is_a<T, std::vector>) {
     Json array = Json::array();
     for (const auto& item : value) array.push_back(save(item));
@@ -67,6 +71,10 @@ void load(const Json& json, T& value) {
       std::optional<OutsideView> view;
       load(json.value("outside", Json()), view);
       upgrade_rank(value, view);
+    }
+  } else if constexpr (std::is_same_v<T, std::vector<Variable>>) {
+    for (const auto& [name, text] : json.get_ref<const Json::object_t&>()) {
+      value.push_back({name, text.template get<std::string>()});
     }
   } else if constexpr (is_a<T, std::vector>) {
     for (const Json& item : json.get_ref<const Json::array_t&>()) load(item, value.emplace_back());
@@ -105,6 +113,11 @@ bool is_consistent(const Snapshot& job) {
          std::ranges::all_of(job.awaited_paths,
                              [&](const AwaitedPath& path) {
                                return is_node(path.caller) && is_node(path.answerer);
+                             }) &&
+         std::ranges::all_of(job.trials,
+                             [&](const Trials& trials) {
+                               return std::ranges::all_of(trials.nodes, is_node) &&
+                                      std::ranges::all_of(trials.set_by_logins, is_node);
                              }) &&
          (!job.agreement || job.agreement->routes.size() <= job.nodes.size());
 }

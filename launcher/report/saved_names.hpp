@@ -15,21 +15,29 @@ inline constexpr std::string_view kSavedNames;
   template <>                         \
   inline constexpr std::string_view kSavedNames<Type> = names;
 
-MINIMPI_SAVED_AS(Finding, "code, severity, hosts, ranks, summary, evidence, fix, stuck")
+MINIMPI_SAVED_AS(Finding,
+                 "code, severity, hosts, ranks, summary, evidence, fix, stuck, tried, remedy")
+MINIMPI_SAVED_AS(Remedy, "set, unset, unlink, raise, verified")
+MINIMPI_SAVED_AS(Trials,
+                 "mpi, outcome, nodes, with_libraries, failure, hung_for, cure, remedy, "
+                 "set_by_logins, set_by_command, ruled_out, cut_short, runs, seconds")
+MINIMPI_SAVED_AS(TrialOutcome, "undetermined, passes, fails, cured")
+MINIMPI_SAVED_AS(Change, "kind, name, value")
+MINIMPI_SAVED_AS(ChangeKind, "unset, set, drop_entry, unlink, raise")
 MINIMPI_SAVED_AS(Severity, "error, warning, note")
 MINIMPI_SAVED_AS(
     Snapshot,
     "mode, launcher, launcher_build, own_hostname, own_addresses, variables, settings, programs, "
     "nodes, ranks, agreement, pending_links, probes, elapsed, stalled_for, initialized, finalized, "
     "failed, signal, unchecked, repeats, swapped_in, renumbered, comparison, awaited_paths, "
-    "output_unread, sought, slurm_jobs, keep_going, launcher_exit, date, limits")
+    "output_unread, sought, slurm_jobs, keep_going, launcher_exit, date, limits, trials")
 MINIMPI_SAVED_AS(Mode, "run, doctor, attach, watch")
 MINIMPI_SAVED_AS(LibraryIdentity, "path, version, protocol")
 MINIMPI_SAVED_AS(Settings,
                  "transport, device, port, gid_index, mtu, pkey, connect, interface, "
                  "first_tcp_port, last_tcp_port, single_copy, bind_to, ssh, interactive_login, "
                  "init_timeout, timeout, kill_delay, verbose, launcher, stage, synchronous_sends, "
-                 "link_timeout, init_timeout_given, record")
+                 "link_timeout, init_timeout_given, record, trials")
 MINIMPI_SAVED_AS(TransportChoice, "automatic, verbs, tcp")
 MINIMPI_SAVED_AS(ConnectMethod, "automatic, address, cm")
 MINIMPI_SAVED_AS(Binding, "automatic, none, hwthread, core, numa, socket")

@@ -33,7 +33,8 @@ std::string format_findings(const std::vector<Finding>& findings, size_t lines) 
       return text + fmt::format("({} more findings in --report FILE.json)\n", others + 1);
     }
     const size_t reserved = std::min(others * kSmallestFinding, left / 2) + 1;
-    text += format_finding(findings[i], std::max(left - reserved, kSmallestFinding) - 3);
+    text += format_finding(findings[i], std::max(left - reserved, kSmallestFinding) -
+                                            (findings[i].tried.empty() ? 3 : 4));
   }
   return text;
 }

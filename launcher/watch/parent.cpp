@@ -45,11 +45,18 @@ class Parent {
     std::signal(SIGPIPE, SIG_IGN);
     start_watcher();
     wait_until([&] { return launcher_exit_ || must_stop_; }, kForever);
-    if (must_stop_) return stop_the_job();
+    if (must_stop_) {
+      stop_the_job();
+      if (!was_signalled_) command_.after_failure(std::nullopt);
+      return kFaultStatus;
+    }
 
     write_all(to_watcher_.get(), encode(*launcher_exit_));
     if (command_.waits_for_watcher || launcher_exit_->status() != 0 || was_signalled_) {
       wait_until([&] { return watcher_ == 0; }, kTimeForReport);
+    }
+    if (launcher_exit_->status() != 0 && !was_signalled_ && watcher_ == 0) {
+      command_.after_failure(launcher_exit_);
     }
     return launcher_exit_->status();
   }
@@ -95,7 +102,7 @@ class Parent {
               fmt::format("miniwatch: the job goes on unwatched: {}\n", printable(reason)));
   }
 
-  int stop_the_job() {
+  void stop_the_job() {
     // What the launcher leaves behind on this node then comes to us.
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     if (!launcher_exit_) kill(launcher_, SIGTERM);
@@ -103,7 +110,6 @@ class Parent {
     kill_descendants();
     // A launcher that is told to end may bury the finding under its own complaints.
     write_all(STDERR_FILENO, "miniwatch: stopped the job, for the error that it reported above\n");
-    return kFaultStatus;
   }
 
   template <class Condition>

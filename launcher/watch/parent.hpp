@@ -8,6 +8,7 @@
 
 #include "common/clock.hpp"
 #include "common/fd.hpp"
+#include "launcher/control/exit.hpp"
 
 namespace minimpi {
 
@@ -20,6 +21,9 @@ struct WatchedCommand {
   // Runs in a process of its own. `launcher_exit` will give the launcher's encoded Exit. Returns
   // true if the job must be stopped.
   std::function<bool(Fd launcher_exit)> watcher;
+  // Runs in this process once a job has failed, with no signal, and is gone. It gets the launcher's
+  // exit, unless we stopped the job.
+  std::function<void(std::optional<Exit>)> after_failure;
 };
 
 int run_watched(const WatchedCommand& command);

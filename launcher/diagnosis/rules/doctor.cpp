@@ -98,6 +98,11 @@ void not_checked(Case& c) {
       claim.seen.push_back({"its paths", node});
     }
   }
+  for (const Trials& trials : c.job.trials) {
+    if (trials.outcome == TrialOutcome::undetermined) {
+      claim.seen.push_back({fmt::format("hello on {}: {}", trials.mpi.version, trials.cut_short)});
+    }
+  }
   for (const auto& [pair, path] : c.paths()) {
     if (path.health == Health::unknown) {
       claim.seen.push_back({"the path to " + c.name(pair.second), pair.first});

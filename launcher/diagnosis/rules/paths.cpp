@@ -59,17 +59,10 @@ void judge_faults(Case& c, Health health, Judge judge) {
 std::string words_for_way(const Snapshot& job, const Probe& probe) {
   const PortChoice& one = probe.caller_route.port;
   const PortChoice& other = probe.answerer_route.port;
-  if (probe.caller_route.network == NetworkKind::tcp) {
-    return words_for(job, {.interface = probe.at_caller.route_leaves});
-  }
   if (one.device != other.device) {
     return fmt::format("HOST:{} and HOST:{} in the hostfile", one.device, other.device);
   }
-  Settings wanted{.device = one.device};
-  if (!one.by_cm && one.fabric == Fabric::roce && one.gid_index == other.gid_index) {
-    wanted.gid_index = one.gid_index;
-  }
-  return words_for(job, wanted);
+  return words_for(job, settings_for_way(probe));
 }
 
 // The ways that probes have shown to work, if the job's MPI can be told to take them.

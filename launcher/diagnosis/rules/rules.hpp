@@ -20,6 +20,8 @@ Rule slow_link, differs_from_majority, not_checked;
 Rule driver_hung, no_rdma_device, no_such_device, verbs_library_missing, device_node_missing,
     provider_missing, device_unusable, no_subnet_manager, port_down, rdma_cm_unusable, wrong_gid,
     mixed_fabrics, mtu_too_large, pkey_mismatch, no_such_interface;
+// hello.cpp
+Rule hello_failed, hello_passed;
 // identity.cpp
 Rule same_machine, duplicate_hostname, name_resolves_wrong, duplicate_address;
 // libraries.cpp

@@ -83,6 +83,16 @@ bool waits_for_nobody(const RankRecord& rank) {
          !state.at_barrier && state.descriptors.stuck.empty();
 }
 
+std::string where_it_is_stuck(const RankRecord& rank) {
+  for (const Interposer& interposer : rank.state.software.interposers) {
+    if (rank.stack && rank.stack->innermost_module == interposer.library) {
+      return fmt::format(", inside {}, which replaces {}", base_name(interposer.library),
+                         join(interposer.calls, ", "));
+    }
+  }
+  return "; cause unknown";
+}
+
 void claim_everyone_stalled(Case& c, Severity severity) {
   const bool probing = probes_are_pending(c.job);
   Claim claim{.severity = severity,
@@ -174,7 +184,8 @@ void start_up_stalled(Case& c) {
   });
   for (const int rank : stuck) {
     c.claim_rank(rank, {.severity = *severity,
-                        .summary = "MPI_Init is stuck in <ranks> on <hosts>; cause unknown",
+                        .summary = "MPI_Init is stuck in <ranks> on <hosts>" +
+                                   where_it_is_stuck(c.job.ranks[rank]),
                         .seen = with_probes(c, present_state(c.job.ranks[rank])),
                         .fix = kTellApart});
   }

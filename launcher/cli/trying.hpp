@@ -1,0 +1,17 @@
+// Trials, as the commands use them.
+#pragma once
+
+#include "launcher/cli/options.hpp"
+#include "launcher/diagnosis/snapshot.hpp"
+#include "launcher/head/job_spec.hpp"
+
+namespace minimpi {
+
+// The job's verdict has been given. If trials add to it, says so, and returns true.
+bool follow_with_trials(const JobSpec& spec, Snapshot& job);
+
+// doctor's --with. Throws UsageError.
+std::vector<MpiLibrary> mpis_to_try(const Options& options);
+void try_mpis(const JobSpec& spec, const std::vector<MpiLibrary>& mpis, Snapshot& examined);
+
+}  // namespace minimpi

@@ -1,0 +1,7 @@
+add_executable(minimpi-hello hello.c)
+set_target_properties(minimpi-hello PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/minimpi")
+# It stands in for the user's program, and must bring nothing of its own into the process.
+target_compile_options(minimpi-hello PRIVATE -fno-sanitize=all)
+target_link_options(minimpi-hello PRIVATE -fno-sanitize=all)
+install(TARGETS minimpi-hello RUNTIME DESTINATION lib/minimpi)

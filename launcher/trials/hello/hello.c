@@ -1,0 +1,89 @@
+// The hello-world of trials: MPI_Init, a ring and MPI_Finalize, on an MPI of any ABI.
+//
+//   minimpi-hello LIBRARY RANKS [RESOURCE...]
+//
+// It first raises each numbered resource limit as far as it may. It says when it has started, and
+// when its messages have gone round.
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+
+// A handle is an int in MPICH's ABI and a pointer in the others. A register holds either.
+typedef uintptr_t handle;
+
+struct abi {
+  handle world;
+  handle byte;
+};
+
+// The longer one is past every eager limit that matters, and past any MTU.
+static const int kSizes[] = {8, 256 << 10};
+static char sent[256 << 10], received[256 << 10];
+
+static void give_up(const char* reason) {
+  fprintf(stderr, "hello: %s\n", reason);
+  exit(1);
+}
+
+// By the global scope, so that a profiler or any other preload gets the call as it would.
+static void* function(const char* name) {
+  void* address = dlsym(RTLD_DEFAULT, name);
+  if (address == NULL) give_up(dlerror());
+  return address;
+}
+
+static struct abi abi_of(const char* library) {
+  if (strstr(library, "libmpi_abi.so") != NULL) return (struct abi){0x101, 0x247};
+  void* world = dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world");
+  if (world != NULL) return (struct abi){(handle)world, (handle)function("ompi_mpi_byte")};
+  return (struct abi){0x44000000, 0x4c00010d};
+}
+
+static void pass_round(struct abi abi, int rank, int ranks) {
+  int (*sendrecv)(const void*, int, handle, int, int, void*, int, handle, int, int, handle, void*) =
+      function("MPI_Sendrecv");
+  const int before = (rank + ranks - 1) % ranks;
+  for (size_t i = 0; i < sizeof kSizes / sizeof *kSizes; ++i) {
+    const int size = kSizes[i];
+    uint64_t status[8];
+    memset(sent, rank + 1, size);
+    received[size - 1] = (char)before;
+    sendrecv(sent, size, abi.byte, (rank + 1) % ranks, 0, received, size, abi.byte, before, 0,
+             abi.world, status);
+    if (received[size - 1] != (char)(before + 1)) give_up("a message did not arrive whole");
+  }
+}
+
+int main(int argc, char** argv) {
+  if (argc < 3) give_up("this is for minirun's trials");
+  setvbuf(stdout, NULL, _IONBF, 0);
+  fputs("minimpi-hello started\n", stdout);
+  setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+  for (int i = 3; i < argc; ++i) {
+    struct rlimit limit;
+    getrlimit(atoi(argv[i]), &limit);
+    setrlimit(atoi(argv[i]), &(struct rlimit){limit.rlim_max, limit.rlim_max});
+  }
+
+  if (dlopen(argv[1], RTLD_LAZY | RTLD_GLOBAL) == NULL) give_up(dlerror());
+  const struct abi abi = abi_of(argv[1]);
+  int (*init)(int*, char***) = function("MPI_Init");
+  int (*comm_rank)(handle, int*) = function("MPI_Comm_rank");
+  int (*comm_size)(handle, int*) = function("MPI_Comm_size");
+  int (*barrier)(handle) = function("MPI_Barrier");
+  int (*finalize)(void) = function("MPI_Finalize");
+
+  int rank = 0, ranks = 0;
+  if (init(&argc, &argv) != 0) give_up("MPI_Init has failed");
+  comm_rank(abi.world, &rank);
+  comm_size(abi.world, &ranks);
+  if (ranks != atoi(argv[2])) give_up("the ranks have not found each other");
+  pass_round(abi, rank, ranks);
+  barrier(abi.world);
+  fputs("minimpi-hello passed\n", stdout);
+  return finalize();
+}

@@ -1,0 +1,26 @@
+// The search for the smallest change that makes a failing hello pass. It knows nothing of any
+// variable or library: it takes away by halves, and adds what it is offered.
+#pragma once
+
+#include <functional>
+
+#include "launcher/diagnosis/trial_record.hpp"
+
+namespace minimpi {
+
+struct Candidates {
+  Changes libraries;  // the program's, and preloads
+  Changes settings;
+  Changes search_path;
+  std::vector<Changes> additions;  // each is one idea, in all the words that it may need
+  bool additions_first = false;    // probes have shown a way that works
+};
+
+// Whether hello passes with these changes. It is asked about no set twice, and may throw.
+using Trial = std::function<bool(const Changes&)>;
+
+// hello must be known to fail with no change. The result has passed, and every half of it has been
+// seen to be needed. Empty if nothing helps.
+Changes find_cure(const Candidates& candidates, const Trial& trial);
+
+}  // namespace minimpi

@@ -1,0 +1,163 @@
+#include "launcher/trials/subject.hpp"
+
+#include "launcher/compare/installation.hpp"
+#include "launcher/control/steering_variables.hpp"
+#include "launcher/spawn/preload.hpp"
+#include "launcher/spawn/process.hpp"
+#include "launcher/stacks/elf_file.hpp"
+#include "launcher/stacks/mpi_library.hpp"
+
+namespace minimpi {
+namespace {
+
+void add_variables(const std::vector<std::string>& assignments, Variables& variables) {
+  for (const std::string& assignment : steering_variables(assignments)) {
+    const auto [name, value] = split_once(assignment, '=');
+    if (name != "PATH") variables[std::string(name)] = value;
+  }
+}
+
+// As `env`, or any launcher, takes them before the program.
+std::vector<std::string> assignments_among(std::span<const std::string> words) {
+  std::vector<std::string> found;
+  for (size_t at = 0; at < words.size(); ++at) {
+    const std::string& word = words[at];
+    const bool has_pair = word.starts_with('-') && at + 2 < words.size();
+    if (has_pair && word.ends_with("mca")) {
+      found.push_back("OMPI_MCA_" + words[at + 1] + "=" + words[at + 2]);
+    } else if (has_pair && word.ends_with("env") && !contains(words[at + 1], "=")) {
+      found.push_back(words[at + 1] + "=" + words[at + 2]);
+    } else if (word.starts_with("--export=")) {
+      for (const std::string_view item : split(split_once(word, '=').second, ",")) {
+        if (contains(item, "=")) found.emplace_back(item);
+      }
+    } else if (contains(word, "=")) {
+      found.push_back(word);
+    }
+  }
+  return found;
+}
+
+// Every program has these, and no MPI could run without them.
+bool is_language_runtime(std::string_view soname) {
+  return soname.starts_with("ld-") ||
+         std::ranges::any_of(
+             split("libc libm libdl librt libpthread libgcc_s libstdc++"),
+             [&](std::string_view stem) { return has_soname(soname, std::string(stem) + ".so"); });
+}
+
+void read_program(const std::filesystem::path& program, Subject& subject) {
+  const ElfFile file(program);
+  for (const std::string& needed : file.needed_libraries()) {
+    if (is_mpi_library(needed)) {
+      subject.opened_as = needed;
+    } else if (!is_language_runtime(needed)) {
+      subject.libraries.push_back(needed);
+    }
+  }
+  const auto directories = [&](int64_t tag) {
+    const std::string origin = std::filesystem::weakly_canonical(program).parent_path();
+    std::vector<std::string> lists = file.dynamic_strings(tag);
+    for (std::string& list : lists) {
+      list = replace_all(replace_all(list, "${ORIGIN}", origin), "$ORIGIN", origin);
+    }
+    return lists;
+  };
+  subject.runpath = directories(DT_RUNPATH);
+  if (subject.runpath.empty()) subject.rpath = directories(DT_RPATH);
+}
+
+}  // namespace
+
+std::vector<std::string> entries_of(const Variables& variables, const std::string& name) {
+  const auto list = variables.find(name);
+  if (list == variables.end()) return {};
+  const auto entries = split(list->second, name == "LD_PRELOAD" ? ": " : ":");
+  return {entries.begin(), entries.end()};
+}
+
+void apply_changes(const Changes& changes, Variables& variables) {
+  for (const auto& [kind, name, value] : changes) {
+    if (kind == ChangeKind::set) variables[name] = value;
+    if (kind == ChangeKind::unset) variables.erase(name);
+    if (kind != ChangeKind::drop_entry) continue;
+    std::vector<std::string> entries = entries_of(variables, name);
+    std::erase(entries, value);
+    variables[name] = join(entries, ":");
+    if (entries.empty()) variables.erase(name);
+  }
+}
+
+Variables Subject::variables_on(const NodeRecord& node) const {
+  Variables all = variables;
+  Variables of_login;
+  add_variables(node.facts.variables, of_login);
+  all.merge(of_login);
+  return all;
+}
+
+std::vector<std::string> Subject::environment_on(const NodeRecord& node,
+                                                 const Changes& changes) const {
+  Variables all = variables_on(node);
+  apply_changes(changes, all);
+  // Preloaded, the program's libraries come before the C library, as they do when it is linked.
+  std::vector<std::string> preloads = entries_of(all, "LD_PRELOAD");
+  std::ranges::copy_if(libraries, std::back_inserter(preloads), [&](const std::string& library) {
+    return std::ranges::count(changes, Change{ChangeKind::unlink, library}) == 0;
+  });
+  std::vector<std::string> path = rpath;
+  std::ranges::move(entries_of(all, "LD_LIBRARY_PATH"), std::back_inserter(path));
+  std::ranges::copy(runpath, std::back_inserter(path));
+  all["LD_PRELOAD"] = join(preloads, ":");
+  all["LD_LIBRARY_PATH"] = join(path, ":");
+
+  std::vector<std::string> environment;
+  for (const Change& change : changes) {
+    if (change.kind == ChangeKind::unset) environment.push_back(change.name);
+  }
+  for (const auto& [name, value] : all) environment.push_back(name + "=" + value);
+  return environment;
+}
+
+Subject subject_of(const JobSpec& spec, const MpiLibrary& mpi) {
+  Subject subject{.mpi = mpi, .opened_as = mpi.path};
+  add_variables(spec.whole_environment(), subject.variables);
+  return subject;
+}
+
+std::optional<Subject> subject_of(const JobSpec& spec, const Snapshot& job) {
+  if (job.any_rank(&RankState::is_mpi)) return std::nullopt;
+  const Program& program = spec.programs.at(0);
+  std::optional<MpiLibrary> mpi;
+  std::filesystem::path file;
+  for (const RankRecord& rank : job.ranks) {
+    if (mpi || !rank.state.mpi || !is_mpi_library(rank.state.mpi->path)) continue;
+    mpi = rank.state.mpi;
+    file = rank.state.software.program;
+  }
+
+  // The ranks may have died unseen. The program is then the first word that needs an MPI.
+  auto word = program.arguments.begin();
+  for (; word != program.arguments.end(); ++word) {
+    const auto named = std::filesystem::path(program.directory) / locate_program(*word);
+    std::error_code absent;
+    if (std::filesystem::equivalent(named, file, absent)) break;
+    if (mpi || !std::ranges::any_of(ElfFile(named).needed_libraries(), is_mpi_library)) continue;
+    if (const auto linked = installation_linked_to(named)) mpi = linked->library;
+    file = named;
+    break;
+  }
+  if (!mpi || has_soname(mpi->path, kOurLibrary)) return std::nullopt;
+
+  Subject subject = subject_of(spec, *mpi);
+  subject.directory = program.directory;
+  for (const auto& list : {spec.environment, program.environment,
+                           assignments_among({program.arguments.begin(), word})}) {
+    add_variables(list, subject.variables);
+    add_variables(list, subject.of_command);
+  }
+  read_program(file, subject);
+  return subject;
+}
+
+}  // namespace minimpi
