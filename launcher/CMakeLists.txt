@@ -6,6 +6,8 @@ foreach(source IN LISTS sources)
   cmake_path(GET directory FILENAME group)
   set_source_files_properties("${source}" PROPERTIES UNITY_GROUP "${group}")
 endforeach()
+# It needs the kernel's tcp_info, which clashes with the C library's shorter one.
+set_source_files_properties(probes/tcp_retransmissions.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # It spends its life waiting, and this halves the time to build it.
 target_compile_options(minimpi_launcher PRIVATE -O1 -g1)
 target_compile_definitions(minimpi_launcher PRIVATE

@@ -23,8 +23,9 @@ namespace {
 constexpr size_t kLargestReport = 1 << 30;
 
 void check_outputs(const Options& options) {
-  if (options.good_hosts && options.subcommand != Subcommand::doctor) {
-    throw UsageError("--good-hosts is for minirun doctor");
+  if ((options.good_hosts || options.strict || options.min_bandwidth > 0) &&
+      options.subcommand != Subcommand::doctor) {
+    throw UsageError("--good-hosts, --strict and --min-bandwidth are for minirun doctor");
   }
   if (!options.compare_with.empty() && options.subcommand != Subcommand::compare &&
       options.subcommand != Subcommand::doctor) {
@@ -44,6 +45,12 @@ void check_outputs(const Options& options) {
 
 void print_findings(std::string text) {
   print_output(coloured_for(STDOUT_FILENO, std::move(text)));
+}
+
+void print_report(const Options& options, const Snapshot& snapshot, const Verdict& verdict) {
+  std::string text = format_report(snapshot, verdict);
+  if (!reports_to_output(options)) return print_findings(std::move(text));
+  write_all(STDERR_FILENO, coloured_for(STDERR_FILENO, std::move(text)));
 }
 
 int print_placement(const JobSpec& spec) {
@@ -118,7 +125,8 @@ Snapshot read_report(const std::string& path) {
 Snapshot examine_nodes(const Options& options, const JobSpec& spec,
                        const std::optional<Search>& search) {
   const std::vector<MpiLibrary> mpis = mpis_to_try(options);
-  Snapshot snapshot = search ? run_attach(spec, *search) : run_doctor(spec);
+  Snapshot snapshot = search ? run_attach(spec, *search)
+                             : run_doctor(spec, {options.min_bandwidth, options.strict});
   try_mpis(spec, mpis, snapshot);
   if (options.good_hosts) {
     save_file(*options.good_hosts, hostfile_of(spec, passed_nodes(snapshot, judge(snapshot))));
@@ -162,8 +170,10 @@ int run_explain(const Options& options) {
   if (options.anonymize) snapshot = anonymize(std::move(snapshot));
   const Verdict verdict = judge(snapshot);
   save_reports(options, snapshot);
-  print_findings(format_report(snapshot, verdict));
-  return has_error(verdict.findings) ? kFaultStatus : 0;
+  print_report(options, snapshot, verdict);
+  const bool has_failed_strictly =
+      snapshot.requirements.strict && verdict.outcome == Outcome::failed;
+  return has_error(verdict.findings) || has_failed_strictly ? kFaultStatus : 0;
 }
 
 }  // namespace
@@ -183,7 +193,7 @@ int run_command(const Options& options) {
   save_reports(options, options.anonymize ? anonymize(snapshot) : snapshot);
   const Verdict verdict = judge(snapshot);
   // After the files, which a reader that has gone away must not cost.
-  if (snapshot.mode != Mode::run) print_findings(format_report(snapshot, verdict));
+  if (snapshot.mode != Mode::run) print_report(options, snapshot, verdict);
   return verdict.exit_status;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include "common/failure.hpp"
 #include "common/text.hpp"
 #include "launcher/hosts/host.hpp"
@@ -48,10 +49,26 @@ void set_hostfile(Given& given) {
 
 void add_report(Given& given) {
   const std::string name = lower_case(given.value);
-  if (!name.ends_with(".json") && !name.ends_with(".html")) {
-    refuse(given, "a file name that ends in .json or .html");
+  if (!name.ends_with(".json") && !name.ends_with(".html") && name != "-") {
+    refuse(given, "a file name that ends in .json or .html, or - for standard output");
   }
   given.options.reports.push_back(given.value);
+}
+
+// Bits and bytes differ only in a letter's case, so the unit must be given.
+void set_min_bandwidth(Given& given) {
+  const std::string_view text = given.value;
+  const size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
+  const double number = parse_number<double>(text.substr(0, digits)).value_or(0);
+  const std::string unit = replace_all(std::string(trim(text.substr(digits))), "/s", "");
+  const size_t power =
+      unit.empty() ? std::string::npos : std::string_view("kmg").find(lower_case(unit)[0]);
+  const std::string of = unit.substr(unit.empty() ? 0 : 1);
+  const bool in_bits = of == "b" || of == "bps" || lower_case(of) == "bit";
+  if (number <= 0 || power == std::string::npos || (!in_bits && of != "B")) {
+    refuse(given, "a rate with its unit, such as 900MB/s or 25Gb/s");
+  }
+  given.options.min_bandwidth = number * std::pow(1000, power + 1) / (in_bits ? 8 : 1);
 }
 
 template <bool Options::*Flag, bool Value = true>
@@ -89,7 +106,8 @@ constexpr Option kOptions[] = {
     {"l prepend-rank tag-output", "", "start each line of output with its rank",
      set<&Options::label_output>},
     {"dry-run", "", "print RANK HOST for each rank, and start nothing", set<&Options::dry_run>},
-    {"report", "FILE", "save the findings and their evidence, as .json or .html", add_report},
+    {"report", "FILE",
+     "save the findings and their evidence, as .json or .html; - is standard output", add_report},
     {"anonymize", "", "replace hosts, users, paths and addresses in saved reports",
      set<&Options::anonymize>},
     {"trace", "", "follow ranks with ptrace, for the stack of any crash", set<&Options::trace>},
@@ -114,6 +132,9 @@ constexpr Option kOptions[] = {
      }},
     {"good-hosts", "FILE", "doctor: write a hostfile of the nodes that passed",
      [](Given& given) { given.options.good_hosts = given.value; }},
+    {"min-bandwidth", "RATE", "doctor: fail any path that carries less, such as 25Gb/s",
+     set_min_bandwidth},
+    {"strict", "", "doctor: warnings fail too", set<&Options::strict>},
     {"help h", "", "print this", set<&Options::help>},
     {"version V", "", "print the version", set<&Options::version>},
     {"v", "", "", [](Given& given) { given.options.settings.verbose = true; }},
@@ -153,6 +174,7 @@ std::string help_text() {
       "       minirun attach --job ID [NAME]              the same, for a job of Slurm's\n"
       "       minirun explain CODE | FILE.json            describe a finding, or judge a report "
       "again\n"
+      "       minirun explain GOOD.json BAD.json          show what differs between two reports\n"
       "\nOptions take one dash or two.\n";
   for (const Option& option : kOptions) {
     if (option.help.empty()) continue;

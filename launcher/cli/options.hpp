@@ -35,7 +35,9 @@ struct Options {
   bool anonymize = false;
   std::optional<int> repeat;
   std::optional<std::string> good_hosts;
-  std::vector<std::string> reports;
+  double min_bandwidth = 0;
+  bool strict = false;
+  std::vector<std::string> reports;  // "-" is standard output
   std::optional<std::string> mpi;
   std::vector<std::string> compare_with;
   std::optional<std::string> slurm_job;

@@ -11,4 +11,7 @@ void check_reports(const Options& options);
 // The snapshot must have been anonymized already, if that is wanted.
 void save_reports(const Options& options, const Snapshot& snapshot);
 
+// Standard output then holds the JSON alone.
+bool reports_to_output(const Options& options);
+
 }  // namespace minimpi

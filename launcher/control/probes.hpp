@@ -9,6 +9,7 @@ namespace minimpi {
 
 // The sizes that a path is tried with, in order: around the usual MTUs, and then several packets.
 inline constexpr std::array<uint32_t, 7> kProbeSizes{64, 512, 1200, 2000, 4000, 8000, 16384};
+// The size that `large_round_trip` is of.
 inline constexpr uint32_t kTimedSize = 256 << 10;
 
 // A plain call to a host's sshd, which is one port that a cluster is sure to have open.
@@ -29,7 +30,9 @@ struct ProbeOrder {
   uint16_t peer_ssh_port = 0;  // to try, if the link fails
   Settings settings;
   Secret secret{};
-  MINIMPI_FIELDS(id, calls, timed, route, peer_addresses, peer_ssh_port, settings, secret)
+  double wanted_bandwidth = 0;  // see Probe
+  MINIMPI_FIELDS(id, calls, timed, route, peer_addresses, peer_ssh_port, settings, secret,
+                 wanted_bandwidth)
 };
 
 // From one end of a probe to the other, by way of the head.
@@ -54,11 +57,17 @@ struct ProbeEnd {
   std::string route_leaves;  // the interface by which the kernel would send to the peer
   std::vector<CounterChange> counters;
   std::optional<SshdProbe> sshd_probe;
+  std::string route;  // to the peer, in full
+  // Of a timed probe, each at its best. All but the last are known only to the caller.
   Seconds small_round_trip = 0;
   Seconds large_round_trip = 0;
-  std::string route;  // to the peer, in full
+  double bandwidth_out = 0;  // in bytes a second
+  double bandwidth_back = 0;
+  int pings = 0;
+  int retransmissions = 0;  // by this end, during the pings
   MINIMPI_FIELDS(finished, tried, setup_failure, attempts, received, route_leaves, counters,
-                 sshd_probe, small_round_trip, large_round_trip, route)
+                 sshd_probe, small_round_trip, large_round_trip, route, bandwidth_out,
+                 bandwidth_back, pings, retransmissions)
 };
 
 struct ProbeResult {

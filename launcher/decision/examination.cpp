@@ -3,7 +3,7 @@
 #include "launcher/decision/probe_plan.hpp"
 #include "launcher/decision/stack_plan.hpp"
 #include "launcher/diagnosis/partial_agreement.hpp"
-#include "launcher/diagnosis/paths.hpp"
+#include "launcher/diagnosis/path_quality.hpp"
 
 namespace minimpi {
 namespace {
@@ -55,17 +55,32 @@ void plan_round(const Snapshot& job, Actions& actions) {
   plan.examine(failed);
   if (!actions.probes.empty()) return;
 
+  plan.one_pair_per_node = job.settings.first_tcp_port != 0;
+  for (const NodePair& pair : pairs_where(paths, true)) plan.try_tcp_beside(pair);
+  for (const ClosedDirection& closed : closed_directions(paths)) {
+    const NodePair pair = std::minmax(closed.caller, closed.answerer);
+    closed.probe->purpose == ProbePurpose::as_job ? plan.try_path(pair, kTriesToConfirm)
+                                                  : plan.try_tcp_beside(pair, kTriesToConfirm);
+  }
+  if (!actions.probes.empty()) return;
+
   plan.one_pair_per_node = true;
   for (const NodePair& pair : pairs_where(paths, true)) plan.time_path(paths.at(pair));
-  // A slow path is timed again with nothing else going on.
-  for (const NodePair& pair : slow_pairs(paths)) {
-    if (actions.probes.empty()) plan.time_path(paths.at(pair), 2);
+  if (!actions.probes.empty()) return;
+
+  // One at a time, so that nothing of doctor's own is in its way.
+  const PathQuality quality(job, paths);
+  for (const Shortfall* shortfall : {&quality.lossy, &quality.slow, &quality.below_minimum}) {
+    if (shortfall->unconfirmed.empty()) continue;
+    const NodePair& pair = shortfall->unconfirmed.front();
+    return plan.time_path(paths.at(pair), kTimingsToConfirm, quality.wanted_bandwidth(pair));
   }
 }
 
 std::string_view stage_of(const Probe& probe) {
   switch (probe.purpose) {
-    case ProbePurpose::as_job: return "trying paths";
+    case ProbePurpose::as_job:
+    case ProbePurpose::tcp_instead: return "trying paths";
     case ProbePurpose::speed: return "timing paths";
     default: return "trying failed paths in other ways";
   }

@@ -127,14 +127,30 @@ void ProbePlan::try_path(NodePair pair, int times) {
   }
 }
 
-void ProbePlan::time_path(const Path& path, int times) {
+void ProbePlan::try_tcp_beside(NodePair pair, int times) {
+  if (routes_[pair.first].network != NetworkKind::verbs) return;
+  for (const auto& [caller, answerer] : {pair, NodePair(pair.second, pair.first)}) {
+    for (const std::string& address :
+         best_few(addresses_of(job_.nodes[answerer]), job_.nodes[caller])) {
+      want({ProbePurpose::tcp_instead,
+            caller,
+            answerer,
+            {NetworkKind::tcp},
+            {NetworkKind::tcp, {}, {address}}},
+           times);
+    }
+  }
+}
+
+void ProbePlan::time_path(const Path& path, int times, double wanted_bandwidth) {
   const auto works = std::ranges::find_if(path.probes, [](const Probe* probe) {
     return probe->purpose == ProbePurpose::as_job && health_of(*probe) == Health::good;
   });
   if (works == path.probes.end()) return;
   const Probe& way = **works;
-  want({ProbePurpose::speed, way.caller, way.answerer, way.caller_route, way.answerer_route},
-       times);
+  Probe timed{ProbePurpose::speed, way.caller, way.answerer, way.caller_route, way.answerer_route};
+  timed.wanted_bandwidth = wanted_bandwidth;
+  want(timed, times);
 }
 
 void ProbePlan::examine(const std::vector<NodePair>& suspects) {

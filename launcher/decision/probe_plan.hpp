@@ -13,7 +13,9 @@ class ProbePlan {
 
   // The way that the job would take, until it has been tried that many times.
   void try_path(NodePair pair, int times = 1);
-  void time_path(const Path& path, int times = 1);
+  // TCP in both directions, beside a path that works over RDMA.
+  void try_tcp_beside(NodePair pair, int times = 1);
+  void time_path(const Path& path, int times = 1, double wanted_bandwidth = 0);
   // For failed paths: the variations that tell causes apart, and each end with two other nodes.
   void examine(const std::vector<NodePair>& suspects);
   // The same for a job that needs one address, in one direction.

@@ -71,6 +71,10 @@ constexpr Entry kRules[] = {
     {"wrong-interface", rules::wrong_interface, Blame::cluster},
     {"firewall", rules::firewall, Blame::cluster},
     {"nodes-unreachable", rules::nodes_unreachable, Blame::cluster},
+    {"one-way-path", rules::one_way_path, Blame::cluster},
+    {"packets-lost", rules::packets_lost, Blame::cluster},
+    {"below-min-bandwidth", rules::below_min_bandwidth, Blame::cluster},
+    {"slow-link", rules::slow_link},
     {"link-failed", rules::link_failed},
     {"mpi-failed", rules::mpi_failed},
     // The program
@@ -107,7 +111,6 @@ constexpr Entry kRules[] = {
     {"build-mismatch", rules::build_mismatch},
     {"same-machine", rules::same_machine},
     {"duplicate-hostname", rules::duplicate_hostname},
-    {"slow-link", rules::slow_link},
     {"ranks-unbound", rules::ranks_unbound},
     {"not-checked", rules::not_checked},
     {"no-rdma", rules::no_rdma},

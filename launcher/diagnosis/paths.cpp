@@ -7,13 +7,6 @@ namespace minimpi {
 namespace {
 
 constexpr size_t kMostForAllPairs = 16;
-constexpr double kSlowFactor = 5;
-// Below this, a difference may be only the scheduler's doing.
-constexpr Seconds kSlowMargin = 0.005;
-
-void keep_best(Seconds& best, Seconds time) {
-  if (time > 0 && (best == 0 || time < best)) best = time;
-}
 
 }  // namespace
 
@@ -38,8 +31,6 @@ Paths paths_of(const Snapshot& snapshot) {
       const auto [worse, better] = std::minmax({path.health, health_of(probe)});
       path.health = probe.only_way && worse != Health::unknown ? worse : better;
     }
-    keep_best(path.small_round_trip, probe.at_caller.small_round_trip);
-    keep_best(path.large_round_trip, probe.at_caller.large_round_trip);
   }
   return paths;
 }
@@ -119,24 +110,6 @@ std::vector<Fault> faults_among(const Paths& paths) {
     faults[index].probes.insert(faults[index].probes.end(), path.probes.begin(), path.probes.end());
   }
   return faults;
-}
-
-std::vector<NodePair> slow_pairs(const Paths& paths) {
-  std::set<NodePair> slow;
-  for (const auto round_trip : {&Path::small_round_trip, &Path::large_round_trip}) {
-    std::vector<Seconds> times;
-    for (const auto& [pair, path] : paths) {
-      if (path.*round_trip > 0) times.push_back(path.*round_trip);
-    }
-    if (times.empty()) continue;
-    // Not the median: one slow node of three spoils two paths of three.
-    std::ranges::sort(times);
-    const Seconds usual = times[times.size() / 4];
-    for (const auto& [pair, path] : paths) {
-      if (path.*round_trip > std::max(usual * kSlowFactor, usual + kSlowMargin)) slow.insert(pair);
-    }
-  }
-  return {slow.begin(), slow.end()};
 }
 
 Seconds control_stalled_for(const NodeRecord& node) {

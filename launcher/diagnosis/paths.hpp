@@ -16,8 +16,6 @@ Health health_of(const Probe& probe);
 struct Path {
   Health health = Health::unknown;  // the worst of the ways that the job needs, or else the best
   std::vector<const Probe*> probes;
-  Seconds small_round_trip = 0;  // 0 if it was not timed
-  Seconds large_round_trip = 0;
 
   [[nodiscard]] bool failed() const {
     return health == Health::dead || health == Health::small_only;
@@ -48,9 +46,6 @@ struct Fault {
   [[nodiscard]] bool ssh_answers() const;
 };
 std::vector<Fault> faults_among(const Paths& paths);
-
-// Those that take several times as long as the better paths do.
-std::vector<NodePair> slow_pairs(const Paths& paths);
 
 // How long the head has been waiting for a login, or for any sign that the agent got its orders.
 Seconds control_stalled_for(const NodeRecord& node);

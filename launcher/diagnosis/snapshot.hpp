@@ -147,11 +147,12 @@ struct Probe {
   ProbeEnd at_caller;
   ProbeEnd at_answerer;
   int id = 0;
-  Seconds age = 0;        // since it was started
-  bool only_way = false;  // the job cannot use another address, or the other direction
-  bool repeat = false;    // of an earlier probe, whose result stands until all repeats are in
+  Seconds age = 0;              // since it was started
+  bool only_way = false;        // the job cannot use another address, or the other direction
+  bool repeat = false;          // of an earlier probe, whose result stands until all repeats are in
+  double wanted_bandwidth = 0;  // a timed probe tries longer transfers until it sees this much
   MINIMPI_FIELDS(purpose, caller, answerer, caller_route, answerer_route, at_caller, at_answerer,
-                 id, age, only_way, repeat)
+                 id, age, only_way, repeat, wanted_bandwidth)
 
   // Equal for two probes that try the same thing between the same endpoints, in one direction.
   [[nodiscard]] std::string key() const {
@@ -170,6 +171,13 @@ struct Repeats {
   MINIMPI_FIELDS(runs, failures, first_failure)
 };
 
+// What doctor is to ask of a cluster, beyond the usual.
+struct Requirements {
+  double bandwidth = 0;  // of every path, in bytes a second
+  bool strict = false;   // no warnings
+  MINIMPI_FIELDS(bandwidth, strict)
+};
+
 MINIMPI_ENUM(Mode, run, doctor, attach, watch)
 
 struct Snapshot {
@@ -182,6 +190,7 @@ struct Snapshot {
   std::string date;                     // when it began, in UTC
   std::optional<ProcessLimits> limits;  // of the shell that started the head
   Settings settings;
+  Requirements requirements;
   std::vector<Program> programs;  // with only those of their variables that steer an MPI
   std::vector<NodeRecord> nodes;
   std::vector<RankRecord> ranks;
@@ -212,7 +221,7 @@ struct Snapshot {
                  programs, nodes, ranks, agreement, pending_links, probes, elapsed, stalled_for,
                  initialized, finalized, stopping, signal, unchecked, repeats, swapped_in,
                  renumbered, comparison, awaited_paths, output_unread, sought, slurm_jobs,
-                 keep_going, launcher_exit, date, limits, trials)
+                 keep_going, launcher_exit, date, limits, trials, requirements)
 
   // It is watched for as long as it runs. doctor and attach look once.
   [[nodiscard]] bool is_followed() const { return mode == Mode::run || mode == Mode::watch; }

@@ -30,7 +30,8 @@ int status_of_program(const Snapshot& job) {
 Verdict judge(const Snapshot& snapshot) {
   Verdict verdict{.findings = diagnose(snapshot)};
   const auto accuses = [](const Finding& finding) {
-    return finding.severity == Severity::error && !finding.hosts.empty();
+    return finding.severity == Severity::error &&
+           (!finding.hosts.empty() || !finding.tried.empty());
   };
   const bool incomplete = std::ranges::count(verdict.findings, "not-checked", &Finding::code) > 0 &&
                           std::ranges::none_of(verdict.findings, accuses);
@@ -46,6 +47,10 @@ Verdict judge(const Snapshot& snapshot) {
   } else if (has_error(verdict.findings)) {
     verdict.outcome = Outcome::failed;
     verdict.exit_status = status_of_failure(snapshot, verdict.findings.front());
+  } else if (snapshot.requirements.strict && snapshot.signal == 0 &&
+             std::ranges::count(verdict.findings, Severity::warning, &Finding::severity) > 0) {
+    verdict.outcome = Outcome::failed;
+    verdict.exit_status = kFaultStatus;
   } else if (snapshot.signal != 0) {
     verdict.outcome = Outcome::interrupted;
     verdict.exit_status = 128 + snapshot.signal;

@@ -26,7 +26,8 @@ class Examination final : Supervisor::Owner {
   Examination(const JobSpec& spec, Mode mode)
       : supervisor_(spec, blank_snapshot(spec.settings, mode), {SIGINT, SIGTERM, SIGHUP}, *this) {}
 
-  Snapshot doctor() {
+  Snapshot doctor(const Requirements& requirements) {
+    snapshot_.requirements = requirements;
     complete_stages();
     return leave();
   }
@@ -131,7 +132,9 @@ class Examination final : Supervisor::Owner {
 
 }  // namespace
 
-Snapshot run_doctor(const JobSpec& spec) { return Examination(spec, Mode::doctor).doctor(); }
+Snapshot run_doctor(const JobSpec& spec, const Requirements& requirements) {
+  return Examination(spec, Mode::doctor).doctor(requirements);
+}
 
 Snapshot run_attach(const JobSpec& spec, const Search& wanted) {
   return Examination(spec, Mode::attach).attach(wanted);

@@ -161,7 +161,8 @@ void Supervisor::start_probe(const Probe& wanted) {
         .route = calls ? probe.caller_route : probe.answerer_route,
         .peer_addresses = (calls ? probe.answerer_route : probe.caller_route).addresses,
         .settings = snapshot.settings,
-        .secret = probe_secret_};
+        .secret = probe_secret_,
+        .wanted_bandwidth = probe.wanted_bandwidth};
     if (calls) order.settings.first_tcp_port = order.settings.last_tcp_port = 0;
     order.route.port.ack_timeout = kProbeAckTimeout;
     if (calls && order.route.network == NetworkKind::tcp) {

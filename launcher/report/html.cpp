@@ -33,7 +33,9 @@ dt { color: #59636e; font-size: 13px; line-height: 1.5 } dd { grid-column: 2; ma
 th { font-weight: 500; text-align: left; padding: .1em .7em .1em 0; white-space: nowrap }
 #paths td, #paths thead th { text-align: center; min-width: 2.8em; padding: .3em; border: 2px solid white }
 .works { background: #cdebd3 } .slow { background: #ffe3a3 } .untried { background: #eceff2 }
-.small_only { background: #ffbf94 } .dead { background: #c62828; color: white }
+#paths td { white-space: nowrap } #paths small { display: block; color: #414b55 }
+.lossy { background: #f3b8d6 } .small_only { background: #ffbf94 }
+.closed { background: #6a3fb5; color: white } .dead { background: #c62828; color: white }
 #timeline { width: 100% } #timeline td:last-child { white-space: nowrap; padding-left: .7em; color: #59636e }
 .accused th { color: #c62828; font-weight: 700 }
 .track { width: 100%; min-width: 14em; position: relative }
@@ -84,6 +86,17 @@ std::string shown_of(size_t shown, size_t all, std::string_view things) {
                      : "";
 }
 
+std::string cell_html(const Matrix& matrix, int from, int to) {
+  const Cell cell = matrix.at(from, to);
+  const std::string start = fmt::format("<td class=\"{}\">", name_of(cell));
+  const Timing* timing = matrix.timing(from, to);
+  if (timing == nullptr || cell > Cell::lossy) return start + std::string(style_of(cell).mark);
+  return fmt::format(
+      "{}{}<small>{}{}</small>", start, format_bandwidth(matrix.bandwidth(from, to)),
+      format_latency(timing->round_trip),
+      timing->retransmissions > 0 ? fmt::format(", {:.1f}% lost", 100 * timing->loss()) : "");
+}
+
 std::string matrix_html(const Snapshot& job) {
   if (job.nodes.size() < 2) return {};
   const Matrix matrix(job, kMostNodes);
@@ -94,14 +107,15 @@ std::string matrix_html(const Snapshot& job) {
   for (const int row : matrix.nodes) {
     html += fmt::format("<tr><th>{}. {}", row + 1, escaped(job.nodes[row].name));
     for (const int column : matrix.nodes) {
-      const Cell cell = matrix.at(row, column);
-      html += row == column
-                  ? "<td>"
-                  : fmt::format("<td class=\"{}\">{}", name_of(cell), style_of(cell).mark);
+      html += row == column ? "<td>" : cell_html(matrix, row, column);
     }
     html += "\n";
   }
-  html += "</table></div>\n<p class=\"key\">";
+  html += "</table></div>\n";
+  if (const std::string figures = matrix.other_figures(); !figures.empty()) {
+    html += "<p>Bandwidth is from row to column; " + figures + ".\n";
+  }
+  html += "<p class=\"key\">";
   for (size_t cell = 0; cell < kCellStyles.size(); ++cell) {
     html += key_html(name_of(static_cast<Cell>(cell)), kCellStyles[cell].meaning);
   }

@@ -1,21 +1,23 @@
-// The state of each path that is known, as a table of nodes by nodes.
+// The state of each path that is known, as a table from nodes to nodes.
 #pragma once
 
 #include <map>
 
-#include "launcher/diagnosis/snapshot.hpp"
+#include "launcher/diagnosis/path_quality.hpp"
 
 namespace minimpi {
 
-MINIMPI_ENUM(Cell, untried, works, slow, small_only, dead)
+MINIMPI_ENUM(Cell, untried, works, slow, lossy, closed, small_only, dead)
 
 struct CellStyle {
   std::string_view mark;
   std::string_view meaning;
 };
-inline constexpr std::array<CellStyle, 5> kCellStyles{{{"?", "not tried"},
+inline constexpr std::array<CellStyle, 7> kCellStyles{{{"?", "not tried"},
                                                        {"ok", "works"},
-                                                       {"slow", "far slower than the others"},
+                                                       {"!", "too slow"},
+                                                       {"%", "packets are lost"},
+                                                       {"SHUT", "cannot be called from there"},
                                                        {"MTU", "large packets are lost"},
                                                        {"FAIL", "nothing gets through"}}};
 
@@ -26,12 +28,18 @@ class Matrix {
   // Of a large job it shows `most` nodes: those with trouble first.
   Matrix(const Snapshot& snapshot, size_t most);
 
-  [[nodiscard]] Cell at(int one, int other) const;
+  [[nodiscard]] Cell at(int from, int to) const;
+  // Null if the path was not timed.
+  [[nodiscard]] const Timing* timing(int from, int to) const;
+  [[nodiscard]] double bandwidth(int from, int to) const;
+  // The range of all round trips, and the count of all retransmissions. Empty if none was timed.
+  [[nodiscard]] std::string other_figures() const;
 
   std::vector<int> nodes;
 
  private:
-  std::map<NodePair, Cell> cells_;
+  std::map<std::pair<int, int>, Cell> cells_;  // from, to
+  std::map<NodePair, Timing> timings_;
 };
 
 std::string format_matrix(const Snapshot& snapshot);

@@ -30,7 +30,9 @@ MINIMPI_SAVED_AS(
     "mode, launcher, launcher_build, own_hostname, own_addresses, variables, settings, programs, "
     "nodes, ranks, agreement, pending_links, probes, elapsed, stalled_for, initialized, finalized, "
     "failed, signal, unchecked, repeats, swapped_in, renumbered, comparison, awaited_paths, "
-    "output_unread, sought, slurm_jobs, keep_going, launcher_exit, date, limits, trials")
+    "output_unread, sought, slurm_jobs, keep_going, launcher_exit, date, limits, trials, "
+    "requirements")
+MINIMPI_SAVED_AS(Requirements, "bandwidth, strict")
 MINIMPI_SAVED_AS(Mode, "run, doctor, attach, watch")
 MINIMPI_SAVED_AS(LibraryIdentity, "path, version, protocol")
 MINIMPI_SAVED_AS(Settings,
@@ -135,11 +137,12 @@ MINIMPI_SAVED_AS(Obstacle,
 MINIMPI_SAVED_AS(PendingLink, "lower, higher, attended_for, failed_for, stalled_for")
 MINIMPI_SAVED_AS(Probe,
                  "purpose, caller, answerer, caller_route, answerer_route, at_caller, at_answerer, "
-                 "id, age, only_way, repeat")
+                 "id, age, only_way, repeat, wanted_bandwidth")
 MINIMPI_SAVED_AS(ProbePurpose, "as_job, tcp_instead, small_mtu, alternative, speed")
 MINIMPI_SAVED_AS(ProbeEnd,
                  "finished, tried, setup_failure, attempts, received, route_leaves, counters, "
-                 "knock, small_round_trip, large_round_trip, route")
+                 "knock, small_round_trip, large_round_trip, route, bandwidth_out, bandwidth_back, "
+                 "pings, retransmissions")
 MINIMPI_SAVED_AS(CounterChange, "name, rise")
 MINIMPI_SAVED_AS(Repeats, "runs, failures, first_failure")
 MINIMPI_SAVED_AS(Comparison, "trials, blame, decisive, conclusion")

@@ -11,7 +11,7 @@ namespace minimpi {
 std::vector<bool> passed_nodes(const Snapshot& snapshot, const Verdict& verdict) {
   std::set<std::string> accused;
   for (const Finding& finding : verdict.findings) {
-    if (finding.severity == Severity::error) {
+    if (finding.severity <= (snapshot.requirements.strict ? Severity::warning : Severity::error)) {
       accused.insert(finding.hosts.begin(), finding.hosts.end());
     }
   }
@@ -45,11 +45,17 @@ std::string headline(const Snapshot& snapshot, const Verdict& verdict) {
                        verdict.exit_status, snapshot.elapsed);
   }
   const Paths paths = paths_of(snapshot);
-  const auto working = std::ranges::count_if(
-      paths, [](const auto& entry) { return entry.second.health == Health::good; });
-  const char* word = verdict.outcome == Outcome::success  ? "healthy"
-                     : verdict.outcome == Outcome::failed ? "faulty"
-                                                          : "not fully checked";
+  const Matrix matrix(snapshot, 0);
+  const auto working = std::ranges::count_if(paths, [&](const auto& entry) {
+    const auto [a, b] = entry.first;
+    return matrix.at(a, b) == Cell::works && matrix.at(b, a) == Cell::works;
+  });
+  const bool has_warnings =
+      std::ranges::count(verdict.findings, Severity::warning, &Finding::severity) > 0;
+  const char* word = verdict.outcome == Outcome::failed    ? "faulty"
+                     : verdict.outcome != Outcome::success ? "not fully checked"
+                     : has_warnings                        ? "usable, with warnings"
+                                                           : "healthy";
   return fmt::format("{}: {} of {} nodes and {} of {} paths passed{}, in {:.1f} s", word,
                      std::ranges::count(passed_nodes(snapshot, verdict), true),
                      snapshot.nodes.size(), working, paths.size(), over, snapshot.elapsed);

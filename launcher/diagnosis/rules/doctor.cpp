@@ -6,48 +6,6 @@
 
 namespace minimpi::rules {
 
-void slow_link(Case& c) {
-  const std::vector<NodePair> slow = slow_pairs(c.paths());
-  std::map<int, int> slow_partners;
-  std::map<int, int> timed_partners;
-  for (const auto& [pair, path] : c.paths()) {
-    for (const int node : {pair.first, pair.second}) {
-      timed_partners[node] += path.large_round_trip > 0;
-      slow_partners[node] += std::ranges::binary_search(slow, pair);
-    }
-  }
-  const auto describe = [&](const NodePair& pair) {
-    const Path& path = c.paths().at(pair);
-    return Seen{fmt::format("{} and {}: {:.2f} ms there and back with 64 B, {:.2f} ms with {}",
-                            c.name(pair.first), c.name(pair.second), path.small_round_trip * 1e3,
-                            path.large_round_trip * 1e3, format_bytes(kTimedSize))};
-  };
-  for (const NodePair& pair : slow) {
-    Claim claim{
-        .severity = Severity::warning,
-        .summary = "paths of <hosts> are far slower than the others",
-        .nodes = {pair.first, pair.second},
-        .seen = {describe(pair)},
-        .fix =
-            "check the cable, the negotiated speed and the error counters there, and what else "
-            "is running"};
-    const auto always_slow = [&](int node) {
-      return slow_partners[node] >= 2 && slow_partners[node] == timed_partners[node];
-    };
-    if (always_slow(pair.first) != always_slow(pair.second)) {
-      claim.nodes = {always_slow(pair.first) ? pair.first : pair.second};
-    }
-    if (&pair == &slow.back()) {
-      const auto time = [](const auto& entry) {
-        return entry.second.large_round_trip > 0 ? entry.second.large_round_trip : kForever;
-      };
-      claim.seen.push_back({"the fastest is " +
-                            describe(std::ranges::min_element(c.paths(), {}, time)->first).text});
-    }
-    c.claim(claim);
-  }
-}
-
 void differs_from_majority(Case& c) {
   if (c.job.mode != Mode::doctor) return;
   std::map<std::string_view, std::map<std::string, std::vector<int>>> traits;

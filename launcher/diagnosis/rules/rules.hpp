@@ -15,7 +15,7 @@ Rule collective_mismatch, deadlock, finalized_early, not_recorded;
 Rule address_unreachable, address_translated, mtu_differs, single_copy_denied, ranks_unbound,
     provider_warnings, no_rdma;
 // doctor.cpp
-Rule slow_link, differs_from_majority, not_checked;
+Rule differs_from_majority, not_checked;
 // fabric.cpp
 Rule driver_hung, no_rdma_device, no_such_device, verbs_library_missing, device_node_missing,
     provider_missing, device_unusable, no_subnet_manager, port_down, rdma_cm_unusable, wrong_gid,
@@ -35,6 +35,8 @@ Rule host_unresolved, host_key_changed, host_key_unknown, login_denied, ssh_unre
     agent_lost, shell_noise;
 // outages.cpp
 Rule link_failed, node_silent;
+// path_quality.cpp
+Rule one_way_path, packets_lost, below_min_bandwidth, slow_link;
 // paths.cpp
 Rule large_packets_lost, route_mismatch, gid_unreachable, rdma_blocked, wrong_interface, firewall,
     nodes_unreachable;

@@ -1,0 +1,103 @@
+#include "launcher/probes/probe_link.hpp"
+
+#include "launcher/spawn/process.hpp"
+
+namespace minimpi {
+namespace {
+
+// Long enough for three tries of a TCP connect, and for a queue pair to run out of retries.
+constexpr Seconds kPatience = 3.2;
+constexpr Seconds kTimeForPeerToStart = 10;
+
+}  // namespace
+
+bool ProbeLink::open() {
+  network_ = open_network(order_.route, order_.settings, {1 - peer_rank(), 1, order_.secret}, *this,
+                          library_directory());
+  tell_peer(network_->listening_port());
+  result.tried = wait_until([&] { return peer_port_.has_value(); }, kTimeForPeerToStart);
+  publish();
+  return result.tried;
+}
+
+void ProbeLink::send(size_t size, uint8_t mark) {
+  unsent_ = size;
+  unsent_mark_ = mark;
+}
+
+std::optional<uint8_t> ProbeLink::receive() {
+  // Should a driver keep us past the deadline, what has been published stands.
+  alarm(static_cast<unsigned>(kPatience) + 2);
+  wait_until([&] { return received_mark_.has_value(); }, kPatience);
+  return std::exchange(received_mark_, std::nullopt);
+}
+
+void ProbeLink::finish() {
+  alarm(0);
+  tell_peer(ProbeFinished{});
+}
+
+void ProbeLink::publish() { agent_.send_now(encode<ProbeMessage>(result)); }
+
+bool ProbeLink::wait_until(const std::function<bool()>& done, Seconds limit) {
+  for (AwakeClock clock; !done();) {
+    if (peer_finished_ || failed_ || clock.read() > limit) return false;
+    if (write_some() || network_->progress()) continue;
+    read_notes();
+    const Seconds soon = network_->tend();
+    network_->arm();
+    if (!write_some() && !network_->progress() && !done() && !peer_finished_ && !failed_) {
+      std::array<pollfd, 2> sources{{{network_->descriptor(), POLLIN}, {agent_.input(), POLLIN}}};
+      poll(sources.data(), sources.size(), poll_timeout(std::min(soon, 0.1)));
+    }
+    network_->disarm();
+  }
+  return true;
+}
+
+bool ProbeLink::write_some() {
+  if (unsent_ == 0) return false;
+  piece_.back() = std::byte{unsent_ <= piece_.size() ? unsent_mark_ : uint8_t{0}};
+  const size_t written =
+      network_->link(peer_rank()).write({}, Bytes(piece_).last(std::min(unsent_, piece_.size())));
+  unsent_ -= written;
+  return written > 0;
+}
+
+void ProbeLink::read_notes() {
+  if (!agent_.fill()) peer_finished_ = true;
+  while (const auto note = agent_.next<std::string>()) {
+    std::visit(Overloaded{[&](uint16_t port) { peer_port_ = port; },
+                          [&](const std::string& text) {
+                            result.tried = true;
+                            network_->receive_oob(peer_rank(), text);
+                          },
+                          [&](ProbeFinished /*finished*/) { peer_finished_ = true; }},
+               decode<ToOtherEnd>(*note));
+  }
+}
+
+void ProbeLink::tell_peer(const ToOtherEnd& note) {
+  agent_.send_now(encode<ProbeMessage>(encode(note)));
+}
+
+// TCP's only note asks the peer to call back, but a probe is of one direction.
+void ProbeLink::send_oob(int /*peer*/, std::string note) {
+  if (order_.route.network == NetworkKind::verbs) tell_peer(note);
+}
+
+void ProbeLink::report(const LinkReport& report) {
+  if (report.state == LinkState::stalled) return;  // a probe keeps its own deadline
+  failed_ = report.state != LinkState::connecting && report.state != LinkState::up;
+  if (report.state == LinkState::closed) return;  // the other end has finished
+  result.attempts = report.attempts;
+  publish();
+}
+
+void ProbeLink::receive(Bytes bytes) {
+  if (!bytes.empty() && bytes.back() != std::byte{0}) {
+    received_mark_ = std::to_integer<uint8_t>(bytes.back());
+  }
+}
+
+}  // namespace minimpi

@@ -1,0 +1,59 @@
+// A probe's link to its other end, made with the job's own transport code.
+#pragma once
+
+#include <functional>
+
+#include "launcher/probes/probe.hpp"
+#include "transport/network.hpp"
+
+namespace minimpi {
+
+// A message is any number of zeros and then one byte that is not zero: its mark. Only one is under
+// way at a time.
+class ProbeLink final : TransportOwner, Reader {
+ public:
+  ProbeLink(const ProbeOrder& order, Channel& agent) : order_(order), agent_(agent) {}
+
+  // False if the other end never got ready. Throws FailureError.
+  bool open();
+  // It leaves during the next receive().
+  void send(size_t size, uint8_t mark = 1);
+  // The next message's mark. Nothing if it does not come in time, or the other end has finished.
+  std::optional<uint8_t> receive();
+  void finish();
+  // Gives the agent `result` as it stands.
+  void publish();
+
+  ProbeEnd result;
+
+ private:
+  [[nodiscard]] int peer_rank() const { return order_.calls ? 1 : 0; }
+  bool wait_until(const std::function<bool()>& done, Seconds limit);
+  bool write_some();
+  void read_notes();
+  void tell_peer(const ToOtherEnd& note);
+
+  Reader& reader(int /*peer*/) override { return *this; }
+  Contact contact(int /*peer*/) override { return {order_.peer_addresses, peer_port_.value_or(0)}; }
+  void send_oob(int peer, std::string note) override;
+  void report(const LinkReport& report) override;
+  void fell_back(const Failure& /*failure*/) override {}
+
+  void receive(Bytes bytes) override;
+  MutableBytes landing() override { return {}; }
+  void landed(size_t /*count*/) override {}
+  void fetched(uint32_t /*ticket*/, size_t /*count*/) override {}
+
+  const ProbeOrder& order_;
+  Channel& agent_;
+  std::optional<uint16_t> peer_port_;
+  bool peer_finished_ = false;
+  bool failed_ = false;
+  std::vector<std::byte> piece_ = std::vector<std::byte>(kTimedSize);
+  size_t unsent_ = 0;
+  uint8_t unsent_mark_ = 0;
+  std::optional<uint8_t> received_mark_;
+  std::unique_ptr<Network> network_;
+};
+
+}  // namespace minimpi
