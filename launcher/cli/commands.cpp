@@ -11,6 +11,7 @@
 #include "launcher/head/examine.hpp"
 #include "launcher/head/job.hpp"
 #include "launcher/report/anonymize.hpp"
+#include "launcher/report/differences.hpp"
 #include "launcher/report/files.hpp"
 #include "launcher/report/grid.hpp"
 #include "launcher/report/json.hpp"
@@ -158,8 +159,17 @@ Snapshot carry_out(const Options& options, const JobSpec& spec,
 
 int run_explain(const Options& options) {
   const std::vector<std::string>& subjects = options.sections[0].arguments;
-  if (subjects.size() != 1 || options.sections.size() > 1) {
-    throw UsageError("explain takes one finding's code, or one saved .json report");
+  if (subjects.empty() || subjects.size() > 2 || options.sections.size() > 1) {
+    throw UsageError(
+        "explain takes a finding's code, a saved .json report, or a good and a bad one");
+  }
+  if (subjects.size() == 2) {
+    if (!options.reports.empty())
+      throw UsageError("--report saves one report, and explain was given two");
+    check_outputs(options);
+    Snapshot good = read_report(subjects[0]);
+    print_output(format_differences(std::move(good), read_report(subjects[1]), options.anonymize));
+    return 0;
   }
   if (const auto entry = manual_entry(subjects[0])) {
     print_output(*entry);

@@ -48,6 +48,11 @@ void for_each_string(T& value, std::string_view field, const Visit& visit) {
 
 }  // namespace
 
+// Reports do not say so themselves, but no kernel has such a boot id.
+bool is_anonymized(const Snapshot& snapshot) {
+  return !snapshot.nodes.empty() && snapshot.nodes[0].facts.boot_id.starts_with("machine");
+}
+
 Snapshot anonymize(Snapshot snapshot) {
   Scrubber scrubber;
   for (const NodeRecord& node : snapshot.nodes) scrubber.add_host(node.name);

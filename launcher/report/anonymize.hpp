@@ -8,5 +8,6 @@ namespace minimpi {
 // Replaces hosts, users, paths, addresses and GUIDs wherever they stand, each always in the same
 // way, and drops the programs' arguments. Addresses that shared a prefix still share as much.
 Snapshot anonymize(Snapshot snapshot);
+bool is_anonymized(const Snapshot& snapshot);
 
 }  // namespace minimpi
