@@ -30,7 +30,11 @@ void mpi_stalled(Case& c) {
   // A library that reports to the agent would have shown a deadlock or a dead link by now.
   const bool all_report =
       !c.job.any_rank([](const RankState& rank) { return !rank.talks_to_agent; });
-  const Seconds limit = attached ? kHeldAfter : all_report ? kLongCall : kWarnAfter;
+  // TCP may be backing off after an outage. If that lasts, link-failed says so first.
+  const bool is_resending = std::ranges::any_of(c.job.awaited_paths, [](const AwaitedPath& path) {
+    return path.has_worked && !path.inferred;
+  });
+  const Seconds limit = attached ? kHeldAfter : all_report || is_resending ? kLongCall : kWarnAfter;
   if (c.has_error() || c.has_explained_a_wait() || everyone_held_for(c.job) < limit ||
       c.job.any_rank(&RankState::in_init) || probes_are_pending(c.job)) {
     return;
