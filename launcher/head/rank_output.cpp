@@ -11,6 +11,12 @@ namespace {
 
 constexpr size_t kLastOutput = 1024;
 
+// Every rank repeats these for every driver that is installed amiss, which buries all else.
+// libibverbs's other warnings stay where they are.
+bool is_about_a_driver(std::string_view warning) {
+  return contains(warning, "driver") || contains(warning, "config");
+}
+
 void extract_provider_warnings(std::string& text, std::vector<std::string>& warnings) {
   constexpr std::string_view kPrefix = "libibverbs: Warning: ";
   constexpr size_t kMostWarnings = 64;
@@ -18,6 +24,10 @@ void extract_provider_warnings(std::string& text, std::vector<std::string>& warn
     const size_t end = text.find('\n', start);
     if (end == std::string::npos || warnings.size() == kMostWarnings) return;
     const std::string warning = text.substr(start + kPrefix.size(), end - start - kPrefix.size());
+    if (!is_about_a_driver(warning)) {
+      start = end;
+      continue;
+    }
     if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
     text.erase(start, end + 1 - start);
   }
