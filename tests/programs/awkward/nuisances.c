@@ -10,6 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <poll.h>
+#include <sys/syscall.h>
 #include "awkward.h"
 
 static void await_child(pid_t child) {
@@ -60,9 +62,10 @@ static void fork_crashes(int milliseconds) {
 static void child_speaks_late(int milliseconds) {
   const pid_t child = fork();
   if (child == 0) {
-    const pid_t parent = getppid();
+    /* Hydra may leave the rank a zombie for as long as its output is open. */
+    struct pollfd rank_ended = {(int)syscall(SYS_pidfd_open, getppid(), 0), POLLIN, 0};
     if (fork() != 0) _exit(0);
-    while (kill(parent, 0) == 0) pause_for(100);
+    while (poll(&rank_ended, 1, -1) < 0) continue;
     pause_for(milliseconds);
     say(1, "late words");
     _exit(0);
