@@ -162,3 +162,17 @@ test_attach_never_mixes_two_jobs_of_one_program() {
   expect_status 2
   expect_err "Slurm has no job 4242"
 }
+
+test_doctor_as_the_health_check() {
+  ln -s "${prefix:?}/bin" /run/testbed/bin
+  sed "s|^PATH=|export SLURM_CONF=$SLURM_CONF PATH=/run/testbed/bin:|; s/eth0/data0/" "$tests/../examples/slurm-health-check" >/run/testbed/check
+  chmod 755 /run/testbed/check
+  for node in 1 2 3; do
+    on "node$node" "ip link add data0 type veth peer name v1; ip address add 198.51.100.$node/24 dev data0; ip link set data0 up; ip link set v1 up"
+  done
+  "$tests/testbed/slurm" 2 HealthCheckProgram=/run/testbed/check HealthCheckInterval=2
+  on node2 ip link set data0 down
+  drained() { sinfo --noheader --list-reasons --format '%N %E' >out && [[ -s out ]]; }
+  eventually drained
+  expect_equal "$(cut -d : -f 1 out)" "node2 no-such-interface"
+}
