@@ -18,6 +18,7 @@ test_both_directions_drop() {
   expect_status 70
   expect_finding firewall node2,node3
   expect_err "no answer to connect"
+  expect_err "route: "
   expect_no_deadline_passed
 }
 

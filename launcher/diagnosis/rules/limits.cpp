@@ -99,6 +99,17 @@ void claim_limit(Case& c, int error, std::string_view what, std::string_view set
   }
 }
 
+// A page that tmpfs cannot supply gives SIGBUS. UCX notices in time, and then uses a null pointer.
+bool crashed_on_shared_memory(const RankRecord& rank) {
+  if (!crashed_inside_mpi(rank)) return false;
+  const auto is_in_ucx_mm = [](const std::vector<Frame>& frames) {
+    return std::ranges::any_of(
+        frames, [](const Frame& frame) { return frame.function.starts_with("uct_mm_iface"); });
+  };
+  return fatal_signal(rank) == SIGBUS || (rank.stack && is_in_ucx_mm(rank.stack->frames)) ||
+         (rank.state.crash && is_in_ucx_mm(rank.state.crash->frames));
+}
+
 }  // namespace
 
 void memlock_too_low(Case& c) {
@@ -136,18 +147,16 @@ void shm_too_small(Case& c) {
     const bool complained = complaint != record.complaints.end();
     // What the rank had taken may have been freed with it.
     const bool was_short = space->free <= kLittleSharedMemory;
-    if (!was_short ||
-        !(complained || (fatal_signal(record) == SIGBUS && crashed_inside_mpi(record)))) {
-      continue;
-    }
+    if (!was_short || !(complained || crashed_on_shared_memory(record))) continue;
     c.claim_node(
         record.node,
         {.summary = "/dev/shm on <hosts> has too little room for the MPI's shared memory",
          .seen = {{fmt::format(
                       "it holds {}, of which {} KiB were free just after rank {} had ended",
                       format_bytes(space->size), space->free >> 10, rank)},
-                  {.text = complained ? fmt::format("complained \"{}\"", printable(*complaint, 300))
-                                      : "died of SIGBUS " + last_whereabouts(record),
+                  {.text = complained
+                               ? fmt::format("complained \"{}\"", printable(*complaint, 300))
+                               : "crashed " + last_whereabouts(record) + ", in its shared memory",
                    .rank = rank}},
          .fix = "delete what earlier jobs have left there, or make it larger: docker run "
                 "--shm-size=1g, or as root: mount -o remount,size=50% /dev/shm"});
