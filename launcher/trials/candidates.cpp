@@ -99,6 +99,8 @@ Candidates candidates_for(const Subject& subject, const Snapshot& job,
 
 void derive_remedy(const Subject& subject, const Snapshot& job, Trials& trials) {
   Remedy& remedy = trials.remedy.emplace();
+  trials.set_by_command = false;
+  trials.set_by_logins.clear();
   for (const Change& change : trials.cure) {
     if (change.kind == ChangeKind::unlink) remedy.unlink.push_back(change.name);
     if (change.kind == ChangeKind::raise) remedy.raise.push_back(change.name);

@@ -50,6 +50,8 @@ std::vector<Changes> sets_to_try(const Candidates& c) {
                             c.libraries + c.settings + c.search_path};
   sets.insert(c.additions_first ? sets.begin() : sets.end(), c.additions.begin(),
               c.additions.end());
+  // A setting may well stand in an addition's way.
+  for (const Changes& addition : c.additions) sets.push_back(c.settings + addition);
   for (std::deque whole{c.settings, c.search_path, c.libraries}; !whole.empty();
        whole.pop_front()) {
     if (whole.front().size() < 2) continue;

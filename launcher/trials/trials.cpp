@@ -12,6 +12,7 @@ namespace {
 
 constexpr size_t kMostTrialNodes = 4;
 constexpr int kMostRanksOnANode = 8;
+constexpr int kRepeats = 3;
 // A trial is taken to hang once it has lasted this many times as long as any that passed.
 constexpr double kHangFactor = 3;
 // Until one has passed, it gets this share of all the time. After that, at least half as much.
@@ -23,6 +24,12 @@ using End = HelloResult::End;
 struct CutShort {
   const char* reason;
 };
+
+std::vector<int> nodes_of(const TrialPlacement& placement) {
+  std::vector<int> nodes;
+  for (const auto& [node, ranks] : placement) nodes.push_back(node);
+  return nodes;
+}
 
 class TrialSeries {
  public:
@@ -37,7 +44,7 @@ class TrialSeries {
   Trials run(const std::vector<TrialPlacement>& placements, bool searches = true) {
     trials_.mpi = subject_.mpi;
     try {
-      if (reproduce(placements) && searches) search();
+      if (reproduce(placements) && searches) search(placements.back());
     } catch (const CutShort& cut) {
       trials_.cut_short = cut.reason;
     }
@@ -54,8 +61,7 @@ class TrialSeries {
         subject_.libraries.clear();
         result = attempt({});
       }
-      trials_.nodes.clear();
-      for (const auto& [node, ranks] : placement) trials_.nodes.push_back(node);
+      trials_.nodes = nodes_of(placement);
       trials_.with_libraries =
           !subject_.libraries.empty() || subject_.variables.contains("LD_PRELOAD");
       note_unchanged(result);
@@ -70,21 +76,45 @@ class TrialSeries {
     trials_.hung_for = result.end == End::hung ? result.seconds : 0;
   }
 
-  void search() {
-    const Changes cure = find_cure(candidates_for(subject_, job_, trials_.nodes),
-                                   [this](const Changes& changes) { return passes_with(changes); });
-    if (cure.empty()) return;
-    trials_.cure = cure;
-    derive_remedy(subject_, job_, trials_);
-    // It may fail only now and then, or have been given too little time.
-    if (trials_.hung_for < kHangFactor * slowest_pass_) {
-      const HelloResult again = attempt({});
-      if (again.end == End::passed) {
-        trials_ = {.mpi = trials_.mpi, .nodes = trials_.nodes, .runs = trials_.runs};
-        throw CutShort{"it failed once and passed once, with nothing changed"};
+  void search(const TrialPlacement& largest) {
+    if (!find_remedy()) return;
+    rule_out_chance();
+    // What is enough for one node may not be for several.
+    if (std::exchange(placement_, largest) != largest && attempt(trials_.cure).end != End::passed) {
+      const Trials on_fewer = trials_;
+      trials_.nodes = nodes_of(largest);
+      trials_.outcome = TrialOutcome::fails;
+      trials_.remedy.reset();
+      trials_.cure.clear();
+      if (!find_remedy()) {
+        trials_ = on_fewer;
+        trials_.cut_short = "on more nodes something else still fails";
       }
     }
     if (trials_.remedy) trials_.remedy->verified = true;
+  }
+
+  // A failure that comes only now and then makes any change look like a cure.
+  void rule_out_chance() {
+    // A hang takes long to repeat, and only a short one can be for want of time.
+    const bool repeats_failure = trials_.hung_for < kHangFactor * slowest_pass_;
+    for (int round = 0; round < kRepeats && (round == 0 || now() - began_at_ < budget_ / 2);
+         ++round) {
+      if ((repeats_failure && attempt({}).end == End::passed) ||
+          attempt(trials_.cure).end != End::passed) {
+        trials_ = {.mpi = trials_.mpi, .nodes = trials_.nodes, .runs = trials_.runs};
+        throw CutShort{"it sometimes fails and sometimes passes, with nothing changed"};
+      }
+    }
+  }
+
+  bool find_remedy() {
+    const Changes cure = find_cure(candidates_for(subject_, job_, trials_.nodes),
+                                   [this](const Changes& changes) { return passes_with(changes); });
+    if (cure.empty()) return false;
+    trials_.cure = cure;
+    derive_remedy(subject_, job_, trials_);
+    return true;
   }
 
   bool passes_with(const Changes& changes) {
