@@ -6,6 +6,8 @@
 prefix=$stage/prefix
 programs=$stage/programs
 export PATH=$prefix/bin:$programs:/usr/sbin:$PATH
+# They add up to half a minute to a failure. The tests of trials turn them on.
+export MINIMPI_TRIALS=off
 
 fail() {
   echo "$*"
