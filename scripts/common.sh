@@ -17,7 +17,7 @@ PATH=$PATH:/usr/sbin
 }
 
 as_root() {
-  if ((EUID == 0)); then "$@"; else sudo --preserve-env=TESTBED_CACHE,ASAN_OPTIONS,UBSAN_OPTIONS env "PATH=$PATH" "$@"; fi
+  if ((EUID == 0)); then "$@"; else sudo --preserve-env=TESTBED_CACHE,ASAN_OPTIONS,UBSAN_OPTIONS,SEED env "PATH=$PATH" "$@"; fi
 }
 
 install_packages() {

@@ -48,7 +48,7 @@ hide_one_setting() {
   harmless+=(HCOLL_MAIN_IB=mlx5_0:1 HWLOC_HIDE_ERRORS=1 MLX5_SCATTER_TO_CQE=0 MV2_USE_CUDA=0 PSM2_CUDA=0 RDMAV_HUGEPAGES_SAFE=1
     UCC_LOG_LEVEL=error)
   expect_equal ${#harmless[@]} 20
-  local culprit=${harmful[$2 % ${#harmful[@]}]}
+  local culprit=${harmful[($2 + ${SEED:-0}) % ${#harmful[@]}]}
   local command=(minirun --report report.json -hosts "node1,node2" "hello-$1")
   run debians env "${harmless[@]}" "$culprit" "${command[@]}"
   expect_remedy "{\"unset\":[\"${culprit%=*}\"]}"
