@@ -155,6 +155,12 @@ class CmConnector final : public Connector {
 
   // rdma_cm gives up on a peer that stays out of MPI for a minute, which is no fault.
   void recover_or_fail(RcLink& link, const Event& event) {
+    // The kernel tells every connection when a neighbour's entry or a bond's active port changes.
+    // A queue pair that is up may well outlast that, and says so itself if it does not.
+    const bool is_advisory =
+        event.type == RDMA_CM_EVENT_UNREACHABLE || event.type == RDMA_CM_EVENT_ADDR_CHANGE;
+    if (is_advisory && link.state() != LinkState::connecting) return;
+
     const bool rejected = event.type == RDMA_CM_EVENT_REJECTED;
     const bool timed_out =
         event.type == RDMA_CM_EVENT_UNREACHABLE ||
