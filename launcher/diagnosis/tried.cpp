@@ -61,10 +61,28 @@ std::string name_additions(const Changes& changes, std::string_view conjunction 
   return list_in_words(items, conjunction);
 }
 
+struct SortedChanges {
+  explicit SortedChanges(const Changes& changes) {
+    std::ranges::partition_copy(changes, std::back_inserter(added), std::back_inserter(removed),
+                                is_added);
+  }
+
+  Changes added;
+  Changes removed;
+};
+
+std::string headline_of(const Trials& trials) {
+  const auto [added, removed] = SortedChanges(trials.cure);
+  if (removed.empty()) {
+    return fmt::format("{} needs {} to run here", trials.mpi.version, name_additions(added));
+  }
+  return fmt::format("{} keep{} {} from starting{}", name_removals(removed),
+                     removed.size() == 1 ? "s" : "", trials.mpi.version,
+                     added.empty() ? "" : ", and it needs " + name_additions(added));
+}
+
 std::string what_was_ruled_out(const Trials& trials) {
-  Changes added, removed;
-  std::ranges::partition_copy(trials.ruled_out, std::back_inserter(added),
-                              std::back_inserter(removed), is_added);
+  const auto [added, removed] = SortedChanges(trials.ruled_out);
   std::string text;
   if (!removed.empty()) text += "; also without " + name_removals(removed, " or ");
   if (!added.empty()) text += "; also with " + name_additions(added, " or ");
@@ -168,8 +186,11 @@ TrialNeed need_for_trials(const Snapshot& job, const std::vector<Finding>& findi
 }
 
 std::string describe_changes(const Changes& changes) {
-  return std::ranges::any_of(changes, is_added) ? "with " + name_additions(changes)
-                                                : "without " + name_removals(changes);
+  const auto [added, removed] = SortedChanges(changes);
+  std::vector<std::string> parts;
+  if (!removed.empty()) parts.push_back("without " + name_removals(removed));
+  if (!added.empty()) parts.push_back("with " + name_additions(added));
+  return join(parts, ", and ");
 }
 
 void add_trials(const Snapshot& job, const Trials& trials, Finding& finding) {
@@ -189,11 +210,7 @@ void add_trials(const Snapshot& job, const Trials& trials, Finding& finding) {
 
   finding.evidence.insert(finding.evidence.begin(),
                           replace_all(finding.summary, "; cause unknown", ""));
-  finding.summary = std::ranges::any_of(trials.cure, is_added)
-                        ? fmt::format("{} does not run here without {}", trials.mpi.version,
-                                      name_additions(trials.cure))
-                        : fmt::format("{} keep{} {} from starting", name_removals(trials.cure),
-                                      trials.cure.size() == 1 ? "s" : "", trials.mpi.version);
+  finding.summary = headline_of(trials);
 }
 
 }  // namespace minimpi

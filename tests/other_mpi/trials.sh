@@ -82,6 +82,14 @@ test_an_interface_that_open_mpi_chooses_badly() {
   with_the_remedy minirun "${four[@]}" ring-openmpi 1000
 }
 
+test_a_cure_that_takes_away_and_adds() {
+  fake_mpi 'int PMPI_Init(void) { if (getenv("UCX_LOG_LEVEL") || !getenv("UCX_TCP_AF_PRIO")) abort(); return 0; }
+    char MPII_Version_string[] = "4.0";'
+  UCX_LOG_LEVEL=error job --trace ./app
+  expect_remedy '{"set":{"UCX_TCP_AF_PRIO":"inet"},"unset":["UCX_LOG_LEVEL"]}'
+  expect_err "passes without UCX_LOG_LEVEL=error, and with UCX_TCP_AF_PRIO=inet"
+}
+
 test_a_fault_of_the_programs_own_clears_the_mpi() {
   link_with_libraries 'int fastio;'
   job --init-timeout "$(stretched 4)" "${four[@]}" sh -c '[ $PMI_RANK != 3 ] || export UCX_NET_DEVICES=mlx5_7:1; exec "$0"' ./app
