@@ -121,6 +121,9 @@ def compare(mpiexec, minirun, program, seed, library):
 
     REPORT.unlink(missing_ok=True)
     ours = run([minirun, "--report", REPORT, *job])
+    # MPICH 5 now and then never matches a receive from any source, whoever has launched it.
+    if ours.status is None and any(run([mpiexec, *job]).status is None for _ in range(TRIES)):
+        return tell("not compared", case, ["it hangs under Hydra too"])
     findings = json.loads(REPORT.read_text())["findings"] if REPORT.exists() else []
     for code in {each["code"] for each in findings if each["severity"] == "warning"}:
         tell(f"warning[{code}]", case)
