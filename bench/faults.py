@@ -43,7 +43,9 @@ def try_one(stage: Path, fault: Fault, column: str) -> str:
     if runtime == "minimpi":
         command += ["--report", str(REPORT)]
     if column in WATCHED:
-        command = [f"{stage}/minimpi/bin/miniwatch", "--report", str(REPORT), *command]
+        # It is the verdict that is timed, and trials come after it.
+        options = ["--report", str(REPORT), "--trials", "off"]
+        command = [f"{stage}/minimpi/bin/miniwatch", *options, *command]
     if fault.on_node2:
         command += [
             "sh",
