@@ -172,7 +172,6 @@ test_doctor_as_the_health_check() {
   done
   "$tests/testbed/slurm" 2 HealthCheckProgram=/run/testbed/check HealthCheckInterval=2
   on node2 ip link set data0 down
-  drained() { sinfo --noheader --list-reasons --format '%N %E' >out && [[ -s out ]]; }
-  eventually drained
+  eventually sh -c 'sinfo --noheader --list-reasons --format "%N %E" >out && test -s out'
   expect_equal "$(cut -d : -f 1 out)" "node2 no-such-interface"
 }
