@@ -81,7 +81,7 @@ eventually() {
   done
 }
 
-has_lines() { (($(grep -c -- "$2" "${3:-out}") >= $1)); }
+has_lines() { [[ -e ${3:-out} ]] && (($(grep -c -- "$2" "${3:-out}") >= $1)); }
 
 # No process of this test has such a command line. A testbed holds no others; on the machine, ours
 # are those that have inherited our environment.

@@ -74,7 +74,7 @@ test_one_machine_under_two_names() {
 
 test_a_range_of_ports_gets_through_a_firewall() {
   for node in node1 node2; do
-    filter "$node" input 'ct state established accept' 'tcp dport { 22, 5000-5001 } accept' 'meta l4proto tcp drop'
+    filter "$node" input 'iif lo accept' 'ct state established accept' 'tcp dport { 22, 5000-5001 } accept' 'meta l4proto tcp drop'
   done
   job --tcp-ports 5000-5001 -hosts node1:2,node2:2 messages all_pairs
   expect_success

@@ -31,6 +31,8 @@ test_five_percent_packet_loss() {
 test_suspension_in_start_up() {
   start minirun --report report.json --init-timeout "$(stretched 3)" "${all[@]}" misbehave 5 before await
   eventually has_lines 1 'about to'
+  # shellcheck disable=SC2016 # expanded by the inner shell
+  eventually sh -c 'test "$(pgrep -c misbehave)" = 6'
   kill -TSTP "${pid:?}"
   sleep 7
   expect_equal "$(pgrep -c -r T misbehave)" 6

@@ -18,10 +18,10 @@ test_ranks_that_are_stopped() {
   expect_equal "$(grep -c 'main at hello.c' err)" 1
 }
 
-test_a_hang_with_no_known_cause() {
+test_a_hang_inside_a_library_that_replaces_calls() {
   sabotaged hang 1 --trace --init-timeout "$(stretched 2)" "${both[@]}" hello
   expect_finding start-up-stalled node1 1
-  expect_err "cause unknown"
+  expect_err "inside libsaboteur.so, which replaces socket"
   expect_err "socket at libsaboteur.c"
 }
 

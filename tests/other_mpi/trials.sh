@@ -158,6 +158,7 @@ test_doctor_runs_hello_on_each_mpi() {
   expect_report '[.snapshot.trials[].outcome]' '["passes","passes","passes"]'
   UCX_NET_DEVICES=mlx5_7:1 doctor -hosts node1,node2 --timeout 200 --with "$mpich"
   expect_status 70
+  expect_finding hello-failed ""
   expect_remedy '{"unset":["UCX_NET_DEVICES"]}'
   doctor -hosts node1 --with "$PWD"
   expect_status 2
