@@ -39,7 +39,8 @@ finish() {
 # Runs minirun with a report, for the expect_*finding functions.
 job() { run minirun --report report.json "$@"; }
 
-on() { ssh -n "$1" "${@:2}"; }
+# A stateful filter that this very login installs knows the connection only once the client has spoken again.
+on() { ssh -n -o ServerAliveInterval=1 -o ServerAliveCountMax=600 "$1" "${@:2}"; }
 
 as_tester() { setpriv --reuid 4321 --regid 4321 --clear-groups env HOME=/run/node/tester "$@"; }
 
