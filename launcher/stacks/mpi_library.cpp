@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/rank_messages.hpp"
 #include "common/text.hpp"
 #include "common/watched_calls.hpp"
 #include "launcher/mpis/mpi_table.hpp"
@@ -38,11 +39,12 @@ bool is_mpi_library(std::string_view path) {
       [&](std::string_view stem) { return has_soname(path, stem); });
 }
 
-// Its PMI client gives it away even if it is stripped. A launcher has the first two as well.
+// Its PMI client gives it away even if it is stripped. A launcher has the first two as well,
+// and minirun, by this very function, all three.
 bool has_mpi_linked_in(const std::string& program) {
   const ElfFile file(program);
   return file.has_constant("PMI_FD") && file.has_constant("barrier_in") &&
-         file.has_constant("MPI_COMM_SELF");
+         file.has_constant("MPI_COMM_SELF") && !file.has_constant(kAgentVariable);
 }
 
 MpiLibrary identify_mpi_library(const std::string& path) {
