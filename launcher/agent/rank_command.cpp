@@ -57,6 +57,8 @@ void set_environment(const Launch& launch, const Program& program, const RankSea
     if (name.starts_with("PMI_") || name.starts_with("PMIX_")) stale.emplace_back(name);
   }
   for (const std::string& name : stale) unsetenv(name.c_str());
+  // It was for the agent's step, and would change any srun that the rank runs.
+  unsetenv("SLURM_EXTERNAL_LAUNCHER");
 
   set_variable("GFORTRAN_UNBUFFERED_PRECONNECTED", "y");
   set_variables(launch.environment);
@@ -76,6 +78,11 @@ void set_environment(const Launch& launch, const Program& program, const RankSea
   set_number("MINIMPI_SIZE", "PMI_SIZE", launch.roster.node_of_rank.size());
   set_number("MINIMPI_LOCAL_RANK", "MPI_LOCALRANKID", seat.local_rank);
   set_number("MINIMPI_LOCAL_SIZE", "MPI_LOCALNRANKS", seat.local_ranks);
+  // Wrappers pick a GPU by these, and what they would inherit is the batch script's or the agent's.
+  if (getenv("SLURM_PROCID") != nullptr) {
+    set_variable("SLURM_PROCID", std::to_string(seat.rank));
+    set_variable("SLURM_LOCALID", std::to_string(seat.local_rank));
+  }
   set_variable("PMI_FD", std::to_string(checked(fcntl(seat.pmi_socket, F_DUPFD, 3), "fcntl")));
 }
 

@@ -3,6 +3,7 @@
 #include <wordexp.h>
 
 #include "common/text.hpp"
+#include "launcher/control/steering_variables.hpp"
 #include "launcher/spawn/process.hpp"
 
 namespace minimpi {
@@ -41,6 +42,28 @@ std::vector<std::string> srun_command(const Host& host, const std::vector<std::s
       "--unbuffered", "--quiet",   "--job-name=minirun"};
   command.insert(command.end(), agent.begin(), agent.end());
   return command;
+}
+
+// srun takes options from its environment too, where sbatch has left those of the user's tasks.
+// Ranks still get these variables, with the rest of the head's.
+void set_environment_for_srun() {
+  // The first kind would confine the agent, and so all of its ranks, to one task's processors,
+  // memory or GPUs. The second would corrupt or divert its pipe.
+  constexpr std::array kOfTasks{"CPUS_PER_", "NTASKS_PER_", "TRES_PER_TASK", "GPUS_PER_TASK",
+                                "EXACT"};
+  constexpr std::array kOfStreams{"LABELIO",   "INPUT",      "OUTPUT",    "ERROR",
+                                  "STDINMODE", "STDOUTMODE", "STDERRMODE"};
+  for (const std::string& variable : variables_of_this_process()) {
+    const std::string name(split_once(variable, '=').first);
+    const auto [program, option] = split_once(name, '_');
+    const auto matches = [rest = option](const char* start) { return rest.starts_with(start); };
+    const bool is_in_the_way = option == "GPUS" || std::ranges::any_of(kOfTasks, matches) ||
+                               std::ranges::any_of(kOfStreams, matches);
+    if ((program == "SLURM" || program == "SRUN") && is_in_the_way) unsetenv(name.c_str());
+  }
+  // From 23.11, such a step has all of the job's resources and uses up none. An earlier srun would
+  // refuse the option, but ignores the variable.
+  setenv("SLURM_EXTERNAL_LAUNCHER", "1", 1);
 }
 
 std::vector<std::string> ssh_command(const Host& host, const Settings& settings,

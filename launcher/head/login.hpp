@@ -12,6 +12,8 @@ bool is_this_machine(const Host& host, const Snapshot& snapshot);
 std::vector<std::string> ssh_command(const Host& host, const Settings& settings,
                                      const std::vector<std::string>& agent);
 std::vector<std::string> srun_command(const Host& host, const std::vector<std::string>& agent);
+// For the child that is about to become that srun.
+void set_environment_for_srun();
 
 // Takes one line of standard error: ssh's trace advances the stage, and anything else is kept.
 void note_login_line(LoginState& login, std::string_view line);

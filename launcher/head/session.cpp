@@ -40,7 +40,10 @@ void Session::start_login() try {
       spawn({.arguments = record_.login.command,
              .standard_streams = {input.read.get(), output.write.get(), errors.write.get()},
              .apart = interactive_ && !record_.login.local ? Apart::not_at_all : Apart::session,
-             .prepare = [] { set_limit(RLIMIT_NOFILE, users_limit); }});
+             .prepare = [this] {
+               set_limit(RLIMIT_NOFILE, users_limit);
+               if (record_.login.by_slurm) set_environment_for_srun();
+             }});
   pid_ = child.pid;
   exec_result_ = std::move(child.exec_result);
   channel_.emplace(std::move(output.read), std::move(input.write));

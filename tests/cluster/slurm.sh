@@ -43,6 +43,18 @@ test_minirun_takes_its_hosts_from_the_allocation() {
   expect_equal "$(sort batch.out | paste -sd ,)" "node1,node2,rank 0 of 2 on node1,rank 1 of 2 on node2"
 }
 
+# Slurm 23.11 and later read sbatch's SLURM_CPUS_PER_TASK as this one reads SRUN_CPUS_PER_TASK.
+test_what_a_batch_script_sets_for_its_tasks_does_not_bind_the_agents() {
+  start_slurm
+  cat >rank <<'SCRIPT'
+step=$(scontrol --oneliner show step "$SLURM_JOB_ID.$SLURM_STEP_ID" | grep -o ' CPUs=[0-9]*')
+echo "$SLURM_PROCID $SLURM_LOCALID$step $SRUN_CPUS_PER_TASK ${SLURM_EXTERNAL_LAUNCHER:-unset}"
+SCRIPT
+  allocated -N 2 -n 4 env SRUN_CPUS_PER_TASK=1 SLURM_EXACT=1 SLURM_LABELIO=1 SRUN_OUTPUT=elsewhere minirun sh rank
+  expect_status 0
+  expect_lines {"0 0","1 1","2 0","3 1"}" CPUs=2 1 unset"
+}
+
 test_a_node_that_srun_cannot_use() {
   start_slurm "mount -t tmpfs none '${prefix:?}'"
   allocated -N 2 minirun --report report.json hello
