@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cstring>
 #include <numeric>
 
 namespace minimpi::verbs {
@@ -18,7 +19,7 @@ Allowance::Allowance(uint64_t memlock, int peers) {
   // A lower limit is no reason to refuse, since CAP_IPC_LOCK lifts it: let the kernel decide.
   const uint64_t limit = std::max<uint64_t>(memlock, 1 << 20);
   const uint64_t per_peer = std::min<uint64_t>(limit / 2, 64 << 20) / std::max(peers, 1);
-  receives.count = std::clamp<uint64_t>(per_peer / kLongestFrame, 8, 32);
+  receives.count = std::clamp<uint64_t>(per_peer / kLongestFrame, 8, kMostReceives);
   receives.size = std::clamp<uint64_t>(per_peer / receives.count / 512 * 512, 512, kLongestFrame);
   send_buffers = std::min<uint64_t>(limit / 8 / kLongestFrame, 64);
   regions = limit / 4;
@@ -31,10 +32,14 @@ Device::Device(ibv_context* context, const PortChoice& choice, int peers)
       domain_(checked(ibv_alloc_pd(context), "ibv_alloc_pd", choice.device)),
       channel_(checked(ibv_create_comp_channel(context), "ibv_create_comp_channel", choice.device)),
       send_buffers_(domain_.get(), allowance_.send_buffers, kLongestFrame),
-      free_buffers_(allowance_.send_buffers) {
+      free_buffers_(allowance_.send_buffers),
+      empty_frames_(domain_.get(), kMostReceives + 1, sizeof(FrameHeader)) {
   succeed(ibv_query_port(context, choice.port, &port_), "ibv_query_port", choice.device);
   set_nonblocking(channel_->fd);
   std::iota(free_buffers_.begin(), free_buffers_.end(), 0);
+  for (FrameHeader header = 0; header <= kMostReceives; ++header) {
+    std::memcpy(empty_frames_.at(header), &header, sizeof header);
+  }
   if (choice.fabric == Fabric::iwarp) {
     scratch_.emplace(domain(), 1, 1, IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE);
   }

@@ -15,6 +15,9 @@ namespace minimpi::verbs {
 // An 8 KiB message fits in one frame, with its headers.
 inline constexpr uint32_t kLongestFrame = 8192 + 64;
 inline constexpr uint32_t kSendDepth = 64;
+inline constexpr uint32_t kMostReceives = 32;
+
+using FrameHeader = uint32_t;  // the credits returned
 
 // Equal buffers, registered as one.
 class Buffers {
@@ -67,6 +70,11 @@ class Device {
     return free_buffers_.size() < allowance_.send_buffers / 2;
   }
 
+  // A frame that is only this header. These never change, so any number of sends can share one.
+  [[nodiscard]] ibv_sge empty_frame(FrameHeader header) const {
+    return empty_frames_.entry(header, sizeof header);
+  }
+
   // On iWARP, a byte that means nothing. Peers read it into their own to see that a path works.
   [[nodiscard]] const std::optional<Buffers>& scratch() const { return scratch_; }
 
@@ -86,6 +94,7 @@ class Device {
   std::vector<CompletionQueue> queues_;
   Buffers send_buffers_;
   std::vector<uint32_t> free_buffers_;
+  Buffers empty_frames_;
   std::optional<Buffers> scratch_;
   std::unordered_map<uint32_t, MemoryRegion> pinned_;
   uint64_t pinned_bytes_ = 0;

@@ -99,7 +99,7 @@ void RcLink::learn_peer(ReceiveShape shape, Region scratch) {
   frame_limit_ = std::min<uint32_t>(shape.size, kLongestFrame) - sizeof(FrameHeader);
 }
 
-void RcLink::say_hello() { said_hello_ = send_frame({}, 0, 0); }
+void RcLink::say_hello() { said_hello_ = send_empty_frame(); }
 
 void RcLink::post_empty_write() {
   if (!queue_has_room()) return;
@@ -208,6 +208,17 @@ bool RcLink::send_frame(const Gather& bytes, size_t offset, size_t count) {
   return true;
 }
 
+// It must not wait for a send buffer. Other links may hold them all, and nothing would bring this
+// one back to return its credits.
+bool RcLink::send_empty_frame() {
+  if (!queue_has_room()) return false;
+  ibv_sge entry = device_.empty_frame(std::exchange(credits_owed_, 0));
+  ibv_send_wr request{.sg_list = &entry, .num_sge = 1, .opcode = IBV_WR_SEND};
+  if (entry.length <= inline_limit_) request.send_flags = IBV_SEND_INLINE;
+  post(request);
+  return true;
+}
+
 void RcLink::post(ibv_send_wr request, Holding holding) {
   holdings_[posted_ % kSendDepth] = holding;
   request.wr_id = tag_ | (++posted_ & kSequenceMask);
@@ -252,7 +263,7 @@ void RcLink::catch_up() {
     posted_reads_.push_back(read);
     if (read.asked_for == read.destination->length) waiting_reads_.pop_front();
   }
-  if (2 * credits_owed_ >= device_.receive_shape().count - kReserved) send_frame({}, 0, 0);
+  if (2 * credits_owed_ >= device_.receive_shape().count - kReserved) send_empty_frame();
 }
 
 void RcLink::complete(const ibv_wc& completion) {

@@ -51,8 +51,6 @@ class RcLink final : public Link {
   [[nodiscard]] LinkState state() const { return state_; }
 
  private:
-  using FrameHeader = uint32_t;  // the credits returned
-
   struct Read {
     uint32_t ticket;
     Region source;
@@ -70,6 +68,7 @@ class RcLink final : public Link {
     return posted_ - retired_ + posted_reads_.size() < kSendDepth;
   }
   bool send_frame(const Gather& bytes, size_t offset, size_t count);
+  bool send_empty_frame();
   void post(ibv_send_wr request, Holding holding = {});
   void post_receive(uint32_t index);
   void ask_for_acknowledgement();
