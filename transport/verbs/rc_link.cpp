@@ -19,7 +19,8 @@ static_assert(kSendDepth % kSignalEvery == 0 && kSendDepth >= 2 * kSignalEvery);
 // queue, and then waits out a timeout.
 constexpr size_t kLongestRead = 64 << 10;
 
-constexpr uint32_t kWantedInline = 64;
+// Verbs has no way to ask for a device's inline limit. X722's is 48.
+constexpr std::array kInlineSizesToAskFor{64U, 48U, 32U, 16U, 0U};
 constexpr uint32_t kLongestInline = 256;
 
 // Empty frames need no credit, so buffers are set aside for them: one for the hello, and two
@@ -51,14 +52,12 @@ void RcLink::create_queue_pair() {
                               .cap = {.max_send_wr = kSendDepth,
                                       .max_recv_wr = device_.receive_shape().count,
                                       .max_send_sge = 1,
-                                      .max_recv_sge = 1,
-                                      .max_inline_data = kWantedInline},
+                                      .max_recv_sge = 1},
                               .qp_type = IBV_QPT_RC};
-  queue_pair_.reset(ibv_create_qp(device_.domain(), &attributes));
-  if (!queue_pair_ && errno == EINVAL) {
-    // Verbs has no way to ask for a device's inline limit, and some allow less than we want.
-    attributes.cap.max_inline_data = 0;
+  for (const uint32_t size : kInlineSizesToAskFor) {
+    attributes.cap.max_inline_data = size;
     queue_pair_.reset(ibv_create_qp(device_.domain(), &attributes));
+    if (queue_pair_ || errno != EINVAL) break;
   }
   checked(queue_pair_.get(), "ibv_create_qp", device_.choice().device);
   inline_limit_ = std::min(attributes.cap.max_inline_data, kLongestInline);
