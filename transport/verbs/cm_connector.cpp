@@ -33,6 +33,13 @@ std::optional<Event> next_event(rdma_event_channel* channel) {
   return event;
 }
 
+bool is_soft_iwarp(ibv_context* context) {
+  constexpr uint32_t kVendor = 0x626d74;  // SIW_VENDOR_ID
+  ibv_device_attr device{};
+  succeed(ibv_query_device(context, &device), "ibv_query_device");
+  return device.vendor_id == kVendor;
+}
+
 class CmConnector final : public Connector {
  public:
   CmConnector(const PortChoice& choice, const Identity& identity, TransportOwner& owner,
@@ -45,6 +52,7 @@ class CmConnector final : public Connector {
     checked(rdma_bind_addr(listener_.get(), own_address_.data()), "rdma_bind_addr", choice.address);
     if (listener_->verbs == nullptr) fail("rdma_bind_addr", ENODEV, choice.address);
     checked(rdma_listen(listener_.get(), 0), "rdma_listen", choice.address);
+    needs_nudges_ = is_soft_iwarp(listener_->verbs);
     set_nonblocking(channel_->fd);
     poller.add(channel_->fd, EPOLLIN);
   }
@@ -206,9 +214,7 @@ class CmConnector final : public Connector {
     if (!answer.greeting.is_for(identity_)) fail("rdma_connect", EPROTO, whom(link));
     learn_peer(link, answer);
     link.say_hello();
-    if (context()->device->transport_type == IBV_TRANSPORT_IWARP) {
-      unanswered_[&link] = {now() + 0.005, 0.01};
-    }
+    if (needs_nudges_) unanswered_[&link] = {now() + 0.005, 0.01};
   }
 
   // Soft-iWARP accepts before it watches its socket, so a prompt hello can lie there unread
@@ -233,6 +239,7 @@ class CmConnector final : public Connector {
   EventChannel channel_;
   ConnectionId listener_;
   std::map<RcLink*, ConnectionId> ids_;
+  bool needs_nudges_ = false;
   std::map<RcLink*, Nudges> unanswered_;
   Retries retries_;
 };
