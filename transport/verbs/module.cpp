@@ -5,16 +5,26 @@
 namespace minimpi::verbs {
 namespace {
 
+// Before Linux 5.12, a fork could leave the adapter with the child's copy of a page. This is
+// refused once anything is marked as the adapter's, which irdma does on opening a device.
+void protect_from_fork() {
+  if (ibv_is_fork_initialized() == IBV_FORK_DISABLED) ibv_fork_init();
+}
+
+void protect_and_query(Inventory& inventory) {
+  protect_from_fork();
+  query(inventory);
+}
+
 std::unique_ptr<Network> open(const PortChoice& choice, const Identity& identity,
                               TransportOwner& owner) {
-  // Before Linux 5.12, a fork could leave the adapter with the child's copy of a page.
-  if (ibv_is_fork_initialized() == IBV_FORK_DISABLED) ibv_fork_init();
+  protect_from_fork();
   return std::make_unique<VerbsTransport>(choice, identity, owner);
 }
 
 }  // namespace
 
-extern "C"
-    [[gnu::visibility("default")]] const VerbsModule minimpi_verbs{.query = query, .open = open};
+extern "C" [[gnu::visibility("default")]] const VerbsModule minimpi_verbs{
+    .query = protect_and_query, .open = open};
 
 }  // namespace minimpi::verbs
