@@ -7,8 +7,11 @@ namespace minimpi {
 namespace {
 
 bool counts_trouble(std::string_view name) {
-  constexpr std::array kWords{"err", "discard", "duplicate", "out_of_", "downed", "dropped"};
-  return std::ranges::any_of(kWords, [&](const char* word) { return contains(name, word); });
+  // The last two are signs of congestion, on RoCE and on InfiniBand.
+  constexpr std::array kWords{"err",     "discard",  "duplicate", "out_of_", "downed",
+                              "dropped", "exceeded", "retrans",   "cnp",     "xmit_wait"};
+  const std::string lower = lower_case(name);
+  return std::ranges::any_of(kWords, [&](const char* word) { return contains(lower, word); });
 }
 
 }  // namespace
@@ -19,7 +22,8 @@ PortCounters::PortCounters(const PortChoice& port, const std::filesystem::path& 
 
 std::map<std::string, int64_t> PortCounters::read() const {
   std::map<std::string, int64_t> values;
-  for (const char* group : {"counters", "hw_counters"}) {
+  // cxgb4 counts for the whole device.
+  for (const char* group : {"counters", "hw_counters", "../../hw_counters"}) {
     std::error_code absent;
     for (const auto& file : std::filesystem::directory_iterator(directory_ / group, absent)) {
       const std::string name = file.path().filename();

@@ -112,6 +112,21 @@ TEST_CASE("adapters without a driver, and counters of trouble, are read from sys
   CHECK(before.changes()[0].rise == 7);
 }
 
+TEST_CASE("counters of retries and congestion are evidence, as each driver names them") {
+  const fs::path counter =
+      GENERATE("ports/1/hw_counters/req_transport_retries_exceeded",
+               "ports/1/hw_counters/roce_adp_retrans", "ports/1/hw_counters/np_cnp_sent",
+               "ports/1/counters/port_xmit_wait", "hw_counters/ip4RetransSegs");
+  const SysfsTree sysfs;
+  const fs::path device = "class/infiniband/adapter0";
+  sysfs.write(device / "ports/1/state", "4: ACTIVE");
+  sysfs.write(device / counter, "1");
+  const PortCounters before({.device = "adapter0", .port = 1}, sysfs.root);
+  sysfs.write(device / counter, "3");
+  REQUIRE(before.changes().size() == 1);
+  CHECK(before.changes()[0].name == counter.filename());
+}
+
 TEST_CASE("partition keys") {
   auto nodes = nodes_with(3, {infiniband_port});
   const int odd = GENERATE(0, 1, 2);
