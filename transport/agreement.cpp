@@ -177,11 +177,16 @@ Agreement settle_on(const PortSet& ports, const Settings& settings) {
   const auto [partition, outside] = choose_partition(ports, settings);
   if (keyed && !outside.empty()) return {{}, Obstacle::no_common_pkey, outside};
 
+  // Such a port takes no packet without the header, so its peers must send one too.
+  const bool with_grh = std::ranges::any_of(
+      ports.members, [](const Candidate* member) { return member->port->needs_grh; });
+
   Agreement agreement;
   for (const Candidate* member : ports.members) {
     Route route{NetworkKind::verbs, member->choice, {member->choice.address}};
     route.port.mtu = mtu;
     route.port.read_depth = read_depth;
+    route.port.with_grh = with_grh;
     if (keyed) {
       route.port.pkey_index = pkey_index(*member->port, partition).value_or(0);
       route.port.pkey = member->port->pkeys[route.port.pkey_index];

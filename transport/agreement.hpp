@@ -19,11 +19,11 @@ struct PortChoice {
   int pkey = 0;
   int pkey_index = 0;
   int read_depth = 0;
-  // One try lasts 4.096 us * 2^this. With 21 that is 8.6 s, and the last of seven starts after 51
-  // s.
+  // One try lasts 4.096 us * 2^this: 8.6 s. The last of seven starts after 51 s.
   int ack_timeout = 21;
+  bool with_grh = false;  // on InfiniBand; RoCE always has a global route header
   MINIMPI_FIELDS(device, port, fabric, by_cm, gid_index, address, mtu, pkey, pkey_index, read_depth,
-                 ack_timeout)
+                 ack_timeout, with_grh)
 };
 
 // One node's part of the agreement.

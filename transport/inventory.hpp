@@ -37,8 +37,9 @@ struct RdmaPort {
   std::vector<Gid> gids;
   std::vector<int> pkeys;                 // by index
   std::vector<std::string> cm_addresses;  // the local addresses that rdma_cm maps to this port
+  bool needs_grh = false;                 // as an InfiniBand virtual function does
   MINIMPI_FIELDS(device, number, fabric, state, physical_state, lid, sm_lid, gigabits, device_node,
-                 failure, mtu, read_depth, gids, pkeys, cm_addresses)
+                 failure, mtu, read_depth, gids, pkeys, cm_addresses, needs_grh)
 
   [[nodiscard]] bool usable() const {
     return !failure && state == "ACTIVE" && (fabric != Fabric::infiniband || lid != 0);

@@ -64,7 +64,7 @@ MINIMPI_SAVED_AS(Inventory, "interfaces, ports, idle_adapters, cm_failure, memlo
 MINIMPI_SAVED_AS(InterfaceAddress, "interface, address, prefix, mtu")
 MINIMPI_SAVED_AS(RdmaPort,
                  "device, number, fabric, state, physical_state, lid, sm_lid, gigabits, "
-                 "device_node, failure, mtu, read_depth, gids, pkeys, cm_addresses")
+                 "device_node, failure, mtu, read_depth, gids, pkeys, cm_addresses, needs_grh")
 MINIMPI_SAVED_AS(Fabric, "iwarp, roce, infiniband")
 MINIMPI_SAVED_AS(Gid, "index, address, roce_version, interface")
 MINIMPI_SAVED_AS(Limit, "soft, hard")
@@ -131,7 +131,7 @@ MINIMPI_SAVED_AS(Route, "network, port, addresses")
 MINIMPI_SAVED_AS(NetworkKind, "none, tcp, verbs")
 MINIMPI_SAVED_AS(PortChoice,
                  "device, port, fabric, by_cm, gid_index, address, mtu, pkey, pkey_index, "
-                 "read_depth, ack_timeout")
+                 "read_depth, ack_timeout, with_grh")
 MINIMPI_SAVED_AS(Obstacle,
                  "none, no_interface, no_port, no_common_fabric, mtu_too_large, no_common_pkey")
 MINIMPI_SAVED_AS(PendingLink, "lower, higher, attended_for, failed_for, stalled_for")

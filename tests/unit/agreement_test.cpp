@@ -55,6 +55,13 @@ TEST_CASE("a partition is agreed by value, and needs a full member in every pair
   CHECK(agree_among(nodes).obstacle == Obstacle::no_common_pkey);
 }
 
+TEST_CASE("if one port needs a global route header, all send one") {
+  auto nodes = nodes_with(3, {infiniband_port});
+  CHECK_FALSE(agree_among(nodes).routes.at(0).port.with_grh);
+  nodes[2].ports[0].needs_grh = true;
+  CHECK(agree_among(nodes).routes.at(0).port.with_grh);
+}
+
 TEST_CASE("TCP is chosen only when no node has RDMA, or on request") {
   auto nodes = nodes_with(2, {});
   CHECK(agree_among(nodes).routes.at(0).network == NetworkKind::tcp);

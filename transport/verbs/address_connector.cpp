@@ -11,7 +11,7 @@ namespace {
 
 ibv_ah_attr path_to(const QueuePairAddress& peer, const PortChoice& choice) {
   ibv_ah_attr path{.dlid = peer.lid, .port_num = static_cast<uint8_t>(choice.port)};
-  if (choice.fabric == Fabric::roce) {
+  if (choice.fabric == Fabric::roce || choice.with_grh) {
     path.is_global = 1;
     path.grh.sgid_index = choice.gid_index;
     path.grh.hop_limit = 64;

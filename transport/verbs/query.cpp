@@ -28,6 +28,7 @@ void query_port(RdmaPort& port) {
   succeed(ibv_query_port(context.get(), port.number, &attributes), "ibv_query_port", port.device);
   port.mtu = bytes_in(attributes.active_mtu);
   port.read_depth = std::min(device.max_qp_rd_atom, device.max_qp_init_rd_atom);
+  port.needs_grh = (attributes.flags & IBV_QPF_GRH_REQUIRED) != 0;
   if (port.fabric == Fabric::iwarp) return;
 
   std::vector<ibv_gid_entry> table(static_cast<size_t>(attributes.gid_tbl_len) *
