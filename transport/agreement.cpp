@@ -44,6 +44,7 @@ std::vector<Candidate> candidates_of(const Party& party, const Settings& setting
       for (const Gid& gid : port.gids) {
         if (settings.gid_index.value_or(gid.index) != gid.index) continue;
         add(gid.address, gid.index, gid.roce_version);
+        if (port.fabric == Fabric::infiniband) break;  // the others are aliases
       }
     } else if (settings.connect != ConnectMethod::address) {
       for (const std::string& address : port.cm_addresses) add(address, 0, 0);
@@ -54,7 +55,6 @@ std::vector<Candidate> candidates_of(const Party& party, const Settings& setting
 
 // How likely two addresses are to reach each other, from worst to best.
 enum class Reach { never, same_address, link_local, routed, same_network };
-using Merit = std::tuple<bool, Fabric, int, Reach, double, bool>;
 
 Reach reach_between(const Candidate& a, const Candidate& b) {
   const SocketAddress left(a.choice.address);
@@ -64,7 +64,11 @@ Reach reach_between(const Candidate& a, const Candidate& b) {
     return Reach::never;
   }
   if (a.choice.fabric == Fabric::infiniband && !a.choice.by_cm) {
-    return left.shares_prefix(right, 64) ? Reach::same_network : Reach::never;
+    // Separate subnets mostly keep the default prefix, but two ports of one never share a LID,
+    // unless they are functions of one adapter. The ports that manage a node's NVSwitches do.
+    const bool share_a_lid = a.port->lid == b.port->lid && left.text() != right.text() &&
+                             !a.port->needs_grh && !b.port->needs_grh;
+    return left.shares_prefix(right, 64) && !share_a_lid ? Reach::same_network : Reach::never;
   }
   if (left.link_local() != right.link_local()) return Reach::never;
   if (left.text() == right.text()) return Reach::same_address;
@@ -72,14 +76,31 @@ Reach reach_between(const Candidate& a, const Candidate& b) {
   return left.shares_prefix(right, a.prefix) ? Reach::same_network : Reach::routed;
 }
 
+// How good a pair of ports is; what matters most comes first.
+struct Merit {
+  bool possible;
+  bool configured;  // somebody has given them addresses, so they are meant to be used
+  std::pair<double, Fabric> rating;
+  int roce_version;
+  Reach reach;
+  bool ipv4;
+  // Rails look alike in all of the above. These pair each with its own.
+  bool same_subnet_manager;
+  bool same_name;
+
+  auto operator<=>(const Merit&) const = default;
+};
+
 Merit merit_of(const Candidate& a, const Candidate& b) {
   const Reach reach = reach_between(a, b);
-  return {reach != Reach::never,
-          b.choice.fabric,
-          b.roce_version,
-          reach,
-          std::min(a.port->gigabits, b.port->gigabits),
-          SocketAddress(b.choice.address).family() == AF_INET};
+  return {.possible = reach != Reach::never,
+          .configured = reach >= Reach::routed,
+          .rating = std::min(a.port->rating(), b.port->rating()),
+          .roce_version = b.roce_version,
+          .reach = reach,
+          .ipv4 = SocketAddress(b.choice.address).family() == AF_INET,
+          .same_subnet_manager = a.port->sm_lid == b.port->sm_lid,
+          .same_name = a.port->device == b.port->device && a.port->number == b.port->number};
 }
 
 // Each node's best match for one candidate of one node. A set is as good as its worst member.
@@ -96,7 +117,7 @@ struct PortSet {
                                           : &*std::ranges::max_element(nodes[node], {}, merit));
       if (node == lead_node) continue;
       const Merit best = merit(*members.back());
-      if (!std::get<0>(best)) left_out.push_back(static_cast<int>(node));
+      if (!best.possible) left_out.push_back(static_cast<int>(node));
       worst = std::min(worst.value_or(best), best);
     }
   }

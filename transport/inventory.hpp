@@ -41,6 +41,10 @@ struct RdmaPort {
   MINIMPI_FIELDS(device, number, fabric, state, physical_state, lid, sm_lid, gigabits, device_node,
                  failure, mtu, read_depth, gids, pkeys, cm_addresses, needs_grh)
 
+  // For choosing between ports. A lesser fabric must be over twice as fast to be preferred.
+  [[nodiscard]] std::pair<double, Fabric> rating() const {
+    return {gigabits * (1 << static_cast<int>(fabric)), fabric};
+  }
   [[nodiscard]] bool usable() const {
     return !failure && state == "ACTIVE" && (fabric != Fabric::infiniband || lid != 0);
   }

@@ -2,6 +2,7 @@
 
 #include <catch2/catch.hpp>
 
+#include "common/text.hpp"
 #include "tests/unit/fabrics.hpp"
 #include "transport/tcp/connector.hpp"
 
@@ -20,6 +21,66 @@ TEST_CASE("InfiniBand is preferred, unless some node has only RoCE") {
   CHECK(agree_among(nodes, {.device = "mlx5_1"}).routes.at(2).port.fabric == Fabric::roce);
   nodes[1].ports[1].state = "DOWN";
   CHECK(agree_among(nodes).routes.at(2).port.fabric == Fabric::roce);
+}
+
+// A rail with a subnet of its own on each node, or with `rail` 0 the front end that they all share.
+RdmaPort ethernet_port(int node, int rail, double gigabits) {
+  RdmaPort port = roce_port(node);
+  port.device = fmt::format("mlx5_{}", rail);
+  port.gigabits = gigabits;
+  if (rail > 0)
+    port.gids[3].address = port.gids[2].address = fmt::format("::ffff:10.{}.{}.1", rail, node);
+  return port;
+}
+
+std::vector<Inventory> nodes_with_routed_rails() {
+  auto nodes = nodes_with(3, {});
+  for (int node = 0; node < 3; ++node) {
+    nodes[node].ports = {ethernet_port(node, 0, 25)};
+    for (int rail = 1; rail <= 8; ++rail) {
+      nodes[node].ports.push_back(ethernet_port(node, rail, 400));
+      nodes[node].interfaces.push_back(
+          {fmt::format("rail{}", rail), fmt::format("10.{}.{}.1", rail, node), 31, 9000});
+    }
+  }
+  return nodes;
+}
+
+std::string devices_of(const Agreement& agreement) {
+  std::vector<std::string> devices;
+  for (const Route& route : agreement.routes) devices.push_back(route.port.device);
+  return join(devices, " ");
+}
+
+TEST_CASE("routed rails are preferred to a slow front end, and each is paired with its own") {
+  auto nodes = nodes_with_routed_rails();
+  CHECK(devices_of(agree_among(nodes)) == "mlx5_1 mlx5_1 mlx5_1");
+  nodes[GENERATE(0, 1)].ports[1].state = "DOWN";
+  CHECK(devices_of(agree_among(nodes)) == "mlx5_2 mlx5_2 mlx5_2");
+}
+
+TEST_CASE("a fast port that has been given no address does not displace one that has") {
+  auto nodes = nodes_with(2, {});
+  for (int node = 0; node < 2; ++node) {
+    nodes[node].ports = {ethernet_port(node, 1, 400), ethernet_port(node, 0, 25)};
+    nodes[node].ports[0].gids.resize(2);
+  }
+  CHECK(devices_of(agree_among(nodes)) == "mlx5_0 mlx5_0");
+}
+
+TEST_CASE("InfiniBand gives way to RoCE only if that is much faster, or it reaches no other node") {
+  auto nodes = nodes_with(3, {roce_port, infiniband_port});
+  const auto fabric_beside_roce_of = [&](double gigabits) {
+    for (Inventory& node : nodes) node.ports[0].gigabits = gigabits;
+    return agree_among(nodes).routes.at(0).port.fabric;
+  };
+  CHECK(fabric_beside_roce_of(200) == Fabric::infiniband);
+  CHECK(fabric_beside_roce_of(400) == Fabric::roce);
+  for (Inventory& node : nodes) node.ports[1].lid = 1;
+  CHECK(fabric_beside_roce_of(100) == Fabric::roce);
+  // Virtual machines on one host.
+  for (Inventory& node : nodes) node.ports[1].needs_grh = true;
+  CHECK(fabric_beside_roce_of(100) == Fabric::infiniband);
 }
 
 TEST_CASE("a GID is chosen by kind and network, wherever it stands in the table") {

@@ -37,7 +37,11 @@ void query_port(RdmaPort& port) {
   if (count < 0) fail("ibv_query_gid_table", static_cast<int>(-count), port.device);
   table.resize(count);
   for (const ibv_gid_entry& entry : table) {
-    if (static_cast<int>(entry.port_num) == port.number) port.gids.push_back(gid_from(entry));
+    // On InfiniBand an unused row holds the subnet's prefix, and no GUID.
+    const bool is_unused = entry.gid_type == IBV_GID_TYPE_IB && entry.gid.global.interface_id == 0;
+    if (static_cast<int>(entry.port_num) == port.number && !is_unused) {
+      port.gids.push_back(gid_from(entry));
+    }
   }
 
   for (int index = 0; index < attributes.pkey_tbl_len; ++index) {
