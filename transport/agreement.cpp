@@ -1,7 +1,7 @@
 #include "transport/agreement.hpp"
 
 #include <algorithm>
-#include <limits>
+#include <map>
 #include <numeric>
 
 namespace minimpi {
@@ -246,15 +246,30 @@ Agreement agree_on_tcp(const std::vector<Party>& parties, const Settings& settin
 
 }  // namespace
 
-std::vector<std::pair<Route, Route>> alternative_routes(const Inventory& one,
-                                                        const Inventory& other) {
+std::vector<RoutePair> alternative_routes(const Inventory& one, const Inventory& other,
+                                          const RoutePair& in_use) {
   const std::vector nodes{candidates_of({&one}, {}), candidates_of({&other}, {})};
-  std::vector<std::pair<Route, Route>> pairs;
-  if (nodes[1].empty()) return pairs;
-  for (const Candidate& lead : nodes[0]) {
-    const Agreement agreement = settle_on(PortSet(nodes, 0, lead), {});
-    if (!agreement.routes.empty()) pairs.emplace_back(agreement.routes[0], agreement.routes[1]);
+  if (nodes[1].empty()) return {};
+  std::vector<PortSet> sets;
+  for (const Candidate& lead : nodes[0]) sets.emplace_back(nodes, 0, lead);
+  std::ranges::stable_sort(sets,
+                           [](const PortSet& a, const PortSet& b) { return a.worst > b.worst; });
+
+  const PortChoice& used = in_use.first.port;
+  std::map<std::string, int> turns;
+  std::multimap<std::pair<int, bool>, RoutePair> in_order;
+  for (const PortSet& set : sets) {
+    const std::vector<Route> routes = settle_on(set, {}).routes;
+    if (routes.empty()) continue;
+    const PortChoice& port = routes[0].port;
+    if (port.device == used.device && port.gid_index == used.gid_index &&
+        port.address == used.address && routes[1].port.address == in_use.second.port.address) {
+      continue;
+    }
+    in_order.insert({{turns[port.device]++, port.device != used.device}, {routes[0], routes[1]}});
   }
+  std::vector<RoutePair> pairs;
+  for (const auto& [place, pair] : in_order) pairs.push_back(pair);
   return pairs;
 }
 

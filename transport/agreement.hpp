@@ -50,8 +50,11 @@ struct Party {
 
 Agreement agree(const std::vector<Party>& parties, const Settings& settings);
 
-// Every way in which two nodes might talk by verbs, whatever the settings say.
-std::vector<std::pair<Route, Route>> alternative_routes(const Inventory& one,
-                                                        const Inventory& other);
+using RoutePair = std::pair<Route, Route>;
+
+// The other ways in which two nodes might talk by verbs, whatever device or GID the settings name.
+// The best of the device in use comes first, then the best of each other device, and so on.
+std::vector<RoutePair> alternative_routes(const Inventory& one, const Inventory& other,
+                                          const RoutePair& in_use);
 
 }  // namespace minimpi

@@ -201,15 +201,10 @@ void ProbePlan::vary_verbs(NodePair pair) {
     smaller.caller_route.port.mtu = smaller.answerer_route.port.mtu = kSmallMtu;
     want(smaller);
   }
-  size_t tried = 0;
-  for (const auto& [at_a, at_b] :
-       alternative_routes(*job_.nodes[a].inventory, *job_.nodes[b].inventory)) {
-    const bool same = at_a.port.address == routes_[a].port.address &&
-                      at_a.port.device == routes_[a].port.device &&
-                      at_a.port.gid_index == routes_[a].port.gid_index &&
-                      at_b.port.address == routes_[b].port.address;
-    if (!same && tried++ < kMostAlternatives) want({ProbePurpose::alternative, a, b, at_a, at_b});
-  }
+  std::vector<RoutePair> others = alternative_routes(
+      *job_.nodes[a].inventory, *job_.nodes[b].inventory, {routes_[a], routes_[b]});
+  others.resize(std::min(others.size(), kMostAlternatives));
+  for (const auto& [at_a, at_b] : others) want({ProbePurpose::alternative, a, b, at_a, at_b});
 }
 
 // The other nodes take turns, and come from among the suspects only if there are too few besides.

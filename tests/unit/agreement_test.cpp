@@ -59,6 +59,17 @@ TEST_CASE("routed rails are preferred to a slow front end, and each is paired wi
   CHECK(devices_of(agree_among(nodes)) == "mlx5_2 mlx5_2 mlx5_2");
 }
 
+TEST_CASE("the first alternatives to a failed way are one more GID, and then other rails") {
+  const auto nodes = nodes_with_routed_rails();
+  const std::vector<Route> routes = agree_among(nodes).routes;
+  std::vector<std::string> ways;
+  for (const auto& [one, other] : alternative_routes(nodes[0], nodes[1], {routes[0], routes[1]})) {
+    ways.push_back(fmt::format("{} {} {}", one.port.device, other.port.device, one.port.gid_index));
+  }
+  ways.resize(3);
+  CHECK(join(ways, ", ") == "mlx5_1 mlx5_1 2, mlx5_2 mlx5_2 3, mlx5_3 mlx5_3 3");
+}
+
 TEST_CASE("a fast port that has been given no address does not displace one that has") {
   auto nodes = nodes_with(2, {});
   for (int node = 0; node < 2; ++node) {
