@@ -95,6 +95,18 @@ TEST_CASE("an InfiniBand port with no subnet manager, or no cable") {
   CHECK(errors_in(job_on(nodes)) == (cabled ? "no-subnet-manager n1" : "port-down n1"));
 }
 
+TEST_CASE("a subnet manager is to be started only if there is none, and is of the fabric's kind") {
+  auto nodes = nodes_with(2, {infiniband_port});
+  RdmaPort& port = nodes[1].ports[0];
+  port.state = "ARMED";
+  const auto fix = [&] { return diagnose(job_on(nodes)).at(0).fix; };
+  CHECK_THAT(fix(), Catch::Contains("at LID 1") && !Catch::Contains("systemctl"));
+  port.sm_lid = 0;
+  CHECK_THAT(fix(), Catch::Contains("opensm"));
+  port.device = "hfi1_0";
+  CHECK_THAT(fix(), Catch::Contains("opafm"));
+}
+
 TEST_CASE("adapters without a driver, and counters of trouble, are read from sysfs") {
   const SysfsTree sysfs;
   sysfs.write("bus/pci/devices/0000:3b:00.0/class", "0x020700");

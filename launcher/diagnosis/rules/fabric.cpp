@@ -63,6 +63,30 @@ std::string state_of(const RdmaPort& port) {
                      port.physical_state);
 }
 
+bool awaits_subnet_manager(const RdmaPort& port) {
+  return !port.usable() && port.fabric == Fabric::infiniband && port.physical_state == "LinkUp";
+}
+
+// A second manager would do harm, so one is to be started only where none has been heard of.
+std::string subnet_manager_fix(const RdmaPort& port) {
+  if (port.sm_lid != 0) {
+    return fmt::format(
+        "see why in the log of the subnet manager at LID {}; a virtual function must first be "
+        "given a GUID",
+        port.sm_lid);
+  }
+  return fmt::format(
+      "if sminfo finds none from other nodes either, on one node of that fabric: systemctl enable "
+      "--now {}",
+      port.device.starts_with("hfi1") ? "opafm" : "opensm");
+}
+
+std::string link_fix(const RdmaPort& port) {
+  const bool named = !port.gids.empty() && !port.gids[0].interface.empty();
+  return "check the cable and the switch port" +
+         (named ? "; there: ip link set " + port.gids[0].interface + " up" : "");
+}
+
 // Describes each of `nodes` and, for contrast, up to three that have nothing wrong.
 template <class Describe>
 void claim_all(Case& c, const std::vector<int>& nodes, Claim claim, Describe describe) {
@@ -140,24 +164,20 @@ void device_unusable(Case& c) {
 
 void no_subnet_manager(Case& c) {
   judge_ports(c, [](const NodeRecord& /*node*/, const RdmaPort& port) -> std::optional<Claim> {
-    if (port.usable() || port.fabric != Fabric::infiniband || port.physical_state != "LinkUp") {
-      return std::nullopt;
-    }
+    if (!awaits_subnet_manager(port)) return std::nullopt;
     return Claim{.summary = "no subnet manager has set up the InfiniBand port of <hosts>",
                  .seen = {{fmt::format("{}, with LID {} and subnet manager LID {}", state_of(port),
                                        port.lid, port.sm_lid)}},
-                 .fix = "on one node of that fabric: systemctl enable --now opensm"};
+                 .fix = subnet_manager_fix(port)};
   });
 }
 
 void port_down(Case& c) {
   judge_ports(c, [](const NodeRecord& /*node*/, const RdmaPort& port) -> std::optional<Claim> {
     if (port.usable()) return std::nullopt;
-    const bool named = !port.gids.empty() && !port.gids[0].interface.empty();
     return Claim{.summary = "the RDMA port of <hosts> is down",
                  .seen = {{state_of(port)}},
-                 .fix = "check the cable and the switch port" +
-                        (named ? "; there: ip link set " + port.gids[0].interface + " up" : "")};
+                 .fix = link_fix(port)};
   });
 }
 
