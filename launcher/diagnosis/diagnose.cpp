@@ -97,6 +97,7 @@ constexpr Entry kRules[] = {
     {"launcher-stalled", rules::launcher_stalled},
     {"timeout", rules::timeout},
     {"hello-failed", rules::hello_failed},
+    {"slower-fabric", rules::slower_fabric},
     // What is out of sight
     {"not-watched", rules::not_watched},
     {"ranks-missing", rules::ranks_missing},

@@ -95,6 +95,50 @@ TEST_CASE("an InfiniBand port with no subnet manager, or no cable") {
   CHECK(errors_in(job_on(nodes)) == (cabled ? "no-subnet-manager n1" : "port-down n1"));
 }
 
+TEST_CASE("a job that falls back to the management network says which port is to blame") {
+  auto nodes = nodes_with(3, {roce_port, infiniband_port});
+  for (Inventory& node : nodes) node.ports[0].gigabits = 25;
+  const auto unplug = [&](int node) {
+    RdmaPort& port = nodes[node].ports[1];
+    port.state = "DOWN";
+    port.physical_state = "Polling";
+    port.gigabits = 10;
+  };
+  const auto said = [&](const Settings& settings = {}) {
+    return format_findings(diagnose(job_on(nodes, settings)));
+  };
+  CHECK(said().empty());
+
+  SECTION("one cable is out") {
+    unplug(1);
+    CHECK_THAT(said(),
+               Catch::StartsWith("warning[slower-fabric]: n1 cannot use mlx5_0 (infiniband, 100 "
+                                 "Gb/s), so all nodes use mlx5_1 (roce, 25 Gb/s)") &&
+                   Catch::Contains("physically Polling") && Catch::Contains("check the cable"));
+    CHECK(said({.device = "mlx5_1"}).empty());
+    Snapshot doctor = job_on(nodes);
+    doctor.mode = Mode::doctor;
+    CHECK(errors_in(doctor) == "slower-fabric n1");
+  }
+  SECTION("there is no subnet manager") {
+    for (Inventory& node : nodes) {
+      node.ports[1].state = "INIT";
+      node.ports[1].sm_lid = 0;
+    }
+    CHECK_THAT(said(),
+               Catch::StartsWith("warning[slower-fabric]: n[0-2] ") && Catch::Contains("opensm"));
+  }
+  SECTION("the port is a spare on most nodes") {
+    unplug(0);
+    unplug(2);
+    CHECK(said().empty());
+  }
+  SECTION("the ports reach no other node") {
+    for (Inventory& node : nodes) node.ports[1].lid = 1;
+    CHECK(said().empty());
+  }
+}
+
 TEST_CASE("a subnet manager is to be started only if there is none, and is of the fabric's kind") {
   auto nodes = nodes_with(2, {infiniband_port});
   RdmaPort& port = nodes[1].ports[0];

@@ -46,6 +46,8 @@ Rule pmix_failed, option_refused;
 Rule rank_crashed, mpi_error, mpi_abort, rank_failed, rank_left_early, nested_mpi;
 // singletons.cpp
 Rule environment_cleared;
+// slower_fabric.cpp
+Rule slower_fabric;
 // slurm.cpp
 Rule slurm_ended;
 // software.cpp
