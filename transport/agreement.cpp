@@ -278,7 +278,8 @@ Agreement agree(const std::vector<Party>& parties, const Settings& settings) {
   // A job never falls back to TCP from RDMA that is there, or was asked for: that would be a
   // silent slow run.
   const bool expects_rdma = std::ranges::any_of(parties, [&](const Party& party) {
-    return !party.inventory->ports.empty() || !party.device.empty() || !settings.device.empty();
+    return !std::ranges::all_of(party.inventory->ports, &RdmaPort::lacks_rc) ||
+           !party.device.empty() || !settings.device.empty();
   });
   const bool verbs = settings.transport == TransportChoice::verbs ||
                      (settings.transport == TransportChoice::automatic && expects_rdma);

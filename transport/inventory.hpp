@@ -45,6 +45,10 @@ struct RdmaPort {
   [[nodiscard]] std::pair<double, Fabric> rating() const {
     return {gigabits * (1 << static_cast<int>(fabric)), fabric};
   }
+  // As with EFA, which has only datagrams.
+  [[nodiscard]] bool lacks_rc() const {
+    return failure && failure->operation == "ibv_create_qp" && failure->error == EOPNOTSUPP;
+  }
   [[nodiscard]] bool usable() const {
     return !failure && state == "ACTIVE" && (fabric != Fabric::infiniband || lid != 0);
   }

@@ -53,6 +53,7 @@ constexpr Entry kRules[] = {
     {"verbs-library-missing", rules::verbs_library_missing, Blame::cluster},
     {"device-node-missing", rules::device_node_missing, Blame::cluster},
     {"provider-missing", rules::provider_missing, Blame::cluster},
+    {"no-rc", rules::no_rc},
     {"device-unusable", rules::device_unusable, Blame::cluster},
     {"no-subnet-manager", rules::no_subnet_manager, Blame::cluster},
     {"port-down", rules::port_down, Blame::cluster},

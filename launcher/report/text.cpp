@@ -14,7 +14,8 @@ size_t count_lines(std::string_view text) { return std::ranges::count(text, '\n'
 // Slowness and a swap are never silent, and what was taken out of the ranks' output is never lost.
 bool always_shown(const Finding& finding) {
   return finding.severity != Severity::note || finding.code == "no-rdma" ||
-         finding.code == "library-swapped" || finding.code == "provider-warnings";
+         finding.code == "no-rc" || finding.code == "library-swapped" ||
+         finding.code == "provider-warnings";
 }
 
 // A warning's summary changes as its hosts arrive or its evidence comes in, which is not news.

@@ -209,6 +209,18 @@ TEST_CASE("InfiniBand beside RoCE, and a second fault with it") {
   CHECK(errors_in(job_on(nodes)) == "mixed-fabrics n0,n1");
 }
 
+TEST_CASE("a device without RC is no fault, unless the job needs it") {
+  auto nodes = nodes_with(3, {infiniband_port});
+  const Failure refusal{"ibv_create_qp", EOPNOTSUPP};
+  nodes[1].ports[0].failure = refusal;
+  CHECK(errors_in(job_on(nodes)) == "no-rc n1");
+  for (Inventory& node : nodes) node.ports[0].failure = refusal;
+  CHECK(errors_in(job_on(nodes)).empty());
+  CHECK(errors_in(job_on(nodes, {.transport = TransportChoice::verbs})) == "no-rc n0,n1,n2");
+  for (int node = 0; node < 3; ++node) nodes[node].ports.push_back(roce_port(node));
+  CHECK(diagnose(job_on(nodes)).empty());
+}
+
 TEST_CASE("a device that will not open, and a driver that hangs") {
   auto nodes = nodes_with(3, {infiniband_port});
   nodes[2].ports[0].failure = {"ibv_open_device", EIO};

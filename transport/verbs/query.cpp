@@ -18,10 +18,22 @@ Gid gid_from(const ibv_gid_entry& entry) {
           interface.data()};
 }
 
+// No attribute tells. Any other failure is left for the job to meet, where more is known about it.
+void require_rc(ibv_context* context, const std::string& device) {
+  const ProtectionDomain domain(ibv_alloc_pd(context));
+  const CompletionQueue queue(ibv_create_cq(context, 2, nullptr, nullptr, 0));
+  if (!domain || !queue) return;
+  ibv_qp_init_attr attributes{
+      .send_cq = queue.get(), .recv_cq = queue.get(), .cap = {1, 1, 1, 1}, .qp_type = IBV_QPT_RC};
+  const QueuePair trial(ibv_create_qp(domain.get(), &attributes));
+  if (!trial && errno == EOPNOTSUPP) fail("ibv_create_qp", EOPNOTSUPP, "RC on " + device);
+}
+
 void query_port(RdmaPort& port) {
   if (port.device_node.empty()) fail("uverbs", ENODEV, port.device);
   checked(access(port.device_node.c_str(), R_OK | W_OK), "access", port.device_node);
   const Context context = open_device(port.device);
+  require_rc(context.get(), port.device);
   ibv_device_attr device{};
   ibv_port_attr attributes{};
   succeed(ibv_query_device(context.get(), &device), "ibv_query_device", port.device);

@@ -12,6 +12,8 @@ namespace minimpi::rules {
 namespace {
 
 constexpr std::string_view kOrTcp = "; or run slowly with --transport tcp";
+constexpr std::string_view kUseLibfabric =
+    "for that device's speed, use an MPI that is built on libfabric";
 
 std::vector<int> nodes_with(Case& c, Obstacle obstacle) {
   std::vector<int> nodes = c.open_nodes();
@@ -29,7 +31,8 @@ std::vector<RdmaPort> eligible_ports(const Case& c, int node) {
            c.job.settings.port.value_or(port.number) != port.number;
   });
   std::ranges::stable_sort(ports, std::greater(), [](const RdmaPort& port) {
-    return std::tuple(port.state == "ACTIVE", !port.failure, port.physical_state == "LinkUp");
+    return std::tuple(!port.lacks_rc(), port.state == "ACTIVE", !port.failure,
+                      port.physical_state == "LinkUp");
   });
   return ports;
 }
@@ -127,6 +130,29 @@ void provider_missing(Case& c) {
   claim_failed_step(
       c, Step::find_provider, "libibverbs on <hosts> has no provider for the RDMA device",
       "there: apt install --reinstall ibverbs-providers, of the same release as libibverbs1");
+}
+
+void no_rc(Case& c) {
+  judge_ports(c, [](const NodeRecord& /*node*/, const RdmaPort& port) -> std::optional<Claim> {
+    if (!port.lacks_rc()) return std::nullopt;
+    return Claim{
+        .summary = "the RDMA device of <hosts> has no reliable connections, which minimpi needs",
+        .seen = {{port.failure->text()}},
+        .fix = std::string(kUseLibfabric)};
+  });
+
+  if (!c.job.agreement || c.job.settings.transport != TransportChoice::automatic) return;
+  for (int node = 0; node < std::ssize(c.job.agreement->routes); ++node) {
+    if (c.job.agreement->routes[node].network != NetworkKind::tcp) continue;
+    for (const RdmaPort& port : c.job.nodes[node].ports()) {
+      if (!port.lacks_rc()) continue;
+      c.claim_node(node, {.severity = Severity::note,
+                          .summary = "the RDMA device of <hosts> has no reliable connections, so "
+                                     "minimpi uses TCP (--transport tcp silences this)",
+                          .seen = {{port.failure->text()}},
+                          .fix = std::string(kUseLibfabric)});
+    }
+  }
 }
 
 void device_unusable(Case& c) {

@@ -142,6 +142,8 @@ void no_rdma(Case& c) {
   const auto& agreement = c.job.agreement;
   if (!agreement || c.job.settings.transport != TransportChoice::automatic) return;
   if (std::ranges::count(agreement->routes, NetworkKind::tcp, &Route::network) == 0) return;
+  const auto has_ports = [](const NodeRecord& node) { return !node.ports().empty(); };
+  if (std::ranges::any_of(c.job.nodes, has_ports)) return;  // see no_rc
   Claim claim{
       .severity = Severity::note,
       .summary = "no node has an RDMA device, so minimpi uses TCP (--transport tcp silences this)"};

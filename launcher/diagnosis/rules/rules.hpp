@@ -18,8 +18,8 @@ Rule address_unreachable, address_translated, mtu_differs, single_copy_denied, r
 Rule differs_from_majority, not_checked;
 // fabric.cpp
 Rule driver_hung, no_rdma_device, no_such_device, verbs_library_missing, device_node_missing,
-    provider_missing, device_unusable, no_subnet_manager, port_down, rdma_cm_unusable, wrong_gid,
-    mixed_fabrics, mtu_too_large, pkey_mismatch, no_such_interface;
+    provider_missing, no_rc, device_unusable, no_subnet_manager, port_down, rdma_cm_unusable,
+    wrong_gid, mixed_fabrics, mtu_too_large, pkey_mismatch, no_such_interface;
 // hello.cpp
 Rule hello_failed, hello_passed;
 // identity.cpp

@@ -19,7 +19,8 @@ const RdmaPort* port_in_use(const Snapshot& job, int node) {
 const RdmaPort* better_port(const NodeRecord& node, const RdmaPort& used) {
   const RdmaPort* best = &used;
   for (const RdmaPort& port : node.ports()) {
-    if (port.physical_state == "LinkUp" && port.rating() > best->rating()) best = &port;
+    if (port.physical_state == "LinkUp" && !port.lacks_rc() && port.rating() > best->rating())
+      best = &port;
   }
   return best == &used ? nullptr : best;
 }
