@@ -35,7 +35,9 @@ std::vector<Candidate> candidates_of(const Party& party, const Settings& setting
                         .gid_index = gid_index,
                         .address = address,
                         .mtu = port.mtu,
-                        .read_depth = port.read_depth},
+                        .read_depth = port.read_depth,
+                        .traffic_class = settings.traffic_class,
+                        .service_level = settings.service_level},
                        &port,
                        roce_version,
                        owner == interfaces.end() ? 64 : owner->prefix});
@@ -248,14 +250,15 @@ Agreement agree_on_tcp(const std::vector<Party>& parties, const Settings& settin
 
 std::vector<RoutePair> alternative_routes(const Inventory& one, const Inventory& other,
                                           const RoutePair& in_use) {
-  const std::vector nodes{candidates_of({&one}, {}), candidates_of({&other}, {})};
+  const PortChoice& used = in_use.first.port;
+  const Settings marking{.traffic_class = used.traffic_class, .service_level = used.service_level};
+  const std::vector nodes{candidates_of({&one}, marking), candidates_of({&other}, marking)};
   if (nodes[1].empty()) return {};
   std::vector<PortSet> sets;
   for (const Candidate& lead : nodes[0]) sets.emplace_back(nodes, 0, lead);
   std::ranges::stable_sort(sets,
                            [](const PortSet& a, const PortSet& b) { return a.worst > b.worst; });
 
-  const PortChoice& used = in_use.first.port;
   std::map<std::string, int> turns;
   std::multimap<std::pair<int, bool>, RoutePair> in_order;
   for (const PortSet& set : sets) {

@@ -22,8 +22,11 @@ struct PortChoice {
   // One try lasts 4.096 us * 2^this: 8.6 s. The last of seven starts after 51 s.
   int ack_timeout = 21;
   bool with_grh = false;  // on InfiniBand; RoCE always has a global route header
+  // If not given they are 0, or under rdma_cm the site's defaults.
+  std::optional<int> traffic_class;
+  std::optional<int> service_level;
   MINIMPI_FIELDS(device, port, fabric, by_cm, gid_index, address, mtu, pkey, pkey_index, read_depth,
-                 ack_timeout, with_grh)
+                 ack_timeout, with_grh, traffic_class, service_level)
 };
 
 // One node's part of the agreement.

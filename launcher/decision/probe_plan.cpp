@@ -13,6 +13,8 @@ constexpr size_t kMostAlternatives = 3;
 constexpr size_t kMostVaried = 8;
 constexpr size_t kOtherPartners = 2;
 constexpr int kSmallMtu = 512;
+// DSCP 26 with ECN, which is where most sites put lossless traffic, and UCX's default.
+constexpr int kUsualTrafficClass = 106;
 
 std::vector<std::string> addresses_of(const NodeRecord& node) {
   std::vector<std::string> addresses;
@@ -200,6 +202,13 @@ void ProbePlan::vary_verbs(NodePair pair) {
     Probe smaller{ProbePurpose::small_mtu, a, b, routes_[a], routes_[b]};
     smaller.caller_route.port.mtu = smaller.answerer_route.port.mtu = kSmallMtu;
     want(smaller);
+  }
+  if (routes_[a].port.fabric == Fabric::roce &&
+      routes_[a].port.traffic_class != kUsualTrafficClass) {
+    Probe marked{ProbePurpose::marked, a, b, routes_[a], routes_[b]};
+    marked.caller_route.port.traffic_class = marked.answerer_route.port.traffic_class =
+        kUsualTrafficClass;
+    want(marked);
   }
   std::vector<RoutePair> others = alternative_routes(
       *job_.nodes[a].inventory, *job_.nodes[b].inventory, {routes_[a], routes_[b]});

@@ -66,11 +66,14 @@ void drop_consequences(const Snapshot& job, std::vector<int>& earliest_first) {
   });
 }
 
-// All that is known of the job's choice is its device, so the failure of one GID proves nothing.
+// All that is known of the job's choice is its device, so the failure of one GID or traffic class
+// proves nothing.
 bool device_may_work(const Path& path) {
   const auto own = std::ranges::find(path.probes, ProbePurpose::as_job, &Probe::purpose);
   return std::ranges::any_of(path.probes, [&](const Probe* probe) {
-    return probe->purpose == ProbePurpose::alternative && health_of(*probe) == Health::good &&
+    const bool is_variant =
+        probe->purpose == ProbePurpose::alternative || probe->purpose == ProbePurpose::marked;
+    return is_variant && health_of(*probe) == Health::good &&
            probe->caller_route.port.device == (*own)->caller_route.port.device;
   });
 }

@@ -254,9 +254,16 @@ std::string describe_route(const Route& route) {
   if (route.network == NetworkKind::tcp) return "TCP at " + join(route.addresses, ", ");
   const PortChoice& port = route.port;
   return fmt::format(
-      "{} port {} ({}), {}, MTU {}", port.device, port.port, name_of(port.fabric),
+      "{} port {} ({}), {}, MTU {}{}", port.device, port.port, name_of(port.fabric),
       port.by_cm ? "rdma_cm" : fmt::format("GID {}, pkey {:#06x}", port.gid_index, port.pkey),
-      port.mtu);
+      port.mtu, describe_marking(port));
+}
+
+std::string describe_marking(const PortChoice& port) {
+  std::string text;
+  if (port.traffic_class) text += fmt::format(", traffic class {}", *port.traffic_class);
+  if (port.service_level) text += fmt::format(", service level {}", *port.service_level);
+  return text;
 }
 
 std::vector<Seen> where_everyone_is(const Snapshot& job) {

@@ -40,6 +40,8 @@ std::string describe_connection(const StuckConnection& connection);
 
 // "verbs on rxe0 port 1 (roce), GID 1, MTU 1024"
 std::string describe_route(const Route& route);
+// ", traffic class 106", or nothing.
+std::string describe_marking(const PortChoice& port);
 
 // A line for each rank.
 std::vector<Seen> where_everyone_is(const Snapshot& job);

@@ -17,8 +17,10 @@ std::string describe_way(const Probe& probe) {
   if (route.network == NetworkKind::tcp) return "TCP to " + join(route.addresses, ",");
   const PortChoice& port = probe.caller_route.port;
   const std::string peer = SocketAddress(route.port.address).text();
-  if (port.by_cm) return fmt::format("{} by rdma_cm to {}", port.device, peer);
-  return fmt::format("{} GID {} to {}, MTU {}", port.device, port.gid_index, peer, port.mtu);
+  return (port.by_cm ? fmt::format("{} by rdma_cm to {}", port.device, peer)
+                     : fmt::format("{} GID {} to {}, MTU {}", port.device, port.gid_index, peer,
+                                   port.mtu)) +
+         describe_marking(port);
 }
 
 std::string describe_outcome(const Probe& probe) {

@@ -136,7 +136,7 @@ struct AwaitedPath {
   [[nodiscard]] auto endpoints() const { return std::tie(caller, answerer, address); }
 };
 
-MINIMPI_ENUM(ProbePurpose, as_job, tcp_instead, small_mtu, alternative, speed)
+MINIMPI_ENUM(ProbePurpose, as_job, tcp_instead, small_mtu, alternative, speed, marked)
 
 struct Probe {
   ProbePurpose purpose = ProbePurpose::as_job;

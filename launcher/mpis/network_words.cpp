@@ -29,6 +29,8 @@ std::vector<std::string> minimpi_words(const Settings& options) {
   words.add_if(!options.interface.empty(), "MINIMPI_INTERFACE", options.interface);
   words.add_if(!options.device.empty(), "MINIMPI_DEVICE", options.device);
   words.add_if(options.gid_index.has_value(), "MINIMPI_GID_INDEX", options.gid_index.value_or(0));
+  words.add_if(options.traffic_class.has_value(), "MINIMPI_TRAFFIC_CLASS",
+               options.traffic_class.value_or(0));
   words.add_if(options.mtu.has_value(), "MINIMPI_MTU", options.mtu.value_or(0));
   words.add_if(options.first_tcp_port != 0, "MINIMPI_TCP_PORTS",
                fmt::format("{}-{}", options.first_tcp_port, options.last_tcp_port));
@@ -53,6 +55,9 @@ std::vector<std::string> ucx_words(const Settings& options) {
   words.add_if(asks_for_verbs(options), "UCX_TLS", "ib,sm,self");
   words.add_if(!devices.empty(), "UCX_NET_DEVICES", join(devices, ","));
   words.add_if(options.gid_index.has_value(), "UCX_IB_GID_INDEX", options.gid_index.value_or(0));
+  words.add_if(options.traffic_class.has_value(), "UCX_IB_TRAFFIC_CLASS",
+               options.traffic_class.value_or(0));
+  words.add_if(options.service_level.has_value(), "UCX_IB_SL", options.service_level.value_or(0));
   words.add_if(options.first_tcp_port != 0, "UCX_TCP_PORT_RANGE",
                fmt::format("{}-{}", options.first_tcp_port, options.last_tcp_port));
   return words.all;

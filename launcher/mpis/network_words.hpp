@@ -1,5 +1,4 @@
-// --interface, --tcp-ports, --transport, --device, --port and --gid-index, in the words of the
-// libraries that choose other MPIs' networks.
+// minirun's options about the network, in the words of the libraries that choose other MPIs'.
 #pragma once
 
 #include <string>

@@ -39,7 +39,7 @@ MINIMPI_SAVED_AS(Settings,
                  "transport, device, port, gid_index, mtu, pkey, connect, interface, "
                  "first_tcp_port, last_tcp_port, single_copy, bind_to, ssh, interactive_login, "
                  "init_timeout, timeout, kill_delay, verbose, launcher, stage, synchronous_sends, "
-                 "link_timeout, init_timeout_given, record, trials")
+                 "link_timeout, init_timeout_given, record, trials, traffic_class, service_level")
 MINIMPI_SAVED_AS(TransportChoice, "automatic, verbs, tcp")
 MINIMPI_SAVED_AS(ConnectMethod, "automatic, address, cm")
 MINIMPI_SAVED_AS(Binding, "automatic, none, hwthread, core, numa, socket")
@@ -131,14 +131,14 @@ MINIMPI_SAVED_AS(Route, "network, port, addresses")
 MINIMPI_SAVED_AS(NetworkKind, "none, tcp, verbs")
 MINIMPI_SAVED_AS(PortChoice,
                  "device, port, fabric, by_cm, gid_index, address, mtu, pkey, pkey_index, "
-                 "read_depth, ack_timeout, with_grh")
+                 "read_depth, ack_timeout, with_grh, traffic_class, service_level")
 MINIMPI_SAVED_AS(Obstacle,
                  "none, no_interface, no_port, no_common_fabric, mtu_too_large, no_common_pkey")
 MINIMPI_SAVED_AS(PendingLink, "lower, higher, attended_for, failed_for, stalled_for")
 MINIMPI_SAVED_AS(Probe,
                  "purpose, caller, answerer, caller_route, answerer_route, at_caller, at_answerer, "
                  "id, age, only_way, repeat, wanted_bandwidth")
-MINIMPI_SAVED_AS(ProbePurpose, "as_job, tcp_instead, small_mtu, alternative, speed")
+MINIMPI_SAVED_AS(ProbePurpose, "as_job, tcp_instead, small_mtu, alternative, speed, marked")
 MINIMPI_SAVED_AS(ProbeEnd,
                  "finished, tried, setup_failure, attempts, received, route_leaves, counters, "
                  "knock, small_round_trip, large_round_trip, route, bandwidth_out, bandwidth_back, "

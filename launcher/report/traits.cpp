@@ -86,6 +86,8 @@ void add_options(NodeTraits& node, const Settings& settings) {
   option("gid-index", settings.gid_index.value_or(-1), -1);
   option("mtu", settings.mtu.value_or(-1), -1);
   option("pkey", settings.pkey.value_or(-1), -1);
+  option("traffic-class", settings.traffic_class.value_or(-1), -1);
+  option("service-level", settings.service_level.value_or(-1), -1);
   option("single-copy", settings.single_copy, usual.single_copy);
   option("stage", settings.stage, usual.stage);
 }

@@ -18,6 +18,18 @@ test_roce_is_filtered_between_two() {
   expect_finding rdma-blocked node2,node3
 }
 
+test_only_one_traffic_class_gets_through() {
+  filter node2 input 'udp dport 4791 ip dscp 26 accept' 'udp dport 4791 drop'
+  job -hosts node1,node2 hello
+  expect_finding rdma-blocked node1,node2
+  expect_report '.findings[0].fix' '"run with --traffic-class 106"'
+  for method in address cm; do
+    job --traffic-class 106 --service-level 3 --connect "$method" --verbose -hosts node1,node2 ring 100000
+    expect_success
+    expect_err "traffic class 106, service level 3"
+  done
+}
+
 test_iwarp_is_filtered() {
   filter node2 input 'iif eth1 tcp dport != 22 drop'
   job --device siw0 -hosts node1,node2 hello

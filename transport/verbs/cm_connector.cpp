@@ -47,8 +47,9 @@ class CmConnector final : public Connector {
       : identity_(identity),
         owner_(owner),
         own_address_(choice.address),
+        traffic_class_(choice.traffic_class),
         channel_(checked(rdma_create_event_channel(), "rdma_create_event_channel")),
-        listener_(make_connection_id(channel_.get())) {
+        listener_(make_id()) {
     checked(rdma_bind_addr(listener_.get(), own_address_.data()), "rdma_bind_addr", choice.address);
     if (listener_->verbs == nullptr) fail("rdma_bind_addr", ENODEV, choice.address);
     checked(rdma_listen(listener_.get(), 0), "rdma_listen", choice.address);
@@ -99,6 +100,16 @@ class CmConnector final : public Connector {
     return fmt::format("{} port {}", contact.addresses.at(0), contact.port);
   }
 
+  // This marks rdma_cm's own packets too, and on iWARP is the only way to mark any.
+  ConnectionId make_id() {
+    ConnectionId id = make_connection_id(channel_.get());
+    if (traffic_class_) {
+      checked(rdma_set_option(id.get(), RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &*traffic_class_, 1),
+              "rdma_set_option");
+    }
+    return id;
+  }
+
   rdma_cm_id* adopt(RcLink& link, ConnectionId id) {
     id->context = &link;
     if (ids_.contains(&link)) link.create_queue_pair();
@@ -108,8 +119,8 @@ class CmConnector final : public Connector {
   void call(RcLink& link) {
     const Contact contact = owner_.contact(link.peer());
     SocketAddress destination(contact.addresses.at(0), contact.port);
-    checked(rdma_resolve_addr(adopt(link, make_connection_id(channel_.get())), own_address_.data(),
-                              destination.data(), kResolveMilliseconds),
+    checked(rdma_resolve_addr(adopt(link, make_id()), own_address_.data(), destination.data(),
+                              kResolveMilliseconds),
             "rdma_resolve_addr", whom(link));
   }
 
@@ -236,6 +247,7 @@ class CmConnector final : public Connector {
   Identity identity_;
   TransportOwner& owner_;
   SocketAddress own_address_;
+  std::optional<uint8_t> traffic_class_;
   EventChannel channel_;
   ConnectionId listener_;
   std::map<RcLink*, ConnectionId> ids_;

@@ -66,6 +66,9 @@ void RcLink::create_queue_pair() {
 void RcLink::modify(ibv_qp_attr attributes, int mask) {
   const PortChoice& choice = device_.choice();
   attributes.path_mtu = mtu_of(choice.mtu);
+  ibv_ah_attr& path = attributes.ah_attr;
+  path.grh.traffic_class = choice.traffic_class.value_or(path.grh.traffic_class);
+  path.sl = choice.service_level.value_or(path.sl);
   attributes.timeout = choice.ack_timeout;
   attributes.retry_cnt = kRetries;
   attributes.rnr_retry = kRetries;

@@ -34,7 +34,7 @@ class RcLink final : public Link {
   // Starts afresh, with a queue pair in the RESET state.
   void create_queue_pair();
   [[nodiscard]] uint32_t queue_pair_number() const { return queue_pair_->qp_num; }
-  // Applies the job's MTU and timers to whichever of them `mask` names.
+  // Applies the job's MTU, marking and timers to whichever of them `mask` names.
   void modify(ibv_qp_attr attributes, int mask);
   void post_receives();
   void learn_peer(ReceiveShape shape, Region scratch = {});

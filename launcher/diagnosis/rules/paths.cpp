@@ -35,6 +35,12 @@ bool holds_up_the_launcher(const Snapshot& job, const Fault& fault) {
   });
 }
 
+bool has_worked(const Snapshot& job, const Fault& fault) {
+  return std::ranges::any_of(job.awaited_paths, [&](const AwaitedPath& path) {
+    return path.has_worked && std::ranges::count(fault.pairs, path.pair()) > 0;
+  });
+}
+
 // Offers each unexplained fault of one kind to `judge`, which may give a summary and a fix.
 // In the summary, <between> becomes "to and from NODE" or "between NODES".
 template <class Judge>
@@ -205,6 +211,17 @@ void gid_unreachable(Case& c) {
 
 void rdma_blocked(Case& c) {
   judge_faults(c, Health::dead, [&](const Fault& fault) -> std::optional<Claim> {
+    // After an outage, any probe may be the first to pass.
+    const Probe* probe = passing(fault, ProbePurpose::marked);
+    if (probe != nullptr && !has_worked(c.job, fault)) {
+      const int traffic_class = probe->caller_route.port.traffic_class.value_or(0);
+      const std::string words = words_for(c.job, {.traffic_class = traffic_class});
+      return Claim{
+          .summary =
+              fmt::format("RDMA packets <between> never arrive, unless their traffic class is {}",
+                          traffic_class),
+          .fix = words.empty() ? "give the job's MPI that traffic class" : "run with " + words};
+    }
     if (passing(fault, ProbePurpose::tcp_instead) == nullptr) return std::nullopt;
     const Fabric fabric = own_way(fault).caller_route.port.fabric;
     const char* fix =
@@ -301,10 +318,7 @@ void nodes_unreachable(Case& c) {
       return probe->purpose == ProbePurpose::tcp_instead && health_of(*probe) == Health::unknown;
     };
     if (c.job.is_followed() && std::ranges::any_of(fault.probes, undecided)) return std::nullopt;
-    const bool has_worked = std::ranges::any_of(c.job.awaited_paths, [&](const AwaitedPath& path) {
-      return path.has_worked && std::ranges::count(fault.pairs, path.pair()) > 0;
-    });
-    if (has_worked) {
+    if (has_worked(c.job, fault)) {
       return Claim{.summary = "nothing gets through <between> any more",
                    .fix =
                        "the path has worked, so look for what has changed on it: a cable, a switch "
