@@ -28,8 +28,13 @@ void run_probe(const ProbeOrder& order, Channel& agent) {
   ProbeLink link(order, agent);
   ProbeEnd& result = link.result;
   if (!order.peer_addresses.empty()) {
-    result.route_leaves = interface_towards(order.peer_addresses[0]);
-    result.route = route_towards(order.peer_addresses[0]);
+    const std::string& peer = order.peer_addresses[0];
+    const bool verbs = order.route.network == NetworkKind::verbs;
+    const IpRoute route = route_towards(peer, verbs ? order.route.port.address : "");
+    // A link-local address has a route on every interface, and RDMA takes its own.
+    const bool is_routed = verbs && !SocketAddress(peer).link_local();
+    result.route_leaves = is_routed ? route.interface : interface_towards(peer);
+    result.route = route.text;
   }
   try {
     if (link.open()) order.timed ? time_link(order, counters, link) : bounce_sizes(order, link);

@@ -69,6 +69,14 @@ test_the_route_leaves_by_another_device() {
   job --device rxe0 --connect cm -hosts node2,node3 hello
   expect_finding route-mismatch node2
   expect_err "rxe0 is on eth0, but 192.0.2.3 is routed through eth1 (siw0's)"
+
+  # With a rule for its source address, as rails have, the route is right and is not to blame.
+  on node2 'ip route add 192.0.2.0/24 dev eth0 table 100; ip rule add from 192.0.2.2 table 100'
+  undo on node2 "'ip rule del from 192.0.2.2; ip route flush table 100'"
+  on node3 nft flush ruleset
+  filter node3 input 'udp dport 4791 drop'
+  job --device rxe0 -hosts node2,node3 hello
+  expect_finding rdma-blocked node2,node3
 }
 
 test_five_percent_loss_is_no_fault() {
