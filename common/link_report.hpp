@@ -12,6 +12,10 @@ namespace minimpi {
 // closed: the peer's end went away. broken: the path or the device gave up.
 MINIMPI_ENUM(LinkState, connecting, unreachable, up, stalled, closed, broken)
 
+// The operation of an attempt that is no attempt, but news from the device, such as a port going
+// down. Those come before the others.
+inline constexpr std::string_view kDeviceEvent = "event";
+
 struct LinkReport {
   int peer = 0;
   LinkState state = LinkState::connecting;

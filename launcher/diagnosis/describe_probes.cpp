@@ -53,6 +53,13 @@ std::string describe_outcome(const Probe& probe) {
   return join(parts, "; ");
 }
 
+void add_device_events(const LinkReport& report, int node, std::vector<Seen>& seen) {
+  for (const Failure& attempt : report.attempts) {
+    if (attempt.operation == kDeviceEvent)
+      seen.push_back({.text = attempt.detail, .node = node, .always_named = true});
+  }
+}
+
 }  // namespace
 
 const InterfaceAddress* find_interface(const NodeRecord& node,
@@ -152,6 +159,7 @@ std::vector<Seen> link_evidence(const Snapshot& job, const PendingLink& link) {
       seen.push_back(
           {.text = fmt::format("to rank {}, {}", peer, describe_attempt(report.attempts.back())),
            .rank = rank});
+      add_device_events(report, job.ranks[rank].node, seen);
     }
   }
   return seen;
@@ -159,11 +167,14 @@ std::vector<Seen> link_evidence(const Snapshot& job, const PendingLink& link) {
 
 std::vector<Seen> fault_evidence(const Snapshot& job, const Fault& fault) {
   std::vector<Seen> seen;
+  std::vector<Seen> events;
   for (const RankRecord& rank : job.ranks) {
     const auto involves = [&](const NodePair& pair) {
       return pair.first == rank.node || pair.second == rank.node;
     };
-    if (seen.size() >= 2 || std::ranges::none_of(fault.pairs, involves)) continue;
+    if (std::ranges::none_of(fault.pairs, involves)) continue;
+    for (const LinkReport& report : rank.state.links) add_device_events(report, rank.node, events);
+    if (seen.size() >= 2) continue;
     if (const auto& stuck = rank.state.descriptors.stuck; !stuck.empty()) {
       seen.push_back({.text = describe_connection(stuck[0]), .rank = rank.state.rank});
     } else if (!rank.complaints.empty()) {
@@ -171,6 +182,7 @@ std::vector<Seen> fault_evidence(const Snapshot& job, const Fault& fault) {
                       .rank = rank.state.rank});
     }
   }
+  seen.insert(seen.end(), events.begin(), events.end());
   std::set<std::tuple<int, int, std::string>> shown;  // doctor tries a failed path twice
   for (const Probe* probe : fault.probes) {
     if (health_of(*probe) == Health::unknown ||

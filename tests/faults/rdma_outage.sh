@@ -9,10 +9,14 @@ start_and_wait() {
 
 test_a_job_outlives_30_seconds_without_roce() {
   start_and_wait -hosts node1,node2
+  # An address is a GID, so the device has something to report.
+  ip address add 203.0.113.1/32 dev eth0
+  undo ip address del 203.0.113.1/32 dev eth0
   filter node2 input 'udp dport 4791 drop'
   touch go
   sleep 30
   eventually has_lines 1 'warning.rdma-blocked' err
+  expect_err "node1: rxe0 has reported: GID table change"
   on node2 nft flush ruleset
   finish
   expect_success

@@ -67,6 +67,20 @@ std::optional<uint32_t> Device::borrow_send_buffer() {
   return index;
 }
 
+void Device::note_event(ibv_event_type event) { last_events_[event] = now(); }
+
+std::vector<Failure> Device::recent_events() const {
+  constexpr Seconds kLongerThanAllRetries = 120;
+  std::vector<Failure> events;
+  for (const auto& [event, time] : last_events_) {
+    if (now() - time > kLongerThanAllRetries) continue;
+    events.push_back(
+        {std::string(kDeviceEvent), 0,
+         fmt::format("{} has reported: {}", choice_.device, ibv_event_type_str(event))});
+  }
+  return events;
+}
+
 const ibv_mr* Device::pin(Bytes bytes, unsigned access) {
   // Half each, so that one transfer out and one in can overlap.
   const auto size =

@@ -2,6 +2,7 @@
 // and an allowance of locked memory.
 #pragma once
 
+#include <map>
 #include <unordered_map>
 
 #include "common/mapping.hpp"
@@ -78,6 +79,11 @@ class Device {
   // On iWARP, a byte that means nothing. Peers read it into their own to see that a path works.
   [[nodiscard]] const std::optional<Buffers>& scratch() const { return scratch_; }
 
+  // What has lately happened to the port. It harms no link by itself, but may explain one that
+  // fails.
+  void note_event(ibv_event_type event);
+  [[nodiscard]] std::vector<Failure> recent_events() const;
+
   // Registers as much of the start of `bytes` as the allowance permits; null if none.
   // Nothing is cached, because a registration outlives munmap and would then reach stale pages.
   const ibv_mr* pin(Bytes bytes, unsigned access);
@@ -98,6 +104,7 @@ class Device {
   std::optional<Buffers> scratch_;
   std::unordered_map<uint32_t, MemoryRegion> pinned_;
   uint64_t pinned_bytes_ = 0;
+  std::map<ibv_event_type, Seconds> last_events_;
 };
 
 }  // namespace minimpi::verbs

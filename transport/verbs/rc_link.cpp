@@ -122,11 +122,10 @@ bool RcLink::watch_completions() {
   }
   if (silent == kSilentWatchesInAStall && state_ == LinkState::up) {
     stalled_ = true;
-    owner_.report({peer_,
-                   LinkState::stalled,
-                   {{"completion", 0,
-                     fmt::format("none on {} for {:.0f} s: the peer does not acknowledge",
-                                 device_.choice().device, silent * kWatchPeriod)}}});
+    report(LinkState::stalled,
+           {"completion", 0,
+            fmt::format("none on {} for {:.0f} s: the peer does not acknowledge",
+                        device_.choice().device, silent * kWatchPeriod)});
   }
   return true;
 }
@@ -154,8 +153,14 @@ void RcLink::acknowledged() {
   if (std::exchange(stalled_, false)) owner_.report({peer_, LinkState::up});
 }
 
+void RcLink::report(LinkState state, Failure failure) {
+  std::vector<Failure> attempts = device_.recent_events();
+  attempts.push_back(std::move(failure));
+  owner_.report({peer_, state, attempts});
+}
+
 void RcLink::report_unreachable(Failure failure) {
-  owner_.report({peer_, LinkState::unreachable, {std::move(failure)}});
+  report(LinkState::unreachable, std::move(failure));
 }
 
 void RcLink::open() {
@@ -167,7 +172,7 @@ void RcLink::open() {
 void RcLink::end(LinkState state, Failure failure) {
   if (has_ended()) return;  // the rest of the queue is flushed after the real error
   state_ = state;
-  owner_.report({peer_, state, {std::move(failure)}});
+  report(state, std::move(failure));
 }
 
 size_t RcLink::write(Bytes head, Bytes body) {

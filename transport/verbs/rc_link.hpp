@@ -67,6 +67,7 @@ class RcLink final : public Link {
   [[nodiscard]] bool queue_has_room() const {
     return posted_ - retired_ + posted_reads_.size() < kSendDepth;
   }
+  void report(LinkState state, Failure failure);
   bool send_frame(const Gather& bytes, size_t offset, size_t count);
   bool send_empty_frame();
   void post(ibv_send_wr request, Holding holding = {});

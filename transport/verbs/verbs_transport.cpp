@@ -77,8 +77,18 @@ void VerbsTransport::read_device_event() {
     return;
   }
   ibv_ack_async_event(&event);
-  if (event.event_type == IBV_EVENT_DEVICE_FATAL || event.event_type == IBV_EVENT_CQ_ERR) {
-    fail(device_.choice().device, 0, ibv_event_type_str(event.event_type));
+  switch (event.event_type) {
+    case IBV_EVENT_DEVICE_FATAL:
+    case IBV_EVENT_CQ_ERR: fail(device_.choice().device, 0, ibv_event_type_str(event.event_type));
+    case IBV_EVENT_PORT_ERR:
+    case IBV_EVENT_LID_CHANGE:
+    case IBV_EVENT_GID_CHANGE:
+    case IBV_EVENT_PKEY_CHANGE:
+    case IBV_EVENT_SM_CHANGE:
+      if (event.element.port_num != device_.choice().port) return;
+      [[fallthrough]];
+    case IBV_EVENT_QP_ACCESS_ERR: return device_.note_event(event.event_type);
+    default: return;
   }
 }
 
