@@ -41,9 +41,8 @@ class AddressConnector final : public Connector {
     link.post_receives();
     // A random start keeps the stray packets of an earlier job from being accepted.
     const auto first_packet = static_cast<uint32_t>(random_number() & 0xffffff);
-    const QueuePairAddress& own =
-        addresses_[link.peer()].own = {link.queue_pair_number(), first_packet, device.lid(),
-                                       choice.address, device.receive_shape()};
+    const QueuePairAddress& own = addresses_[link.peer()].own = {
+        link.queue_pair_number(), first_packet, device.lid(), choice.address, link.receive_shape()};
     owner_.send_oob(link.peer(), encode(own));
   }
 

@@ -15,24 +15,14 @@ Buffers::Buffers(ibv_pd* domain, uint32_t count, uint32_t size, unsigned remote_
   if (!region_) fail("ibv_reg_mr", errno, fmt::format("{} KiB", memory_.size() >> 10));
 }
 
-Allowance::Allowance(uint64_t memlock, int peers) {
-  // A lower limit is no reason to refuse, since CAP_IPC_LOCK lifts it: let the kernel decide.
-  const uint64_t limit = std::max<uint64_t>(memlock, 1 << 20);
-  const uint64_t per_peer = std::min<uint64_t>(limit / 2, 64 << 20) / std::max(peers, 1);
-  receives.count = std::clamp<uint64_t>(per_peer / kLongestFrame, 8, kMostReceives);
-  receives.size = std::clamp<uint64_t>(per_peer / receives.count / 512 * 512, 512, kLongestFrame);
-  send_buffers = std::min<uint64_t>(limit / 8 / kLongestFrame, 64);
-  regions = limit / 4;
-}
-
 Device::Device(ibv_context* context, const PortChoice& choice, int peers)
     : choice_(choice),
       allowance_(limit_of(RLIMIT_MEMLOCK).soft, peers),
       links_per_queue_(std::clamp(peers, 1, 32)),
       domain_(checked(ibv_alloc_pd(context), "ibv_alloc_pd", choice.device)),
       channel_(checked(ibv_create_comp_channel(context), "ibv_create_comp_channel", choice.device)),
-      send_buffers_(domain_.get(), allowance_.send_buffers, kLongestFrame),
-      free_buffers_(allowance_.send_buffers),
+      send_buffers_(domain_.get(), allowance_.send_buffers(), kLongestFrame),
+      free_buffers_(allowance_.send_buffers()),
       empty_frames_(domain_.get(), kMostReceives + 1, sizeof(FrameHeader)) {
   succeed(ibv_query_port(context, choice.port, &port_), "ibv_query_port", choice.device);
   set_nonblocking(channel_->fd);
@@ -47,7 +37,7 @@ Device::Device(ibv_context* context, const PortChoice& choice, int peers)
 
 ibv_cq* Device::queue_for_new_link() {
   if (links_++ % links_per_queue_ == 0) {
-    const int entries = links_per_queue_ * static_cast<int>(kSendDepth + allowance_.receives.count);
+    const int entries = links_per_queue_ * static_cast<int>(kSendDepth + kMostReceives);
     queues_.emplace_back(checked(ibv_create_cq(context(), entries, nullptr, channel_.get(), 0),
                                  "ibv_create_cq", choice_.device));
   }
@@ -84,8 +74,8 @@ std::vector<Failure> Device::recent_events() const {
 const ibv_mr* Device::pin(Bytes bytes, unsigned access) {
   // Half each, so that one transfer out and one in can overlap.
   const auto size =
-      std::min<uint64_t>({bytes.size(), allowance_.regions / 2, port_.max_msg_sz, 1 << 30});
-  if (pinned_bytes_ + size > allowance_.regions) return nullptr;
+      std::min<uint64_t>({bytes.size(), allowance_.regions() / 2, port_.max_msg_sz, 1 << 30});
+  if (pinned_bytes_ + size > allowance_.regions()) return nullptr;
   MemoryRegion mr(ibv_reg_mr(domain(), const_cast<std::byte*>(bytes.data()), size, access));
   if (!mr) return nullptr;
   pinned_bytes_ += size;

@@ -8,15 +8,12 @@
 #include "common/mapping.hpp"
 #include "transport/agreement.hpp"
 #include "transport/link.hpp"
+#include "transport/verbs/allowance.hpp"
 #include "transport/verbs/handles.hpp"
-#include "transport/verbs/handshakes.hpp"
 
 namespace minimpi::verbs {
 
-// An 8 KiB message fits in one frame, with its headers.
-inline constexpr uint32_t kLongestFrame = 8192 + 64;
 inline constexpr uint32_t kSendDepth = 64;
-inline constexpr uint32_t kMostReceives = 32;
 
 using FrameHeader = uint32_t;  // the credits returned
 
@@ -39,15 +36,6 @@ class Buffers {
   MemoryRegion region_;
 };
 
-// Divides the memlock limit, so that talking to every peer still fits under it.
-struct Allowance {
-  Allowance(uint64_t memlock, int peers);
-
-  ReceiveShape receives;
-  uint32_t send_buffers;
-  uint64_t regions;  // bytes of the program's memory, at any one time
-};
-
 class Device {
  public:
   Device(ibv_context* context, const PortChoice& choice, int peers);
@@ -56,8 +44,10 @@ class Device {
   [[nodiscard]] ibv_context* context() const { return domain_->context; }
   [[nodiscard]] ibv_pd* domain() const { return domain_.get(); }
   [[nodiscard]] uint16_t lid() const { return port_.lid; }
-  [[nodiscard]] ReceiveShape receive_shape() const { return allowance_.receives; }
 
+  [[nodiscard]] ReceiveShape receives_for_new_link() const {
+    return allowance_.receives_of_link(links_);
+  }
   // A queue with room for all that one more link could have flushed.
   ibv_cq* queue_for_new_link();
   [[nodiscard]] const std::vector<CompletionQueue>& queues() const { return queues_; }
@@ -68,7 +58,7 @@ class Device {
   std::optional<uint32_t> borrow_send_buffer();
   void return_send_buffer(uint32_t index) { free_buffers_.push_back(index); }
   [[nodiscard]] bool send_buffers_scarce() const {
-    return free_buffers_.size() < allowance_.send_buffers / 2;
+    return free_buffers_.size() < allowance_.send_buffers() / 2;
   }
 
   // A frame that is only this header. These never change, so any number of sends can share one.

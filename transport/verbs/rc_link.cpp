@@ -42,15 +42,15 @@ RcLink::RcLink(Device& device, uint32_t number, int peer, TransportOwner& owner)
       peer_(peer),
       owner_(owner),
       reader_(owner.reader(peer)),
+      receives_(device.receives_for_new_link()),
       completions_(device.queue_for_new_link()),
-      receive_buffers_(device.domain(), device.receive_shape().count, device.receive_shape().size) {
-}
+      receive_buffers_(device.domain(), receives_.count, receives_.size) {}
 
 void RcLink::create_queue_pair() {
   ibv_qp_init_attr attributes{.send_cq = completions_,
                               .recv_cq = completions_,
                               .cap = {.max_send_wr = kSendDepth,
-                                      .max_recv_wr = device_.receive_shape().count,
+                                      .max_recv_wr = receives_.count,
                                       .max_send_sge = 1,
                                       .max_recv_sge = 1},
                               .qp_type = IBV_QPT_RC};
@@ -83,11 +83,11 @@ void RcLink::modify(ibv_qp_attr attributes, int mask) {
 }
 
 void RcLink::post_receives() {
-  for (uint32_t index = 0; index < device_.receive_shape().count; ++index) post_receive(index);
+  for (uint32_t index = 0; index < receives_.count; ++index) post_receive(index);
 }
 
 void RcLink::post_receive(uint32_t index) {
-  ibv_sge entry = receive_buffers_.entry(index, device_.receive_shape().size);
+  ibv_sge entry = receive_buffers_.entry(index, receives_.size);
   ibv_recv_wr request{.wr_id = tag_ | kIsReceive | index, .sg_list = &entry, .num_sge = 1};
   ibv_recv_wr* refused = nullptr;
   if (const int error = ibv_post_recv(queue_pair_.get(), &request, &refused)) {
@@ -270,7 +270,7 @@ void RcLink::catch_up() {
     posted_reads_.push_back(read);
     if (read.asked_for == read.destination->length) waiting_reads_.pop_front();
   }
-  if (2 * credits_owed_ >= device_.receive_shape().count - kReserved) send_empty_frame();
+  if (2 * credits_owed_ >= receives_.count - kReserved) send_empty_frame();
 }
 
 void RcLink::complete(const ibv_wc& completion) {

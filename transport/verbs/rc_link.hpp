@@ -47,6 +47,7 @@ class RcLink final : public Link {
   void open();
   void end(LinkState state, Failure failure);
 
+  [[nodiscard]] ReceiveShape receive_shape() const { return receives_; }
   [[nodiscard]] int peer() const { return peer_; }
   [[nodiscard]] LinkState state() const { return state_; }
 
@@ -85,6 +86,7 @@ class RcLink final : public Link {
   TransportOwner& owner_;
   Reader& reader_;
   LinkState state_ = LinkState::connecting;
+  ReceiveShape receives_;
   ibv_cq* completions_;
   Buffers receive_buffers_;
   QueuePair queue_pair_;
