@@ -1,10 +1,10 @@
 # shellcheck shell=bash
 # on: guests
-# needs: ibverbs-utils conda:mpich conda:mvapich conda:openmpi
-# shellcheck source=tests/other_mpi/common.bash
-source "${tests:?}/other_mpi/common.bash"
+# needs: ibverbs-utils conda:mpich conda:mvapich conda:openmpi conda:impi
+# shellcheck source=tests/other_mpi/trials.bash
+source "${tests:?}/other_mpi/trials.bash"
 
-export UCX_NET_DEVICES=rxe0:1
+export UCX_NET_DEVICES=rxe0:1 MINIMPI_TRIALS=off
 
 packets_received() { cat /sys/class/infiniband/rxe0/ports/1/hw_counters/rcvd_pkts; }
 
@@ -55,6 +55,18 @@ test_the_peer_is_routed_through_another_device_than_the_one_opened() {
   job --init-timeout 100 -hosts node2,node3 ring-mvapich 1000
   expect_finding route-mismatch node2
   expect_err "rxe0 is on eth0, but 192.0.2.3 is routed through eth1 (siw0's)"
+}
+
+# Intel's verbs provider accepts neither device, so the job fails before a route could mislead it.
+test_intel_mpi_over_verbs_with_the_peer_routed_through_another_device() {
+  unset UCX_NET_DEVICES
+  on node2 ip route add 192.0.2.3 dev eth1
+  undo on node2 ip route del 192.0.2.3 dev eth1
+  # The guests' /dev/shm is too small for its shared memory.
+  export FI_PROVIDER=verbs I_MPI_FABRICS=ofi
+  job --trials 400 --init-timeout 100 -hosts node2,node3 hello-impi
+  expect_headline FI_PROVIDER=verbs
+  expect_remedy '{"unset":["FI_PROVIDER"]}'
 }
 
 test_loud_warnings_do_not_hide_a_quiet_protocol_error() {
