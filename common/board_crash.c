@@ -18,7 +18,7 @@ static struct sigaction displaced[NSIG];
 // Of its own, because the crash may be a stack overflow.
 static char handler_stack[128 << 10];
 
-extern void* __libc_stack_end;  // NOLINT(bugprone-reserved-identifier): glibc's, above main's frame
+extern void* __libc_stack_end;  // glibc's, above main's frame
 
 // A function may touch a little below its stack pointer, before it moves that.
 static uint64_t stack_used_at_fault(uint64_t stack_pointer, uint64_t fault) {

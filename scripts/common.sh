@@ -11,6 +11,7 @@ PATH=$PATH:/usr/sbin
 {
   build_packages=(cmake make g++ pkg-config libibverbs-dev librdmacm-dev libhwloc-dev libfmt-dev
     nlohmann-json3-dev libdw-dev libelf-dev libpmix-dev)
+  lint_packages=(clang-format clang-tidy shellcheck mypy git jq)
   namespace_packages=(openssh-server openssh-client iproute2 nftables procps)
   guest_packages=("${namespace_packages[@]}" qemu-system-x86 busybox-static kmod cpio xz-utils
     ibverbs-providers gcc-12 libelf1)

@@ -112,9 +112,8 @@ struct ibv_context* ibv_open_device(struct ibv_device* device) {
 }
 
 /* One GID, and then rows that hold only the subnet's prefix. */
-ssize_t _ibv_query_gid_table(  // NOLINT(bugprone-reserved-identifier)
-    struct ibv_context* context, struct ibv_gid_entry* table, size_t room, uint32_t flags,
-    size_t size) {
+ssize_t _ibv_query_gid_table(struct ibv_context* context, struct ibv_gid_entry* table, size_t room,
+                             uint32_t flags, size_t size) {
   if (!is_disguised(context)) return REAL(_ibv_query_gid_table)(context, table, room, flags, size);
   enum { kRows = 8 };
   for (uint32_t row = 0; row < kRows; ++row) {
