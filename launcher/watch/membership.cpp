@@ -17,8 +17,10 @@ std::vector<FoundProcess> JobMembership::admit(int node,
     if (known_.contains(identity) || rank < 0 || rank >= size || size > kMostRanks) continue;
     if (process.is_wrapper) {
       if (!is_awaited(rank, size)) continue;
+      wrapped_.insert(rank);
     } else if (make_room(rank, size)) {
       known_.insert(identity);
+      wrapped_.erase(rank);
       tracker_.on_start_up_progress();
     } else {
       contested = true;
@@ -57,7 +59,7 @@ bool JobMembership::make_room(int rank, int size) {
     if (!std::ranges::all_of(snapshot_.ranks, &RankRecord::unseen)) return false;
     tracker_.expect_ranks(size);
   }
-  return snapshot_.ranks[rank].unseen || snapshot_.ranks[rank].state.phase == Phase::load;
+  return snapshot_.ranks[rank].unseen || wrapped_.contains(rank);
 }
 
 }  // namespace minimpi

@@ -25,6 +25,7 @@ class JobMembership {
   Snapshot& snapshot_;
   StateTracker& tracker_;
   std::set<std::pair<std::string, int>> known_;  // machines and pids
+  std::set<int> wrapped_;                        // ranks for which a wrapper stands in
   std::map<int, Seconds> contested_since_;       // by node: it has a rank whose place is taken
 };
 

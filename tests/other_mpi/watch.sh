@@ -95,7 +95,7 @@ test_the_job_outlives_the_watcher_and_its_agents() {
     eventually has_lines 1 'about to'
     eventually has_agent_on node2
     if [[ $victim == agent ]]; then
-      xargs kill -KILL <agents
+      xargs kill -KILL <agents || true # the list may hold a worker that has ended since
       eventually has_lines 1 'warning.not-watched.: .* node2' err
     else
       pkill -KILL -P "${pid:?}" -x miniwatch
