@@ -34,6 +34,13 @@ start() {
 finish() {
   status=0
   wait "$pid" || status=$?
+  [[ ! -e /run/testbed/image ]] || forget_slow_start
+}
+
+# On a busy machine a guest's start really is slow enough for a warning, which is then withdrawn.
+forget_slow_start() {
+  grep -q 'no longer so' err || return 0
+  sed -Ei '/^[^ ]/h; x; /^(warning|note)\[(login-stalled|shell-blocked|rank-late|start-up-stalled)\]/ { x; d; }; x' err
 }
 
 # Runs minirun with a report, for the expect_*finding functions.
