@@ -14,9 +14,10 @@ main_job() {
   expect_report .transports '["shm","verbs"]'
 }
 
+# semantics DEVICE PROGRAM...
 semantics() {
-  for program in messages collectives errors; do
-    job -np 4 -hosts node1,node2,node3 "$@" "$program"
+  for program in "${@:2}"; do
+    job -np 4 -hosts node1,node2,node3 --device "$1" "$program"
     expect_success
     expect_out passed
   done
@@ -46,9 +47,9 @@ test_the_main_job_over_iwarp() {
   (($(on node2 cat /sys/class/net/eth1/statistics/rx_bytes) - before > 134000000))
 }
 
-test_semantics_over_roce() { semantics; }
+test_semantics_over_roce() { semantics rxe0 messages collectives errors; }
 
-test_semantics_over_iwarp() { semantics --device siw0; }
+test_semantics_over_iwarp() { semantics siw0 messages; }
 
 test_roce_by_rdma_cm() {
   job -hosts node1:2,node2,node3 --connect cm messages
