@@ -164,8 +164,9 @@ int run_explain(const Options& options) {
         "explain takes a finding's code, a saved .json report, or a good and a bad one");
   }
   if (subjects.size() == 2) {
-    if (!options.reports.empty())
+    if (!options.reports.empty()) {
       throw UsageError("--report saves one report, and explain was given two");
+    }
     check_outputs(options);
     Snapshot good = read_report(subjects[0]);
     print_output(format_differences(std::move(good), read_report(subjects[1]), options.anonymize));

@@ -55,8 +55,9 @@ std::string describe_outcome(const Probe& probe) {
 
 void add_device_events(const LinkReport& report, int node, std::vector<Seen>& seen) {
   for (const Failure& attempt : report.attempts) {
-    if (attempt.operation == kDeviceEvent)
+    if (attempt.operation == kDeviceEvent) {
       seen.push_back({.text = attempt.detail, .node = node, .always_named = true});
+    }
   }
 }
 

@@ -165,8 +165,9 @@ std::vector<ClosedDirection> closed_directions(const Paths& paths) {
       bool passes = false;
       for (const Probe* probe : path.probes) {
         if (probe->caller != caller || probe->caller_route.network != NetworkKind::tcp) continue;
-        if (probe->purpose != ProbePurpose::as_job && probe->purpose != ProbePurpose::tcp_instead)
+        if (probe->purpose != ProbePurpose::as_job && probe->purpose != ProbePurpose::tcp_instead) {
           continue;
+        }
         // A connection that is made and then loses large packets is another fault.
         passes |= health_of(*probe) > Health::dead;
         if (health_of(*probe) != Health::dead) continue;

@@ -50,8 +50,9 @@ const Trait* look_up(const NodeTraits& node, const TraitKey& key, const std::str
 std::optional<std::string> describe_change(const TraitKey& key, const Trait& before,
                                            const Trait& after, bool same_node) {
   const bool in_both = before.family == after.family;
-  if (in_both && (before.value == after.value || (before.identifies && !same_node)))
+  if (in_both && (before.value == after.value || (before.identifies && !same_node))) {
     return std::nullopt;
+  }
   if (is_search_variable(key.second)) return describe_new_path(before.value, after.value);
   const auto text = [&](const Trait& trait) -> std::string {
     if (!in_both && trait.family.empty()) return key.first == Topic::setting ? "not set" : "absent";
@@ -162,8 +163,9 @@ std::string describe_run(const Snapshot& job) {
   std::string text =
       job.mode == Mode::doctor ? "doctor" : fmt::format("{} ranks", job.ranks.size());
   text += " on " + printable(fold_hosts(names_of(job)));
-  if (!job.date.empty())
+  if (!job.date.empty()) {
     text += ", " + printable(job.date.substr(0, std::string_view("YYYY-MM-DD").size()));
+  }
   if (verdict.findings.empty() || verdict.findings[0].severity == Severity::note) {
     return fmt::format("{}: {}", text, name_of(verdict.outcome));
   }
@@ -213,10 +215,11 @@ std::string format_differences(Snapshot good, Snapshot bad, bool anonymized) {
       any ? "what differs, from good to bad, likeliest first:"
           : "nothing differs in libraries, settings, limits, nodes, devices or addresses");
   std::string end;
-  if (anonymized)
+  if (anonymized) {
     end +=
         "anonymized: nodes are matched by their order, and paths and addresses only by their "
         "shape\n";
+  }
   if (good.date.empty() || bad.date.empty()) {
     end +=
         "not compared: the variables that steer an MPI, and most limits, which an older report "

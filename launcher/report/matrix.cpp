@@ -13,7 +13,7 @@ namespace {
 // In at most five characters: "2.4G", "12M!", "4.8%", "FAIL".
 std::string text_of_cell(const Matrix& matrix, int from, int to) {
   const Cell cell = matrix.at(from, to);
-  const std::string mark(style_of(cell).mark);
+  std::string mark(style_of(cell).mark);
   if (cell == Cell::lossy) return fmt::format("{:.1f}%", 100 * matrix.timing(from, to)->loss());
   if (cell > Cell::slow || matrix.bandwidth(from, to) == 0) return mark;
   const std::string figure = format_bandwidth(matrix.bandwidth(from, to));

@@ -219,7 +219,7 @@ Trials try_installation(const JobSpec& spec, const Snapshot& job, const std::vec
   TrialPlacement everywhere;
   for (const int node : nodes) everywhere.emplace_back(node, ranks_on(node));
   const Subject subject = subject_of(spec, mpi);
-  const Trials whole = TrialSeries(spec, job, subject, time_left).run({everywhere}, false);
+  Trials whole = TrialSeries(spec, job, subject, time_left).run({everywhere}, false);
   const Seconds budget = std::min(job.settings.trials, time_left - whole.seconds);
   if (whole.outcome != TrialOutcome::fails || budget < kHeartbeat) return whole;
   const Trials few =

@@ -28,8 +28,9 @@ RdmaPort ethernet_port(int node, int rail, double gigabits) {
   RdmaPort port = roce_port(node);
   port.device = fmt::format("mlx5_{}", rail);
   port.gigabits = gigabits;
-  if (rail > 0)
+  if (rail > 0) {
     port.gids[3].address = port.gids[2].address = fmt::format("::ffff:10.{}.{}.1", rail, node);
+  }
   return port;
 }
 

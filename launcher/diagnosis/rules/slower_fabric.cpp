@@ -19,8 +19,9 @@ const RdmaPort* port_in_use(const Snapshot& job, int node) {
 const RdmaPort* better_port(const NodeRecord& node, const RdmaPort& used) {
   const RdmaPort* best = &used;
   for (const RdmaPort& port : node.ports()) {
-    if (port.physical_state == "LinkUp" && !port.lacks_rc() && port.rating() > best->rating())
+    if (port.physical_state == "LinkUp" && !port.lacks_rc() && port.rating() > best->rating()) {
       best = &port;
+    }
   }
   return best == &used ? nullptr : best;
 }
@@ -48,8 +49,9 @@ std::pair<std::string, std::string> evidence_and_fix(const NodeRecord& node,
 void slower_fabric(Case& c) {
   const Snapshot& job = c.job;
   if (!job.agreement || !job.settings.device.empty() || job.settings.port ||
-      job.mode == Mode::watch)
+      job.mode == Mode::watch) {
     return;
+  }
   const RdmaPort* best = nullptr;
   const RdmaPort* used = nullptr;
   size_t cabled = 0;
