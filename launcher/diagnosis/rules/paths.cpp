@@ -35,7 +35,9 @@ bool holds_up_the_launcher(const Snapshot& job, const Fault& fault) {
   });
 }
 
+// In start-up a queue pair counts as up before it has carried anything.
 bool has_worked(const Snapshot& job, const Fault& fault) {
+  if (job.starting_up()) return false;
   return std::ranges::any_of(job.awaited_paths, [&](const AwaitedPath& path) {
     return path.has_worked && std::ranges::count(fault.pairs, path.pair()) > 0;
   });
