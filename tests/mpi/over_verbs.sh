@@ -11,9 +11,9 @@ over() {
   expect_lines "1 passed"
 }
 
-test_roce() { over rxe0 3001 3010; }
+test_roce() { over rxe0 3001 3005; }
 
-test_iwarp() { over siw0 3101 3110; }
+test_iwarp() { over siw0 3101 3105; }
 
 # Soft-iWARP can complete a send while TCP still has to read its buffer, and before an earlier read.
 test_a_burst_on_a_slow_iwarp_link() {
