@@ -154,6 +154,8 @@ expect_remark() {
 
 # Runs doctor with a report, and its text where the expect_* functions look for a job's.
 doctor() {
-  run minirun doctor --report report.json "$@"
+  local patience=()
+  [[ ! -e /run/testbed/image ]] || patience=(--init-timeout 60 --timeout 200)
+  run minirun doctor --report report.json "${patience[@]}" "$@"
   cat out >>err
 }

@@ -88,7 +88,7 @@ test_five_percent_loss_is_no_fault() {
 test_doctor_sees_a_slow_link_and_a_dead_one() {
   on node3 tc qdisc add dev eth0 root netem delay 150ms
   undo on node3 tc qdisc del dev eth0 root
-  doctor --timeout 200 -hosts node1,node2,node3
+  doctor -hosts node1,node2,node3
   expect_finding slow-link node3
   on node3 tc qdisc del dev eth0 root
 
