@@ -156,6 +156,7 @@ test_doctor_runs_hello_on_each_mpi() {
   doctor -hosts node1,node2 --timeout 200 --with "$mpich" --with "${peers:?}/openmpi" --with "$peers/impi"
   expect_success
   expect_report '[.snapshot.trials[].outcome]' '["passes","passes","passes"]'
+  expect_report '[.findings[] | select(.code == "hello-passed")] | length' 3
   UCX_NET_DEVICES=mlx5_7:1 doctor -hosts node1,node2 --timeout 200 --with "$mpich"
   expect_status 70
   expect_finding hello-failed ""
