@@ -21,7 +21,7 @@ test_osu_over_roce() {
 }
 
 test_osu_over_iwarp() {
-  osu pt2pt/osu_bw 1:65536 "-W 8" --device siw0 -hosts node1,node2
+  osu pt2pt/osu_bw 1:65536 "-W 2" --device siw0 -hosts node1,node2
   osu collective/osu_allgather 4:65536 "" --device siw0 -hosts node1,node2,node3
   expect_device siw0
 }

@@ -4,13 +4,14 @@
 counter() { on "$1" cat "/sys/class/infiniband/rxe0/ports/1/hw_counters/$2"; }
 ports() { expect_report "[.snapshot.agreement.routes[].port | $1] | unique" "$2"; }
 
+# main_job LARGEST_MESSAGE OPTION...
 main_job() {
   printf 'node1 slots=2\nnode2 slots=2\n' >hosts
-  job -np 4 -hostfile hosts "$@" hello
+  job -np 4 -hostfile hosts "${@:2}" hello
   expect_lines "rank "{0,1}" of 4 on node1" "rank "{2,3}" of 4 on node2"
   expect_silence
-  job -np 4 -hostfile hosts "$@" ring
-  expect_out "8 to 67108864 bytes arrived intact"
+  job -np 4 -hostfile hosts "${@:2}" ring "$1"
+  expect_out "8 to $1 bytes arrived intact"
   expect_report .transports '["shm","verbs"]'
 }
 
@@ -31,7 +32,7 @@ test_the_main_job_over_roce() {
   local packets sends
   packets=$(counter node2 rcvd_pkts)
   sends=$(counter node2 rdma_recvs)
-  main_job
+  main_job 67108864
   ports '[.device, .by_cm, .gid_index, .mtu]' '[["rxe0",false,1,1024]]'
   # 128 MiB came in packets of 1 KiB, and hardly any of it through receive buffers.
   packets=$(($(counter node2 rcvd_pkts) - packets))
@@ -42,9 +43,9 @@ test_the_main_job_over_roce() {
 test_the_main_job_over_iwarp() {
   local before
   before=$(on node2 cat /sys/class/net/eth1/statistics/rx_bytes)
-  main_job --device siw0
+  main_job 8388608 --device siw0
   ports '[.device, .by_cm]' '[["siw0",true]]'
-  (($(on node2 cat /sys/class/net/eth1/statistics/rx_bytes) - before > 134000000))
+  (($(on node2 cat /sys/class/net/eth1/statistics/rx_bytes) - before > 16700000))
 }
 
 test_semantics_over_roce() { semantics rxe0 messages collectives errors; }

@@ -46,10 +46,11 @@ test_the_debian_package() {
 test_a_build_from_a_clone() {
   git clone --quiet "file://$root" source
   installed=$PWD/installed
-  cmake -S source -B build -DBUILD_TESTING=OFF -DCMAKE_BUILD_TYPE=None >/dev/null
-  cmake --build build --parallel "$(nproc)" >/dev/null
-  cmake --install build --prefix "$installed" >/dev/null
-  rm -r build source
+  # With CI's flags, so that its ccache already has every object.
+  cmake -S source -B source/build -DBUILD_TESTING=OFF -DCMAKE_COMPILE_WARNING_AS_ERROR=ON >/dev/null
+  CCACHE_BASEDIR=$PWD/source cmake --build source/build --parallel "$(nproc)" >/dev/null
+  cmake --install source/build --prefix "$installed" >/dev/null
+  rm -rf source
   main_job
   expect_library_in "$installed"
 }
