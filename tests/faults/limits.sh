@@ -73,8 +73,10 @@ test_a_limit_on_file_size() {
 }
 
 test_a_small_stack() {
+  local stack=65536
+  [[ -z ${ASAN_OPTIONS:-} ]] || stack=262144 # its frames are several times as large
   on node2 'echo ulimit -s 64 >~/.bashrc'
-  run prlimit --stack=65536 minirun --report report.json --report page.html -hosts node1:2 ring 100000
+  run prlimit --stack="$stack" minirun --report report.json --report page.html -hosts node1:2 ring 100000
   expect_success
   job -hosts node1,node2:2 ring 100000
   expect_success
