@@ -102,7 +102,9 @@ def differences(hydra, ours, findings):
 
 
 def tell(outcome, case, details=()):
-    print(f"{outcome}: {case}", *(f"    {line[:200]}" for line in details), sep="\n", flush=True)
+    """In one write, since many clusters share the pipe."""
+    lines = [f"{outcome}: {case}", *(f"    {line[:200]}" for line in details)]
+    os.write(sys.stdout.fileno(), "".join(f"{line}\n" for line in lines).encode())
 
 
 def compare(mpiexec, minirun, program, seed, library):
