@@ -253,25 +253,31 @@ void ProbePlan::examine_endpoint(const AwaitedPath& path) {
     }
   }
 
-  // Can other nodes of that network call the same address, and can this caller call them?
-  const auto try_unless_awaited = [&](int caller, int answerer, const std::string& address) {
+  // Can other nodes of that network call either end, and can this caller call them?
+  const auto address_of = [&](int node) -> const std::string* {
+    if (!job_.nodes[node].answering() || !job_.nodes[node].inventory) return nullptr;
+    for (const InterfaceAddress& own : job_.nodes[node].inventory->interfaces) {
+      if (own.on_same_network(path.address)) return &own.address;
+    }
+    return nullptr;
+  };
+  // A pair that is awaited may not need this direction, so then its failure must not count.
+  const auto try_call = [&](int caller, int answerer, const std::string& address) {
     const NodePair pair = std::minmax(caller, answerer);
-    if (std::ranges::count(job_.awaited_paths, pair, &AwaitedPath::pair) > 0) return;
-    want_tcp(caller, answerer, address, ProbePurpose::as_job, true);
+    const bool awaited = std::ranges::count(job_.awaited_paths, pair, &AwaitedPath::pair) > 0;
+    want_tcp(caller, answerer, address, awaited ? ProbePurpose::control : ProbePurpose::as_job,
+             true);
   };
   size_t found = 0;
   for (int node = 0; node < std::ssize(job_.nodes) && found < kOtherPartners; ++node) {
-    const NodeRecord& record = job_.nodes[node];
-    if (node == path.caller || node == path.answerer || !record.answering() || !record.inventory) {
-      continue;
-    }
-    const auto own = std::ranges::find_if(
-        record.inventory->interfaces,
-        [&](const InterfaceAddress& each) { return each.on_same_network(path.address); });
-    if (own == record.inventory->interfaces.end()) continue;
+    const std::string* own = address_of(node);
+    if (node == path.caller || node == path.answerer || own == nullptr) continue;
     ++found;
-    try_unless_awaited(node, path.answerer, path.address);
-    try_unless_awaited(path.caller, node, own->address);
+    try_call(node, path.answerer, path.address);
+    try_call(path.caller, node, *own);
+    if (const std::string* callers = address_of(path.caller)) {
+      want_tcp(node, path.caller, *callers, ProbePurpose::control, true);
+    }
   }
 }
 

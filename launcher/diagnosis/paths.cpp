@@ -8,6 +8,32 @@ namespace {
 
 constexpr size_t kMostForAllPairs = 16;
 
+// Two nodes fail to call it, though one of them can call another; and nobody succeeds.
+std::set<int> uncallable_nodes(const Paths& paths) {
+  std::map<int, std::set<int>> failed_callers;
+  std::set<int> can_call;
+  std::set<int> can_be_called;
+  for (const auto& [pair, path] : paths) {
+    for (const Probe* probe : path.probes) {
+      if (!probe->only_way || health_of(*probe) == Health::unknown) continue;
+      if (health_of(*probe) == Health::dead) {
+        failed_callers[probe->answerer].insert(probe->caller);
+      } else {
+        can_call.insert(probe->caller);
+        can_be_called.insert(probe->answerer);
+      }
+    }
+  }
+  std::set<int> nodes;
+  for (const auto& [node, callers] : failed_callers) {
+    if (!can_be_called.contains(node) && callers.size() >= 2 &&
+        std::ranges::any_of(callers, [&](int caller) { return can_call.contains(caller); })) {
+      nodes.insert(node);
+    }
+  }
+  return nodes;
+}
+
 }  // namespace
 
 Health health_of(const Probe& probe) {
@@ -91,20 +117,30 @@ std::vector<Fault> faults_among(const Paths& paths) {
            std::ranges::any_of(partners, [&](int partner) { return works.contains(partner); });
   };
 
+  const std::set<int> uncallable = uncallable_nodes(paths);
+  const auto uncallable_end = [&](const Path& path) -> std::optional<int> {
+    for (const Probe* probe : path.probes) {
+      if (probe->purpose == ProbePurpose::as_job && health_of(*probe) == Health::dead &&
+          uncallable.contains(probe->answerer)) {
+        return probe->answerer;
+      }
+    }
+    return std::nullopt;
+  };
+
   std::vector<Fault> faults;
   std::map<std::pair<int, Health>, size_t> fault_of_culprit;
   for (const auto& [pair, path] : paths) {
     if (!path.failed()) continue;
     const bool first = to_blame(pair.first);
     const bool second = to_blame(pair.second);
+    const std::optional<int> culprit = first == second ? uncallable_end(path)
+                                       : first         ? pair.first
+                                                       : pair.second;
     // Between two culprits, a failure shows nothing new.
-    if (first && second) continue;
+    if (first && second && !culprit) continue;
     size_t index = faults.size();
-    std::optional<int> culprit;
-    if (first || second) {
-      culprit = first ? pair.first : pair.second;
-      index = fault_of_culprit.try_emplace({*culprit, path.health}, index).first->second;
-    }
+    if (culprit) index = fault_of_culprit.try_emplace({*culprit, path.health}, index).first->second;
     if (index == faults.size()) faults.push_back({path.health, culprit});
     faults[index].pairs.push_back(pair);
     faults[index].probes.insert(faults[index].probes.end(), path.probes.begin(), path.probes.end());

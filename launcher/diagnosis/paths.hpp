@@ -34,7 +34,8 @@ std::set<NodePair> pairs_to_check(const std::vector<Route>& routes);
 bool probes_are_pending(const Snapshot& job);
 
 // Paths that fail alike, with the same culprit. A node is blamed only if it fails with two partners
-// and works with none, while one of those works with another; otherwise both ends are.
+// and works with none, while one of those works with another; or if the same holds of calls to it.
+// Otherwise both ends are.
 struct Fault {
   Health health;
   std::optional<int> culprit;

@@ -136,7 +136,8 @@ struct AwaitedPath {
   [[nodiscard]] auto endpoints() const { return std::tie(caller, answerer, address); }
 };
 
-MINIMPI_ENUM(ProbePurpose, as_job, tcp_instead, small_mtu, alternative, speed, marked)
+// control: a call that the job does not wait for. It only helps to tell which node is at fault.
+MINIMPI_ENUM(ProbePurpose, as_job, tcp_instead, small_mtu, alternative, speed, marked, control)
 
 struct Probe {
   ProbePurpose purpose = ProbePurpose::as_job;

@@ -138,7 +138,8 @@ MINIMPI_SAVED_AS(PendingLink, "lower, higher, attended_for, failed_for, stalled_
 MINIMPI_SAVED_AS(Probe,
                  "purpose, caller, answerer, caller_route, answerer_route, at_caller, at_answerer, "
                  "id, age, only_way, repeat, wanted_bandwidth")
-MINIMPI_SAVED_AS(ProbePurpose, "as_job, tcp_instead, small_mtu, alternative, speed, marked")
+MINIMPI_SAVED_AS(ProbePurpose,
+                 "as_job, tcp_instead, small_mtu, alternative, speed, marked, control")
 MINIMPI_SAVED_AS(ProbeEnd,
                  "finished, tried, setup_failure, attempts, received, route_leaves, counters, "
                  "knock, small_round_trip, large_round_trip, route, bandwidth_out, bandwidth_back, "

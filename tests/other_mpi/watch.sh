@@ -180,6 +180,13 @@ test_a_firewall_that_stops_the_ranks() {
   done
 }
 
+test_firewalls_on_all_but_one_node_are_not_laid_on_that_one() {
+  wall node2
+  wall node3
+  watched "$mpich/bin/mpiexec" -hosts node1,node2,node3 ring-mpich 10
+  expect_report '[.findings[] | select(.severity == "error") | [.code, .hosts - ["node2", "node3"]]]' '[["firewall",[]]]'
+}
+
 test_a_launcher_whose_login_hangs() {
   on node2 'echo sleep 7777 >~/.bashrc'
   start miniwatch "${hydra[@]}" hello-mpich
