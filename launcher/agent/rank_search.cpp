@@ -125,8 +125,10 @@ Found search_for(const Search& wanted) {
                            !has_mpi_linked_in(fmt::format("/proc/{}/exe", pid));
       if (!wanted.program.empty() || process.size) matches[pid] = process;
       if (process.size && !process.is_wrapper) continue;
-      std::ranges::copy(sockets.descriptors_of(pid).listening,
-                        std::back_inserter(found.launcher_sockets.listening));
+      const Descriptors own = sockets.descriptors_of(pid);
+      std::ranges::copy(own.listening, std::back_inserter(found.launcher_sockets.listening));
+      std::ranges::copy(own.stuck, std::back_inserter(found.launcher_sockets.stuck));
+      continue;
     }
     // What a launcher starts through ssh has none of the job's variables.
     if (!sockets.has_unanswered_calls()) continue;

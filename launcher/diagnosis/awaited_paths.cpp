@@ -37,8 +37,9 @@ bool held_on_unknown_paths(const Snapshot& job) {
          job.any_rank([](const RankState& rank) { return !rank.talks_to_agent; });
 }
 
-// Calls that go unanswered, to a port on which the job's launcher listens on another node.
-std::vector<std::pair<int, StuckConnection>> calls_to_the_launcher(const Snapshot& job) {
+// The launcher's own connections that have stopped moving, and calls that go unanswered to a port
+// on which it listens on another node.
+std::vector<std::pair<int, StuckConnection>> stuck_launcher_connections(const Snapshot& job) {
   std::vector<std::pair<int, StuckConnection>> calls;
   if (!job.lacks_ranks() || job.stalled_for < kSuspectLinkAfter) return calls;
   for (int node = 0; node < std::ssize(job.nodes); ++node) {
@@ -47,7 +48,8 @@ std::vector<std::pair<int, StuckConnection>> calls_to_the_launcher(const Snapsho
         return &other != &job.nodes[node] &&
                std::ranges::count(other.launcher_sockets.listening, stuck.port) > 0;
       };
-      if (std::ranges::any_of(job.nodes, listens)) calls.emplace_back(node, stuck);
+      if (stuck.established || std::ranges::any_of(job.nodes, listens))
+        calls.emplace_back(node, stuck);
     }
   }
   return calls;
@@ -137,11 +139,15 @@ class PathFinder {
       }
     };
 
-    for (const auto& [node, stuck] : calls_to_the_launcher(job_)) {
-      add_to_owner({.caller = node, .address = stuck.address, .of_launcher = true},
-                   [&, port = stuck.port](int owner) {
-                     return std::ranges::count(job_.nodes[owner].launcher_sockets.listening, port) >
-                            0;
+    for (const auto& connection : stuck_launcher_connections(job_)) {
+      const StuckConnection& stuck = connection.second;
+      add_to_owner({.caller = connection.first,
+                    .address = stuck.address,
+                    .has_worked = stuck.established,
+                    .of_launcher = true},
+                   [&](int owner) {
+                     const auto& ports = job_.nodes[owner].launcher_sockets.listening;
+                     return stuck.established || std::ranges::count(ports, stuck.port) > 0;
                    });
     }
     for (const RankRecord& rank : job_.ranks) {
@@ -210,7 +216,7 @@ bool needs_inventories(const Snapshot& job) {
   };
   return job.nodes.size() > 1 &&
          (held_on_unknown_paths(job) || std::ranges::any_of(job.ranks, hints_at_the_network) ||
-          !waits_in(job).awaited_paths.empty() || !calls_to_the_launcher(job).empty());
+          !waits_in(job).awaited_paths.empty() || !stuck_launcher_connections(job).empty());
 }
 
 bool is_given_up(const Snapshot& job, const PendingLink& link) {

@@ -245,7 +245,7 @@ Severity Case::severity_of(const Fault& fault) const {
         fault.health == Health::dead &&
         (path.has_worked || (!fault.ssh_answers() && have_exchanged_data(job, path.pair())));
     const bool began_early = job.elapsed - path.awaited_for < kFirstMinute;
-    if (path.given_up || path.of_launcher || (began_early && !is_outage) ||
+    if (path.given_up || ((began_early || path.of_launcher) && !is_outage) ||
         past_link_timeout(path.awaited_for)) {
       return Severity::error;
     }
