@@ -95,6 +95,8 @@ constexpr Setting kSettings[] = {
      number<&Settings::service_level, 0, 15>},
     {"connect", "auto|address|cm", "join queue pairs by exchanged address, or by rdma_cm",
      choice<&Settings::connect>},
+    {"registration-cache", "on|off", "keep buffers that are used again registered for RDMA",
+     on_or_off<&Settings::registration_cache>},
     {"interface", "NAME", "the only network interface that TCP may use",
      text<&Settings::interface>},
     {"tcp-ports", "FIRST-LAST", "the ports that ranks listen on, one each", port_range},

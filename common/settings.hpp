@@ -42,10 +42,12 @@ struct Settings {
   Seconds trials = 30;  // that they may take
   std::optional<int> traffic_class;
   std::optional<int> service_level;
+  bool registration_cache = true;
   MINIMPI_FIELDS(transport, device, port, gid_index, mtu, pkey, connect, interface, first_tcp_port,
                  last_tcp_port, single_copy, bind_to, ssh, interactive_login, init_timeout, timeout,
                  kill_delay, verbose, launcher, stage, synchronous_sends, link_timeout,
-                 init_timeout_given, record, trials, traffic_class, service_level)
+                 init_timeout_given, record, trials, traffic_class, service_level,
+                 registration_cache)
 };
 
 struct Setting {

@@ -29,7 +29,8 @@ inline void copy_bytes(Bytes from, MutableBytes to) {
 struct Region {
   uint64_t address = 0;
   uint64_t size = 0;
-  uint64_t rkey = 0;
+  uint32_t rkey = 0;
+  uint32_t id = 0;  // its owner's name for it
 };
 
 // The sending half of a stream.
@@ -43,12 +44,18 @@ class Link {
 
   // Bulk data can bypass the stream. Either end may decline at any time; then use write().
 
-  // Registers the start of `bytes`, or all of it. An empty region declines.
-  virtual Region register_region(Bytes bytes) = 0;
+  // Asked once at each end of a transfer: whether that would be faster, for this buffer.
+  virtual bool is_worth_registering(Bytes /*buffer*/) { return true; }
+  // Registers the start of `bytes`, or all of it. An empty region declines. `previous` is the
+  // transfer's last region, if it has had one, and is still registered.
+  virtual Region register_region(Bytes bytes, const Region& previous) = 0;
   virtual void deregister_region(const Region& region) = 0;
-  // Reads the peer's region into `into`, which is no larger. Unless it declines by returning
-  // false, Reader::fetched follows, perhaps before this returns.
+  // Reads the start of the peer's region into the start of `into`, which is all the room that the
+  // transfer has left. Unless it declines by returning false, Reader::fetched follows, perhaps
+  // before this returns.
   virtual bool fetch(const Region& region, MutableBytes into, uint32_t ticket) = 0;
+  // The rest of that transfer has come through the stream.
+  virtual void end_fetching(uint32_t /*ticket*/) {}
 };
 
 // The receiving half, supplied by the transport's user. It may call the Link from inside.

@@ -23,7 +23,7 @@ std::unique_ptr<Network> open_network(const Route& route, const Settings& settin
                                       const std::filesystem::path& libraries) {
   if (route.network == NetworkKind::verbs) {
     raise_limit(RLIMIT_MEMLOCK);
-    return load_verbs(libraries).open(route.port, identity, owner);
+    return load_verbs(libraries).open(route.port, settings, identity, owner);
   }
   raise_limit(RLIMIT_NOFILE);
   return std::make_unique<TcpTransport>(settings, identity, owner);

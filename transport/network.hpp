@@ -28,7 +28,8 @@ struct VerbsModule {
   uint32_t protocol = kProtocol;
   // Fills in what sysfs does not tell.
   void (*query)(Inventory&);
-  std::unique_ptr<Network> (*open)(const PortChoice&, const Identity&, TransportOwner&);
+  std::unique_ptr<Network> (*open)(const PortChoice&, const Settings&, const Identity&,
+                                   TransportOwner&);
 };
 
 const VerbsModule& load_verbs(const std::filesystem::path& libraries);

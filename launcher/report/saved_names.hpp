@@ -39,7 +39,8 @@ MINIMPI_SAVED_AS(Settings,
                  "transport, device, port, gid_index, mtu, pkey, connect, interface, "
                  "first_tcp_port, last_tcp_port, single_copy, bind_to, ssh, interactive_login, "
                  "init_timeout, timeout, kill_delay, verbose, launcher, stage, synchronous_sends, "
-                 "link_timeout, init_timeout_given, record, trials, traffic_class, service_level")
+                 "link_timeout, init_timeout_given, record, trials, traffic_class, service_level, "
+                 "registration_cache")
 MINIMPI_SAVED_AS(TransportChoice, "automatic, verbs, tcp")
 MINIMPI_SAVED_AS(ConnectMethod, "automatic, address, cm")
 MINIMPI_SAVED_AS(Binding, "automatic, none, hwthread, core, numa, socket")

@@ -88,6 +88,7 @@ void add_options(NodeTraits& node, const Settings& settings) {
   option("pkey", settings.pkey.value_or(-1), -1);
   option("traffic-class", settings.traffic_class.value_or(-1), -1);
   option("service-level", settings.service_level.value_or(-1), -1);
+  option("registration-cache", settings.registration_cache, usual.registration_cache);
   option("single-copy", settings.single_copy, usual.single_copy);
   option("stage", settings.stage, usual.stage);
 }

@@ -36,7 +36,7 @@ void Engine::send_with_care(Request& request, Peer& receiver, SendMode mode) {
       return receiver.send_eagerly(request, request.buffer, request.match_bits);
     }
   }
-  receiver.send_rts(request);
+  receiver.send_rts(request, mode == SendMode::by_read);
 }
 
 void Engine::deliver(Unexpected& message, Request& receive) {

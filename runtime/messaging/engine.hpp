@@ -8,7 +8,8 @@
 
 namespace minimpi {
 
-enum class SendMode { standard, synchronous };
+// by_read: synchronous, and fetched by the receiver however small it is.
+enum class SendMode { standard, synchronous, by_read };
 
 class Engine final : private TransportOwner {
  public:

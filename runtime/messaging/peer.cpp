@@ -18,11 +18,13 @@ Peer::Peer(int rank, Transport& transport, Matcher& matcher, std::vector<Outbox*
       eager_limit_(std::min(transport.eager_limit(), allowance / 4)),
       credit_(allowance) {}
 
-void Peer::send_rts(Request& send) {
+void Peer::send_rts(Request& send, bool must_be_read) {
   const size_t size = send.buffer.size();
-  const Region region = is_small(size) ? Region{} : outbox_.link().register_region(send.buffer);
+  const bool by_read =
+      must_be_read || (!is_small(size) && outbox_.link().is_worth_registering(send.buffer));
+  const Region region = by_read ? outbox_.link().register_region(send.buffer, {}) : Region{};
   const uint32_t id = next_id_++;
-  sending_[id] = {&send, region};
+  sending_[id] = {&send, region, by_read};
   outbox_.post(PacketKind::rts, send.match_bits, {.id = id, .end = size, .region = region});
 }
 
@@ -104,16 +106,18 @@ void Peer::on_rts(const MatchBits& match_bits, const Transfer& rts) {
 
 void Peer::accept(const Transfer& rts, Request& receive) {
   receiving_[rts.id] = {&receive};
-  fetch_or_answer(rts.id, rts.region);
+  // A small message comes with a region only if its sender wants reads tested.
+  if (is_small(rts.end) || outbox_.link().is_worth_registering(room_of(receive))) {
+    return fetch_or_answer(rts.id, rts.region);
+  }
+  answer(rts.id, false);
 }
 
 void Peer::fetch_or_answer(uint32_t id, const Region& region) {
   const Receiving& receiving = receiving_.at(id);
   const MutableBytes rest = room_of(*receiving.request).subspan(receiving.offset);
   if (region.size == 0 || rest.empty()) return answer(id, !is_small(rest.size()));
-  if (!outbox_.link().fetch(region, rest.first(std::min(rest.size(), region.size)), id)) {
-    answer(id, false);
-  }
+  if (!outbox_.link().fetch(region, rest, id)) answer(id, false);
 }
 
 void Peer::fetched(uint32_t id, size_t count) {
@@ -135,10 +139,12 @@ void Peer::answer(uint32_t id, bool can_fetch) {
 }
 
 void Peer::on_cts(const Transfer& cts) {
-  auto& [send, region] = sending_.at(cts.id);
-  if (region.size > 0) outbox_.link().deregister_region(region);
+  auto& [send, region, by_read] = sending_.at(cts.id);
+  const Region previous = region;
   const Bytes rest = send->buffer.subspan(cts.offset, cts.end - cts.offset);
-  region = cts.can_fetch != 0 ? outbox_.link().register_region(rest) : Region{};
+  region =
+      by_read && cts.can_fetch != 0 ? outbox_.link().register_region(rest, previous) : Region{};
+  if (previous.size > 0) outbox_.link().deregister_region(previous);
   if (region.size > 0) {
     return outbox_.post(PacketKind::region, {}, {.id = cts.id, .region = region});
   }
@@ -147,7 +153,7 @@ void Peer::on_cts(const Transfer& cts) {
 }
 
 Request& Peer::end_send(uint32_t id) {
-  const auto [send, region] = sending_.at(id);
+  const auto [send, region, by_read] = sending_.at(id);
   sending_.erase(id);
   if (region.size > 0) outbox_.link().deregister_region(region);
   return *send;
@@ -172,6 +178,7 @@ void Peer::on_data(uint32_t id, size_t count) {
   auto& [receive, offset] = receiving_.at(id);
   offset += count;
   if (offset < receive->received()) return;
+  outbox_.link().end_fetching(id);
   receive->complete();
   receiving_.erase(id);
 }

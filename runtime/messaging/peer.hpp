@@ -24,7 +24,7 @@ class Peer final : public PacketReader<Peer> {
                           static_cast<uint32_t>(data.size())},
                  data, &send);
   }
-  void send_rts(Request& send);
+  void send_rts(Request& send, bool must_be_read = false);
   void cancel(const Request& send);
 
   void deliver(std::unique_ptr<Unexpected> message, Request& receive);
@@ -38,6 +38,7 @@ class Peer final : public PacketReader<Peer> {
   struct Sending {
     Request* request;
     Region region;
+    bool by_read;
   };
   struct Receiving {
     Request* request;

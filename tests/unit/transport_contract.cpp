@@ -84,7 +84,7 @@ TEST_CASE("a region can be fetched, on every transport but TCP") {
   Pair pair(name);
   pair.send(pair.a, noise(1));
   const auto source = noise(200'001);
-  const Region region = pair.a.link().register_region(source);
+  const Region region = pair.a.link().register_region(source, {});
   REQUIRE(region.size == (name == "tcp" ? 0 : source.size()));
   if (region.size == 0) return;
 
@@ -106,7 +106,7 @@ TEST_CASE("over verbs, a peer can read nothing but a region that is open") {
       Pair pair(name);
       pair.send(pair.a, noise(1));
       const auto source = noise(3000);
-      Region region = pair.a.link().register_region(Bytes(source).first(1000));
+      Region region = pair.a.link().register_region(Bytes(source).first(1000), {});
       if (withdrawn) pair.a.link().deregister_region(region);
       if (!withdrawn) region.address += 1000;
       std::vector<std::byte> copy(1000);

@@ -22,7 +22,7 @@ size_t ShmLink::write(Bytes head, Bytes body) {
   return written;
 }
 
-Region ShmLink::register_region(Bytes bytes) {
+Region ShmLink::register_region(Bytes bytes, const Region& /*previous*/) {
   if (!home_.single_copy || bytes.empty()) return {};
   ++regions_;
   enlist();
@@ -30,6 +30,7 @@ Region ShmLink::register_region(Bytes bytes) {
 }
 
 bool ShmLink::fetch(const Region& region, MutableBytes into, uint32_t ticket) {
+  into = into.first(std::min<uint64_t>(into.size(), region.size));
   const Move whole{region.address, reinterpret_cast<uint64_t>(into.data()), into.size()};
   const size_t slot = std::ranges::find_if(fetches_, std::logical_not()) - fetches_.begin();
   if (slot == fetches_.size() || !can_pull_) {

@@ -20,7 +20,7 @@ class ShmLink final : public Link {
   ShmLink(Home& home, int peer, size_t peer_index);
 
   size_t write(Bytes head, Bytes body) override;
-  Region register_region(Bytes bytes) override;
+  Region register_region(Bytes bytes, const Region& previous) override;
   void deregister_region(const Region& /*region*/) override { --regions_; }
   bool fetch(const Region& region, MutableBytes into, uint32_t ticket) override;
 

@@ -17,7 +17,7 @@ class TcpLink final : public Link {
 
   size_t write(Bytes head, Bytes body) override;
   // A socket's stream already lands in place, so there are no regions.
-  Region register_region(Bytes /*bytes*/) override { return {}; }
+  Region register_region(Bytes /*bytes*/, const Region& /*previous*/) override { return {}; }
   void deregister_region(const Region& /*region*/) override {}
   bool fetch(const Region& /*region*/, MutableBytes /*into*/, uint32_t /*ticket*/) override {
     return false;

@@ -205,8 +205,8 @@ class CmConnector final : public Connector {
   void introduce(RcLink& link, const Device& device, decltype(rdma_connect) send,
                  std::string_view operation) {
     const Region scratch = device.scratch() ? device.scratch()->region() : Region{};
-    const PrivateData data{Greeting(identity_, link.peer()), link.receive_shape(),
-                           static_cast<uint32_t>(scratch.rkey), scratch.address};
+    const PrivateData data{Greeting(identity_, link.peer()), link.receive_shape(), scratch.rkey,
+                           scratch.address};
     const auto depth = static_cast<uint8_t>(device.choice().read_depth);
     rdma_conn_param parameters{.private_data = &data,
                                .private_data_len = sizeof data,

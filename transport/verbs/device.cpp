@@ -15,7 +15,7 @@ Buffers::Buffers(ibv_pd* domain, uint32_t count, uint32_t size, unsigned remote_
   if (!region_) fail("ibv_reg_mr", errno, fmt::format("{} KiB", memory_.size() >> 10));
 }
 
-Device::Device(ibv_context* context, const PortChoice& choice, int peers)
+Device::Device(ibv_context* context, const PortChoice& choice, int peers, bool may_cache)
     : choice_(choice),
       allowance_(limit_of(RLIMIT_MEMLOCK).soft, peers),
       links_per_queue_(std::clamp(peers, 1, 32)),
@@ -23,7 +23,8 @@ Device::Device(ibv_context* context, const PortChoice& choice, int peers)
       channel_(checked(ibv_create_comp_channel(context), "ibv_create_comp_channel", choice.device)),
       send_buffers_(domain_.get(), allowance_.send_buffers(), kLongestFrame),
       free_buffers_(allowance_.send_buffers()),
-      empty_frames_(domain_.get(), kMostReceives + 1, sizeof(FrameHeader)) {
+      empty_frames_(domain_.get(), kMostReceives + 1, sizeof(FrameHeader)),
+      registrations_(allowance_.regions(), may_cache) {
   succeed(ibv_query_port(context, choice.port, &port_), "ibv_query_port", choice.device);
   set_nonblocking(channel_->fd);
   std::iota(free_buffers_.begin(), free_buffers_.end(), 0);
@@ -70,19 +71,5 @@ std::vector<Failure> Device::recent_events() const {
   }
   return events;
 }
-
-const ibv_mr* Device::pin(Bytes bytes, unsigned access) {
-  // Half each, so that one transfer out and one in can overlap.
-  const auto size =
-      std::min<uint64_t>({bytes.size(), allowance_.regions() / 2, port_.max_msg_sz, 1 << 30});
-  if (pinned_bytes_ + size > allowance_.regions()) return nullptr;
-  MemoryRegion mr(ibv_reg_mr(domain(), const_cast<std::byte*>(bytes.data()), size, access));
-  if (!mr) return nullptr;
-  pinned_bytes_ += size;
-  const uint32_t key = mr->rkey;
-  return (pinned_[key] = std::move(mr)).get();
-}
-
-void Device::unpin(uint32_t rkey) { pinned_bytes_ -= pinned_.extract(rkey).mapped()->length; }
 
 }  // namespace minimpi::verbs

@@ -3,13 +3,12 @@
 #pragma once
 
 #include <map>
-#include <unordered_map>
 
 #include "common/mapping.hpp"
 #include "transport/agreement.hpp"
 #include "transport/link.hpp"
 #include "transport/verbs/allowance.hpp"
-#include "transport/verbs/handles.hpp"
+#include "transport/verbs/registrations.hpp"
 
 namespace minimpi::verbs {
 
@@ -38,7 +37,7 @@ class Buffers {
 
 class Device {
  public:
-  Device(ibv_context* context, const PortChoice& choice, int peers);
+  Device(ibv_context* context, const PortChoice& choice, int peers, bool may_cache);
 
   [[nodiscard]] const PortChoice& choice() const { return choice_; }
   [[nodiscard]] ibv_context* context() const { return domain_->context; }
@@ -74,10 +73,7 @@ class Device {
   void note_event(ibv_event_type event);
   [[nodiscard]] std::vector<Failure> recent_events() const;
 
-  // Registers as much of the start of `bytes` as the allowance permits; null if none.
-  // Nothing is cached, because a registration outlives munmap and would then reach stale pages.
-  const ibv_mr* pin(Bytes bytes, unsigned access);
-  void unpin(uint32_t rkey);
+  Registrations& registrations() { return registrations_; }
 
  private:
   PortChoice choice_;
@@ -92,8 +88,7 @@ class Device {
   std::vector<uint32_t> free_buffers_;
   Buffers empty_frames_;
   std::optional<Buffers> scratch_;
-  std::unordered_map<uint32_t, MemoryRegion> pinned_;
-  uint64_t pinned_bytes_ = 0;
+  Registrations registrations_;
   std::map<ibv_event_type, Seconds> last_events_;
 };
 

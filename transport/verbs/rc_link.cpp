@@ -143,7 +143,7 @@ void RcLink::ask_for_acknowledgement() {
         .num_sge = 1,
         .opcode = IBV_WR_RDMA_READ,
         .send_flags = IBV_SEND_SIGNALED,
-        .wr = {.rdma = {peer_scratch_.address, static_cast<uint32_t>(peer_scratch_.rkey)}}});
+        .wr = {.rdma = {peer_scratch_.address, peer_scratch_.rkey}}});
   posted_reads_.emplace_back();
   last_scratch_read_ = posted_;
 }
@@ -236,19 +236,27 @@ void RcLink::post(ibv_send_wr request, Holding holding) {
   }
 }
 
-Region RcLink::register_region(Bytes bytes) {
-  const ibv_mr* mr = device_.pin(bytes, IBV_ACCESS_REMOTE_READ);
-  if (mr == nullptr) return {};
-  return {reinterpret_cast<uint64_t>(mr->addr), mr->length, mr->rkey};
+Region RcLink::register_region(Bytes bytes, const Region& previous) {
+  auto piece =
+      device_.registrations().pin(device_.domain(), IBV_ACCESS_REMOTE_READ, bytes, bytes.size(),
+                                  previous.size > 0 ? offered_.at(previous.id).get() : nullptr);
+  if (piece == nullptr) return {};
+  const Region region{reinterpret_cast<uint64_t>(bytes.data()), piece->bytes.size(),
+                      piece->registration->rkey, ++last_region_id_};
+  offered_[region.id] = std::move(piece);
+  return region;
 }
 
 bool RcLink::fetch(const Region& region, MutableBytes into, uint32_t ticket) {
   // On iWARP the answer to a read arrives as a remote write.
   const bool iwarp = device_.choice().fabric == Fabric::iwarp;
-  const ibv_mr* mr =
-      device_.pin(into, IBV_ACCESS_LOCAL_WRITE | (iwarp ? IBV_ACCESS_REMOTE_WRITE : 0));
-  if (mr == nullptr) return false;
-  waiting_reads_.push_back({ticket, region, mr});
+  const unsigned access = IBV_ACCESS_LOCAL_WRITE | (iwarp ? IBV_ACCESS_REMOTE_WRITE : 0);
+  const auto previous = fetching_.extract(ticket);
+  auto piece = device_.registrations().pin(device_.domain(), access, into, region.size,
+                                           previous ? previous.mapped().get() : nullptr);
+  if (piece == nullptr) return false;
+  if (!piece->rest.empty()) fetching_[ticket] = piece;
+  waiting_reads_.push_back({ticket, region, std::move(piece)});
   catch_up();
   return true;
 }
@@ -259,16 +267,17 @@ void RcLink::catch_up() {
   while (!waiting_reads_.empty() && queue_has_room()) {
     Read& read = waiting_reads_.front();
     const size_t offset = read.asked_for;
-    read.asked_for = std::min(offset + kLongestRead, read.destination->length);
-    ibv_sge entry{reinterpret_cast<uint64_t>(read.destination->addr) + offset,
-                  static_cast<uint32_t>(read.asked_for - offset), read.destination->lkey};
+    const Piece& into = *read.destination;
+    read.asked_for = std::min(offset + kLongestRead, into.bytes.size());
+    ibv_sge entry{reinterpret_cast<uint64_t>(into.bytes.data()) + offset,
+                  static_cast<uint32_t>(read.asked_for - offset), into.registration->lkey};
     post({.sg_list = &entry,
           .num_sge = 1,
           .opcode = IBV_WR_RDMA_READ,
           .send_flags = IBV_SEND_SIGNALED,
-          .wr = {.rdma = {read.source.address + offset, static_cast<uint32_t>(read.source.rkey)}}});
+          .wr = {.rdma = {read.source.address + offset, read.source.rkey}}});
     posted_reads_.push_back(read);
-    if (read.asked_for == read.destination->length) waiting_reads_.pop_front();
+    if (read.asked_for == into.bytes.size()) waiting_reads_.pop_front();
   }
   if (2 * credits_owed_ >= receives_.count - kReserved) send_empty_frame();
 }
@@ -308,9 +317,9 @@ void RcLink::finish_read() {
   const Read read = posted_reads_.front();
   posted_reads_.pop_front();
   if (read.destination == nullptr) return;
-  const size_t count = read.destination->length;
+  const size_t count = read.destination->bytes.size();
   if (read.asked_for < count) return;
-  device_.unpin(read.destination->rkey);
+  read.destination->registration.reset();
   reader_.fetched(read.ticket, count);
 }
 

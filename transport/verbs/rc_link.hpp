@@ -19,9 +19,13 @@ class RcLink final : public Link {
   static uint32_t link_number(const ibv_wc& completion) { return completion.wr_id >> 32; }
 
   size_t write(Bytes head, Bytes body) override;
-  Region register_region(Bytes bytes) override;
-  void deregister_region(const Region& region) override { device_.unpin(region.rkey); }
+  bool is_worth_registering(Bytes buffer) override {
+    return device_.registrations().is_worth_registering(buffer);
+  }
+  Region register_region(Bytes bytes, const Region& previous) override;
+  void deregister_region(const Region& region) override { offered_.erase(region.id); }
   bool fetch(const Region& region, MutableBytes into, uint32_t ticket) override;
+  void end_fetching(uint32_t ticket) override { fetching_.erase(ticket); }
 
   void complete(const ibv_wc& completion);
   // To be called every kWatchPeriod for as long as it returns true. Reports a path that has gone
@@ -55,8 +59,8 @@ class RcLink final : public Link {
   struct Read {
     uint32_t ticket;
     Region source;
-    const ibv_mr* destination;  // null if it is made only to be answered
-    size_t asked_for = 0;       // so far
+    std::shared_ptr<Piece> destination;  // null if it is made only to be answered
+    size_t asked_for = 0;                // so far
   };
   // The send buffer that a work request holds until it, or a later one, completes.
   using Holding = std::optional<uint32_t>;
@@ -99,6 +103,9 @@ class RcLink final : public Link {
   uint32_t posted_ = 0;
   uint32_t retired_ = 0;
   std::array<Holding, kSendDepth> holdings_;
+  uint32_t last_region_id_ = 0;
+  std::unordered_map<uint32_t, std::shared_ptr<Piece>> offered_;   // by Region::id
+  std::unordered_map<uint32_t, std::shared_ptr<Piece>> fetching_;  // by ticket; the latest of each
   std::deque<Read> waiting_reads_;
   std::deque<Read> posted_reads_;
   Region peer_scratch_;

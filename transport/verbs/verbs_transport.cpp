@@ -2,12 +2,12 @@
 
 namespace minimpi::verbs {
 
-VerbsTransport::VerbsTransport(const PortChoice& choice, const Identity& identity,
-                               TransportOwner& owner)
+VerbsTransport::VerbsTransport(const PortChoice& choice, const Settings& settings,
+                               const Identity& identity, TransportOwner& owner)
     : owner_(owner),
       connector_(choice.by_cm ? connect_by_cm(choice, identity, owner, poller_)
                               : connect_by_address(choice, owner)),
-      device_(connector_->context(), choice, identity.remote_peers) {
+      device_(connector_->context(), choice, identity.remote_peers, settings.registration_cache) {
   set_nonblocking(device_.context()->async_fd);
   poller_.add(device_.context()->async_fd, EPOLLIN);
   poller_.add(device_.completion_descriptor(), EPOLLIN);
@@ -40,6 +40,7 @@ bool VerbsTransport::progress() {
       moved = true;
     }
   }
+  device_.registrations().look_ahead();
   return moved;
 }
 
@@ -48,6 +49,7 @@ Seconds VerbsTransport::tend() {
     if (event.data.fd == device_.completion_descriptor()) device_.acknowledge_completion_events();
     if (event.data.fd == device_.context()->async_fd) read_device_event();
   }
+  device_.registrations().drop_stale();
   const Seconds connecting =
       connector_->tend(device_, [this](int peer) -> RcLink& { return link_to(peer); });
   return std::min(connecting, watch_links());

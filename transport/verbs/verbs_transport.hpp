@@ -7,7 +7,8 @@ namespace minimpi::verbs {
 
 class VerbsTransport final : public Network {
  public:
-  VerbsTransport(const PortChoice& choice, const Identity& identity, TransportOwner& owner);
+  VerbsTransport(const PortChoice& choice, const Settings& settings, const Identity& identity,
+                 TransportOwner& owner);
 
   Link& link(int peer) override { return link_to(peer); }
   bool progress() override;

@@ -1,0 +1,120 @@
+/* Two ranks swap messages through buffers whose pages change under the same address. A registration
+ * that outlived such a change would send the old bytes, or receive into pages that are gone. */
+#define _GNU_SOURCE
+#include <malloc.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "check.h"
+
+enum { kSize = 64 << 10, kMapped = 2 * kSize, kUntilCached = 3 };
+
+/* Out of the first half, and into the second. */
+static void swap(unsigned char* buffer) {
+  static int round;
+  round += 2;
+  for (size_t i = 0; i < kSize; ++i) buffer[i] = pattern(i, round + rank);
+  MPI_Sendrecv(buffer, kSize, MPI_BYTE, NEXT, 0, buffer + kSize, kSize, MPI_BYTE, PREVIOUS, 0,
+               WORLD, MPI_STATUS_IGNORE);
+  CHECK(holds(buffer + kSize, 0, kSize, round + PREVIOUS));
+}
+
+static unsigned char* cached(unsigned char* buffer) {
+  for (int i = 0; i < kUntilCached; ++i) swap(buffer);
+  return buffer;
+}
+
+static unsigned char* map(void* where, int flags, int file) {
+  unsigned char* pages = mmap(where, kMapped, PROT_READ | PROT_WRITE, flags, file, 0);
+  CHECK(pages != MAP_FAILED && (where == NULL || pages == where));
+  return pages;
+}
+
+static unsigned char* anonymous(void* where) {
+  return map(where, MAP_PRIVATE | MAP_ANONYMOUS | (where != NULL ? MAP_FIXED : 0), -1);
+}
+
+static void unmapped_and_mapped_again(void) {
+  unsigned char* buffer = cached(anonymous(NULL));
+  CHECK(munmap(buffer, kMapped) == 0);
+  swap(anonymous(buffer));
+}
+
+static void mapped_over(void) { swap(anonymous(cached(anonymous(NULL)))); }
+
+static void discarded(void) {
+  unsigned char* buffer = cached(anonymous(NULL));
+  CHECK(madvise(buffer + kSize / 2, kSize, MADV_DONTNEED) == 0);
+  swap(buffer);
+}
+
+static void moved_away(void) {
+  unsigned char* buffer = cached(anonymous(NULL));
+  unsigned char* elsewhere = anonymous(NULL);
+  CHECK(mremap(buffer, kMapped, kMapped, MREMAP_MAYMOVE | MREMAP_FIXED, elsewhere) == elsewhere);
+  swap(anonymous(buffer));
+  swap(elsewhere);
+}
+
+static void reallocated(void) {
+  mallopt(M_MMAP_THRESHOLD, kSize);
+  unsigned char* buffer = realloc(cached(malloc(kMapped)), 64 * kMapped);
+  unsigned char* in_its_place = malloc(kMapped);
+  swap(in_its_place);
+  swap(buffer);
+  free(in_its_place);
+  free(buffer);
+}
+
+static void break_lowered_and_raised(void) {
+  unsigned char* buffer = cached(sbrk(kMapped));
+  CHECK(sbrk(-kMapped) == buffer + kMapped && sbrk(kMapped) == buffer);
+  swap(buffer);
+}
+
+static void shared_file_truncated(void) {
+  const int file = memfd_create("buffer", 0);
+  CHECK(ftruncate(file, kMapped) == 0);
+  unsigned char* buffer = cached(map(NULL, MAP_SHARED, file));
+  CHECK(ftruncate(file, 0) == 0 && ftruncate(file, kMapped) == 0);
+  swap(buffer);
+}
+
+/* The child has a copy of its own, and may unmap it. */
+static void forked(void) {
+  unsigned char* buffer = cached(anonymous(NULL));
+  const unsigned char before = buffer[0];
+  int ends[2];
+  CHECK(pipe(ends) == 0);
+  const pid_t child = fork();
+  char byte = 0;
+  if (child == 0)
+    _exit(read(ends[0], &byte, 1) != 1 || buffer[0] != before || munmap(buffer, kMapped));
+  swap(buffer);
+  int status = -1;
+  CHECK(write(ends[1], &byte, 1) == 1 && waitpid(child, &status, 0) == child && status == 0);
+}
+
+/* More changes than are kept, between two calls. */
+static void changed_among_many(void) {
+  unsigned char* buffer = cached(anonymous(NULL));
+  unsigned char* other = cached(anonymous(NULL));
+  CHECK(madvise(buffer, kMapped, MADV_DONTNEED) == 0);
+  for (int i = 0; i < 300; ++i) CHECK(madvise(other, kMapped, MADV_DONTNEED) == 0);
+  swap(buffer);
+}
+
+/* Under a memlock limit of 2 MiB, the cache has to make room. */
+static void many_buffers(void) {
+  for (int i = 0; i < 10; ++i) cached(anonymous(NULL));
+}
+
+static void used_often(void) {
+  unsigned char* buffer = anonymous(NULL);
+  for (int i = 0; i < 10; ++i) swap(buffer);
+}
+
+RUN_CASES(CASE(unmapped_and_mapped_again), CASE(mapped_over), CASE(discarded), CASE(moved_away),
+          CASE(reallocated), CASE(break_lowered_and_raised), CASE(shared_file_truncated),
+          CASE(forked), CASE(changed_among_many), CASE(many_buffers), CASE(used_often))

@@ -1,0 +1,123 @@
+#include "transport/verbs/unmap_watcher.hpp"
+
+#include <fcntl.h>
+#include <linux/userfaultfd.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+
+#include <csignal>
+
+#include "common/failure.hpp"
+#include "common/text.hpp"
+
+namespace minimpi::verbs {
+namespace {
+
+constexpr AddressRange kEverything{0, UINT64_MAX};
+
+uffdio_range range_of(const Mapping& mapping) {
+  return {reinterpret_cast<uint64_t>(mapping.data()), mapping.size()};
+}
+
+}  // namespace
+
+// It is never destroyed. A child may keep the descriptor open, and munmap would then wait for ever
+// for a thread that had gone.
+UnmapWatcher* UnmapWatcher::get() {
+  static UnmapWatcher* const watcher = []() -> UnmapWatcher* {
+    try {
+      return new UnmapWatcher;
+    } catch (const std::exception&) {
+      return nullptr;
+    }
+  }();
+  return watcher;
+}
+
+UnmapWatcher::UnmapWatcher()
+    : events_(checked(
+          static_cast<int>(syscall(SYS_userfaultfd, O_CLOEXEC | O_NONBLOCK | UFFD_USER_MODE_ONLY)),
+          "userfaultfd")),
+      spare_page_(sysconf(_SC_PAGESIZE)) {
+  uffdio_api api{UFFD_API,
+                 UFFD_FEATURE_EVENT_UNMAP | UFFD_FEATURE_EVENT_REMAP | UFFD_FEATURE_EVENT_REMOVE};
+  checked(ioctl(events_.get(), UFFDIO_API, &api), "UFFDIO_API");
+  const uffdio_range spare = range_of(spare_page_);
+  if (!add({spare.start, spare.start + spare.len})) fail("UFFDIO_REGISTER", errno);
+
+  // The program's signals are for its own threads.
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  const auto run = [](void* self) -> void* { static_cast<UnmapWatcher*>(self)->read_events(); };
+  pthread_t thread{};
+  const int error = pthread_create(&thread, nullptr, run, this);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  if (error != 0) fail("pthread_create", error);
+}
+
+// In this mode only pages that have been write-protected fault, and none ever is.
+bool UnmapWatcher::add(AddressRange range) {
+  uffdio_register request{{range.start, range.end - range.start}, UFFDIO_REGISTER_MODE_WP};
+  return ioctl(events_.get(), UFFDIO_REGISTER, &request) == 0;
+}
+
+// Whole mappings are watched. Watching part of one would split it, and mremap refuses to move two.
+bool UnmapWatcher::watch(AddressRange range) {
+  const std::string maps = read_file("/proc/self/maps").value_or("");
+  AddressRange whole{range.start, range.start};
+  for (const std::string_view line : split(maps, "\n")) {
+    const auto [start, end] = split_once(split_once(line, ' ').first, '-');
+    const AddressRange mapping{parse_number<uint64_t>(start, 16).value_or(0),
+                               parse_number<uint64_t>(end, 16).value_or(0)};
+    if (!mapping.overlaps(range)) continue;
+    // addresses permissions offset device inode
+    const auto columns = split(line);
+    if (!columns.at(1).ends_with('p') || columns.at(4) != "0") return false;
+    whole = {std::min(whole.start, mapping.start), mapping.end};
+  }
+  return whole.end >= range.end && add(whole);
+}
+
+// An event is queued only after its addresses are free for another thread to map. From before
+// then until it has been read, the kernel refuses this request, which otherwise does nothing.
+bool UnmapWatcher::is_changing() const {
+  uffdio_writeprotect request{range_of(spare_page_), UFFDIO_WRITEPROTECT_MODE_DONTWAKE};
+  return ioctl(events_.get(), UFFDIO_WRITEPROTECT, &request) != 0;
+}
+
+std::vector<AddressRange> UnmapWatcher::changes_since(uint64_t& seen) {
+  if (is_changing()) return {kEverything};
+  std::unique_lock lock(mutex_);
+  const uint64_t first = std::exchange(seen, count_);
+  if (first == seen) return {};
+  const auto latest = latest_;
+  lock.unlock();
+
+  if (seen - first > latest.size()) return {kEverything};
+  std::vector<AddressRange> changes;
+  for (uint64_t number = first; number < seen; ++number) {
+    changes.push_back(latest[number % latest.size()]);
+  }
+  return changes;
+}
+
+// The call that made a change returns as soon as its event is read, so the lock is taken first.
+void UnmapWatcher::read_events() {
+  for (pollfd source{events_.get(), POLLIN};; poll(&source, 1, -1)) {
+    if ((source.revents & POLLNVAL) != 0) pause();  // the program has closed it
+    const std::lock_guard lock(mutex_);
+    for (uffd_msg event{}; read(events_.get(), &event, sizeof event) == sizeof event;) {
+      const auto& moved = event.arg.remap;
+      latest_[count_++ % latest_.size()] =
+          event.event == UFFD_EVENT_REMAP
+              ? AddressRange{moved.from, moved.from + moved.len}
+              : AddressRange{event.arg.remove.start, event.arg.remove.end};
+    }
+  }
+}
+
+}  // namespace minimpi::verbs
