@@ -48,6 +48,8 @@ inline constexpr Seconds kPartialDeadlockAfter = 3.4;
 // Probes accuse nobody by themselves, so they start well before any warning.
 inline constexpr Seconds kSuspectLinkAfter = 1.5;
 inline constexpr Seconds kSuspectPipeAfter = 3;
+// In start-up, what a rail gets once another has carried messages between the same nodes.
+inline constexpr Seconds kTimeForOtherRails = 3;
 // A path that the job still waits for is probed again this often.
 inline constexpr Seconds kProbeAgainAfter = 8;
 // An older probe says nothing about a running job.

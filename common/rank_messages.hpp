@@ -55,8 +55,8 @@ struct Roster {
 };
 
 // The job's fences, in order. Every rank contributes to one before any is released from it.
-// A job on one node has only the first and the last.
-MINIMPI_ENUM(Fence, survey, addresses, verified, finalize)
+// A job on one node has only the first and the last, and one with one rail has no `rails`.
+MINIMPI_ENUM(Fence, survey, addresses, rails, verified, finalize)
 
 struct FenceEntry {
   Fence fence = Fence::survey;
@@ -74,7 +74,8 @@ struct OobMessage {
   int from = 0;
   int to = 0;
   std::string bytes;
-  MINIMPI_FIELDS(from, to, bytes)
+  std::optional<int> checked_rail;  // if it is for start-up's check of that rail
+  MINIMPI_FIELDS(from, to, bytes, checked_rail)
 };
 
 // The rank is ending the job: by MPI_Abort, a fatal MPI error or a failure of the library's own.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <set>
 
 namespace minimpi {
 namespace {
@@ -13,6 +14,7 @@ struct Candidate {
   PortChoice choice;
   const RdmaPort* port;
   int roce_version;
+  SocketAddress address;
   int prefix;  // of the network that the address is on
 };
 
@@ -40,6 +42,7 @@ std::vector<Candidate> candidates_of(const Party& party, const Settings& setting
                         .service_level = settings.service_level},
                        &port,
                        roce_version,
+                       SocketAddress(address),
                        owner == interfaces.end() ? 64 : owner->prefix});
     };
     if (!by_cm) {
@@ -59,8 +62,9 @@ std::vector<Candidate> candidates_of(const Party& party, const Settings& setting
 enum class Reach { never, same_address, link_local, routed, same_network };
 
 Reach reach_between(const Candidate& a, const Candidate& b) {
-  const SocketAddress left(a.choice.address);
-  const SocketAddress right(b.choice.address);
+  const SocketAddress& left = a.address;
+  const SocketAddress& right = b.address;
+  const bool same_address = a.choice.address == b.choice.address;
   if (a.choice.fabric != b.choice.fabric || a.roce_version != b.roce_version ||
       left.family() != right.family()) {
     return Reach::never;
@@ -68,12 +72,12 @@ Reach reach_between(const Candidate& a, const Candidate& b) {
   if (a.choice.fabric == Fabric::infiniband && !a.choice.by_cm) {
     // Separate subnets mostly keep the default prefix, but two ports of one never share a LID,
     // unless they are functions of one adapter. The ports that manage a node's NVSwitches do.
-    const bool share_a_lid = a.port->lid == b.port->lid && left.text() != right.text() &&
-                             !a.port->needs_grh && !b.port->needs_grh;
+    const bool share_a_lid =
+        a.port->lid == b.port->lid && !same_address && !a.port->needs_grh && !b.port->needs_grh;
     return left.shares_prefix(right, 64) && !share_a_lid ? Reach::same_network : Reach::never;
   }
   if (left.link_local() != right.link_local()) return Reach::never;
-  if (left.text() == right.text()) return Reach::same_address;
+  if (same_address) return Reach::same_address;
   if (left.link_local()) return Reach::link_local;
   return left.shares_prefix(right, a.prefix) ? Reach::same_network : Reach::routed;
 }
@@ -100,7 +104,7 @@ Merit merit_of(const Candidate& a, const Candidate& b) {
           .rating = std::min(a.port->rating(), b.port->rating()),
           .roce_version = b.roce_version,
           .reach = reach,
-          .ipv4 = SocketAddress(b.choice.address).family() == AF_INET,
+          .ipv4 = b.address.family() == AF_INET,
           .same_subnet_manager = a.port->sm_lid == b.port->sm_lid,
           .same_name = a.port->device == b.port->device && a.port->number == b.port->number};
 }
@@ -126,16 +130,19 @@ struct PortSet {
   [[nodiscard]] auto strength() const { return std::pair(-std::ssize(left_out), worst); }
 };
 
-PortSet best_port_set(const std::vector<std::vector<Candidate>>& nodes) {
+// The best first.
+std::vector<PortSet> port_sets(const std::vector<std::vector<Candidate>>& nodes) {
   const auto led_from = [&](size_t node) {
     std::vector<PortSet> sets;
     for (const Candidate& lead : nodes[node]) sets.emplace_back(nodes, node, lead);
-    return *std::ranges::max_element(sets, {}, &PortSet::strength);
+    std::ranges::stable_sort(sets, std::greater(), &PortSet::strength);
+    return sets;
   };
-  PortSet first = led_from(0);
-  if (first.left_out.empty()) return first;
+  std::vector<PortSet> first = led_from(0);
+  if (first[0].left_out.empty()) return first;
   // The first node may be the odd one out.
-  return std::ranges::max(first, led_from(first.left_out.back()), {}, &PortSet::strength);
+  std::vector<PortSet> second = led_from(first[0].left_out.back());
+  return second[0].strength() > first[0].strength() ? second : first;
 }
 
 // The port's index for a partition, preferring full membership.
@@ -219,6 +226,26 @@ Agreement settle_on(const PortSet& ports, const Settings& settings) {
   return agreement;
 }
 
+// The sets that are as good as the first, and share no port.
+std::vector<std::vector<Route>> more_rails_among(const std::vector<PortSet>& sets,
+                                                 const Settings& settings) {
+  // By node, since one node's inventory may stand for two.
+  std::set<std::pair<size_t, const RdmaPort*>> taken;
+  std::vector<std::vector<Route>> rails;
+  for (const PortSet& set : sets) {
+    bool is_free = set.strength() == sets[0].strength();
+    for (size_t node = 0; is_free && node < set.members.size(); ++node) {
+      is_free = !taken.contains({node, set.members[node]->port});
+    }
+    std::vector<Route> routes = is_free ? settle_on(set, settings).routes : std::vector<Route>{};
+    if (routes.empty()) continue;
+    for (size_t node = 0; node < routes.size(); ++node)
+      taken.emplace(node, set.members[node]->port);
+    if (&set != sets.data()) rails.push_back(std::move(routes));
+  }
+  return rails;
+}
+
 Agreement agree_on_verbs(const std::vector<Party>& parties, const Settings& settings) {
   std::vector<std::vector<Candidate>> nodes;
   std::vector<int> lacking;
@@ -228,7 +255,10 @@ Agreement agree_on_verbs(const std::vector<Party>& parties, const Settings& sett
   }
   if (!lacking.empty()) return {{}, Obstacle::no_port, lacking};
 
-  return settle_on(best_port_set(nodes), settings);
+  const std::vector<PortSet> sets = port_sets(nodes);
+  Agreement agreement = settle_on(sets[0], settings);
+  if (agreement.obstacle == Obstacle::none) agreement.more_rails = more_rails_among(sets, settings);
+  return agreement;
 }
 
 Agreement agree_on_tcp(const std::vector<Party>& parties, const Settings& settings) {
@@ -247,6 +277,14 @@ Agreement agree_on_tcp(const std::vector<Party>& parties, const Settings& settin
 }
 
 }  // namespace
+
+std::vector<PortChoice> Agreement::rails_of(int node) const {
+  std::vector<PortChoice> ports;
+  for (int number = 0; number < rails() && rails() > 1; ++number) {
+    ports.push_back(rail(number).at(node).port);
+  }
+  return ports;
+}
 
 std::vector<RoutePair> alternative_routes(const Inventory& one, const Inventory& other,
                                           const RoutePair& in_use) {

@@ -3,6 +3,7 @@
 
 #include "common/settings.hpp"
 #include "transport/inventory.hpp"
+#include "transport/rails.hpp"
 
 namespace minimpi {
 
@@ -29,6 +30,9 @@ struct PortChoice {
                  ack_timeout, with_grh, traffic_class, service_level)
 };
 
+// For a queue pair that only tests a path: it gives up after 1.9 s.
+inline constexpr int kProbeAckTimeout = 16;
+
 // One node's part of the agreement.
 struct Route {
   NetworkKind network = NetworkKind::none;
@@ -43,7 +47,17 @@ struct Agreement {
   std::vector<Route> routes;  // by node; empty if there is an obstacle
   Obstacle obstacle = Obstacle::none;
   std::vector<int> lacking;  // the nodes that the obstacle is on
-  MINIMPI_FIELDS(routes, obstacle, lacking)
+  // `routes` is the first rail. Each of these is another port of every node, and is as good.
+  std::vector<std::vector<Route>> more_rails;
+  RailChoice rail_choice;  // once start-up has checked them
+  MINIMPI_FIELDS(routes, obstacle, lacking, more_rails, rail_choice)
+
+  [[nodiscard]] int rails() const { return static_cast<int>(more_rails.size()) + 1; }
+  [[nodiscard]] const std::vector<Route>& rail(int number) const {
+    return number == 0 ? routes : more_rails.at(number - 1);
+  }
+  // Empty unless there are several.
+  [[nodiscard]] std::vector<PortChoice> rails_of(int node) const;
 };
 
 struct Party {

@@ -31,6 +31,7 @@ struct Region {
   uint64_t size = 0;
   uint32_t rkey = 0;
   uint32_t id = 0;  // its owner's name for it
+  MINIMPI_FIELDS(address, size, rkey, id)
 };
 
 // The sending half of a stream.
@@ -77,12 +78,14 @@ struct Identity {
   int rank = 0;
   int remote_peers = 0;  // how many ranks live on other nodes
   Secret secret{};
+  uint64_t most_locked = UINT64_MAX;  // bytes, if it is to stay well below the memlock limit
 };
 
 // Where a rank listens.
 struct Contact {
   std::vector<std::string> addresses;
   uint16_t port = 0;
+  MINIMPI_FIELDS(addresses, port)
 };
 
 // What a transport needs from its user.
@@ -92,6 +95,7 @@ class TransportOwner {
 
   virtual Reader& reader(int peer) = 0;
   virtual Contact contact(int peer) = 0;
+  virtual int rail_to(int /*peer*/) { return 0; }
   // Out of band: reaches the peer's Network::receive_oob without the network under test.
   virtual void send_oob(int peer, std::string message) = 0;
   virtual void report(const LinkReport& report) = 0;

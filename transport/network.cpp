@@ -20,10 +20,12 @@ const VerbsModule& load_verbs(const std::filesystem::path& libraries) {
 
 std::unique_ptr<Network> open_network(const Route& route, const Settings& settings,
                                       const Identity& identity, TransportOwner& owner,
-                                      const std::filesystem::path& libraries) {
+                                      const std::filesystem::path& libraries,
+                                      const std::vector<PortChoice>& rails) {
   if (route.network == NetworkKind::verbs) {
     raise_limit(RLIMIT_MEMLOCK);
-    return load_verbs(libraries).open(route.port, settings, identity, owner);
+    return load_verbs(libraries).open(rails.empty() ? std::vector{route.port} : rails, settings,
+                                      identity, owner);
   }
   raise_limit(RLIMIT_NOFILE);
   return std::make_unique<TcpTransport>(settings, identity, owner);

@@ -12,8 +12,9 @@ namespace minimpi {
 // A node's release from the survey fence.
 struct Plan {
   Route route;
-  bool oversubscribed = false;  // its machine has more ranks than processors
-  MINIMPI_FIELDS(route, oversubscribed)
+  bool oversubscribed = false;    // its machine has more ranks than processors
+  std::vector<PortChoice> rails;  // if there are several; the first is the route's own port
+  MINIMPI_FIELDS(route, oversubscribed, rails)
 };
 
 // Everyone's release from the addresses fence.
@@ -28,14 +29,15 @@ struct VerbsModule {
   uint32_t protocol = kProtocol;
   // Fills in what sysfs does not tell.
   void (*query)(Inventory&);
-  std::unique_ptr<Network> (*open)(const PortChoice&, const Settings&, const Identity&,
-                                   TransportOwner&);
+  std::unique_ptr<Network> (*open)(const std::vector<PortChoice>& rails, const Settings&,
+                                   const Identity&, TransportOwner&);
 };
 
 const VerbsModule& load_verbs(const std::filesystem::path& libraries);
 
 std::unique_ptr<Network> open_network(const Route& route, const Settings& settings,
                                       const Identity& identity, TransportOwner& owner,
-                                      const std::filesystem::path& libraries);
+                                      const std::filesystem::path& libraries,
+                                      const std::vector<PortChoice>& rails = {});
 
 }  // namespace minimpi

@@ -73,6 +73,17 @@ std::vector<std::string> pci_adapters(const fs::path& sysfs) {
   return adapters;
 }
 
+// The kernel's mask is of 32-bit words, the highest first. hwloc reads the same file.
+bool is_local_to(const std::string& device, const cpu_set_t& processors, const fs::path& sysfs) {
+  const std::string mask = attribute(sysfs / "class/infiniband" / device / "device/local_cpus");
+  const auto words = split(mask, ",");
+  for (size_t id = 0; id < std::min<size_t>(32 * words.size(), CPU_SETSIZE); ++id) {
+    const auto word = parse_number<uint32_t>(words[words.size() - 1 - id / 32], 16).value_or(0);
+    if ((word >> id % 32 & 1) != 0 && CPU_ISSET(id, &processors)) return true;
+  }
+  return false;
+}
+
 Inventory survey(const Settings& settings, const fs::path& libraries) {
   Inventory inventory{.interfaces = interface_addresses(), .memlock = raise_limit(RLIMIT_MEMLOCK)};
   if (settings.transport == TransportChoice::tcp) return inventory;

@@ -1,6 +1,8 @@
 // Takes a node's inventory. Driver calls can hang, so a watcher does this only in a child.
 #pragma once
 
+#include <sched.h>
+
 #include <filesystem>
 
 #include "common/settings.hpp"
@@ -16,5 +18,9 @@ std::vector<std::string> pci_adapters(const std::filesystem::path& sysfs = "/sys
 
 // `libraries` is the directory that holds the verbs module.
 Inventory survey(const Settings& settings, const std::filesystem::path& libraries);
+
+// The adapter hangs off the same NUMA node as one of these processors.
+bool is_local_to(const std::string& device, const cpu_set_t& processors,
+                 const std::filesystem::path& sysfs = "/sys");
 
 }  // namespace minimpi

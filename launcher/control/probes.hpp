@@ -65,9 +65,12 @@ struct ProbeEnd {
   double bandwidth_back = 0;
   int pings = 0;
   int retransmissions = 0;  // by this end, during the pings
+  // Over RDMA, and known only to the caller.
+  bool read_failed = false;
+  double bandwidth_of_reads = 0;
   MINIMPI_FIELDS(finished, tried, setup_failure, attempts, received, route_leaves, counters,
                  sshd_probe, small_round_trip, large_round_trip, route, bandwidth_out,
-                 bandwidth_back, pings, retransmissions)
+                 bandwidth_back, pings, retransmissions, read_failed, bandwidth_of_reads)
 };
 
 struct ProbeResult {

@@ -15,8 +15,8 @@ struct Actions {
   std::vector<int> sshd_probes;
 
   std::vector<Probe> probes;
-  std::vector<int> stacks;                   // of these ranks
-  std::optional<std::vector<Route>> routes;  // that doctor settles on
+  std::vector<int> stacks;             // of these ranks
+  std::optional<Agreement> agreement;  // that doctor settles on
 
   // Watching is over: the job has ended or cannot go on, or there is nothing more to examine.
   bool stop = false;

@@ -36,10 +36,10 @@ std::vector<NodePair> pairs_where(const Paths& paths, bool working) {
   return pairs;
 }
 
-// Plans doctor's next round of probes, if it has one.
-void plan_round(const Snapshot& job, Actions& actions) {
-  const std::vector<Route>& routes = job.agreement->routes;
-  ProbePlan plan(job, routes, actions.probes);
+// Plans doctor's next round of probes on a rail, if it has one.
+void plan_round(const Snapshot& job, int rail, Actions& actions) {
+  const std::vector<Route>& routes = job.agreement->rail(rail);
+  ProbePlan plan(job, routes, actions.probes, rail);
   const std::set<NodePair> pairs = pairs_to_check(routes);
 
   // A range of ports may have too few for a node to answer everyone at once.
@@ -47,7 +47,7 @@ void plan_round(const Snapshot& job, Actions& actions) {
   for (const NodePair& pair : pairs) plan.try_path(pair);
   if (!actions.probes.empty()) return;
 
-  const Paths paths = paths_of(job);
+  const Paths paths = paths_of(job, rail);
   std::vector<NodePair> failed = pairs_where(paths, false);
   std::erase_if(failed, [&](const NodePair& pair) { return !pairs.contains(pair); });
   plan.one_pair_per_node = false;
@@ -56,7 +56,9 @@ void plan_round(const Snapshot& job, Actions& actions) {
   if (!actions.probes.empty()) return;
 
   plan.one_pair_per_node = job.settings.first_tcp_port != 0;
-  for (const NodePair& pair : pairs_where(paths, true)) plan.try_tcp_beside(pair);
+  for (const NodePair& pair : pairs_where(paths, true)) {
+    if (rail == 0) plan.try_tcp_beside(pair);
+  }
   for (const ClosedDirection& closed : closed_directions(paths)) {
     const NodePair pair = std::minmax(closed.caller, closed.answerer);
     closed.probe->purpose == ProbePurpose::as_job ? plan.try_path(pair, kTriesToConfirm)
@@ -95,13 +97,17 @@ void decide_for_doctor(const Snapshot& job, Actions& actions) {
                        nodes_arriving(job, &NodeRecord::survey))) {
       return;
     }
-    actions.routes = agree_where_possible(job).routes;
+    const PartialAgreement partial = agree_where_possible(job);
+    actions.agreement = {.routes = partial.routes, .more_rails = partial.more_rails};
     actions.look_ups = nodes_without(job, &NodeRecord::look_up);
     wait_for_stage(actions, "trying paths", 1);
     return;
   }
   const auto unfinished = std::ranges::find(job.probes, false, &Probe::finished);
-  if (unfinished == job.probes.end()) plan_round(job, actions);
+  for (int rail = 0; rail < job.rails() && unfinished == job.probes.end() && actions.probes.empty();
+       ++rail) {
+    plan_round(job, rail, actions);
+  }
   wait_for_stage(actions,
                  unfinished != job.probes.end() ? stage_of(*unfinished)
                  : actions.probes.empty()       ? "looking up names"

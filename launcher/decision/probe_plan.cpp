@@ -49,6 +49,7 @@ std::vector<const AwaitedPath*> paths_due(const Snapshot& job) {
     Seconds age = kForever;
     bool current = false;
     for (const Probe* probe : probes[path.pair()]) {
+      if (probe->rail != path.rail) continue;
       if (!path.address.empty() && (!probe->only_way || probe->caller != path.caller ||
                                     probe->answerer_route.addresses != std::vector{path.address})) {
         continue;
@@ -67,15 +68,16 @@ std::vector<const AwaitedPath*> paths_due(const Snapshot& job) {
   return due;
 }
 
-std::vector<Route> routes_of(const Snapshot& job) {
-  return job.agreement && !job.agreement->routes.empty() ? job.agreement->routes
+std::vector<Route> routes_of(const Snapshot& job, int rail = 0) {
+  return job.agreement && !job.agreement->routes.empty() ? job.agreement->rail(rail)
                                                          : agree_where_possible(job).routes;
 }
 
 }  // namespace
 
-ProbePlan::ProbePlan(const Snapshot& job, std::vector<Route> routes, std::vector<Probe>& planned)
-    : job_(job), routes_(std::move(routes)), planned_(planned) {
+ProbePlan::ProbePlan(const Snapshot& job, std::vector<Route> routes, std::vector<Probe>& planned,
+                     int rail)
+    : job_(job), routes_(std::move(routes)), planned_(planned), rail_(rail) {
   for (const Probe& probe : job.probes) {
     Count& count = counts_[probe.key()];
     count = {count.current + (is_current(job, probe) ? 1 : 0), true};
@@ -87,6 +89,7 @@ bool ProbePlan::can_probe(int node) const {
 }
 
 void ProbePlan::want(Probe probe, int times) {
+  probe.rail = rail_;
   Count& count = counts_[probe.key()];
   if (count.current >= times) return;
   if (one_pair_per_node) {
@@ -231,7 +234,9 @@ void ProbePlan::try_with_other_nodes(const std::vector<NodePair>& suspects) {
   }
   // An awaited path gets a full examination in its own turn.
   std::set<NodePair> taken(suspects.begin(), suspects.end());
-  for (const AwaitedPath& path : job_.awaited_paths) taken.insert(path.pair());
+  for (const AwaitedPath& path : job_.awaited_paths) {
+    if (path.rail == rail_) taken.insert(path.pair());
+  }
   size_t turn = 0;
   for (const int node : involved) {
     size_t found = 0;
@@ -295,17 +300,16 @@ void probe_awaited_paths(const Snapshot& job, Actions& actions) {
   }
 
   const std::vector<const AwaitedPath*> due = paths_due(job);
-  if (due.empty()) return;
-  ProbePlan plan(job, routes_of(job), actions.probes);
-  std::vector<NodePair> any_way;
-  for (const AwaitedPath* path : due) {
-    if (path->address.empty()) {
-      any_way.push_back(path->pair());
-    } else {
-      plan.examine_endpoint(*path);
+  for (int rail = 0; rail < job.rails(); ++rail) {
+    if (std::ranges::count(due, rail, &AwaitedPath::rail) == 0) continue;
+    ProbePlan plan(job, routes_of(job, rail), actions.probes, rail);
+    std::vector<NodePair> any_way;
+    for (const AwaitedPath* path : due) {
+      if (path->rail != rail) continue;
+      path->address.empty() ? any_way.push_back(path->pair()) : plan.examine_endpoint(*path);
     }
+    plan.examine(any_way);
   }
-  plan.examine(any_way);
 }
 
 std::vector<int> nodes_without(const Snapshot& job, OrderState NodeRecord::*order) {

@@ -9,7 +9,8 @@ namespace minimpi {
 class ProbePlan {
  public:
   // `routes` is by node, and new probes are appended to `planned`.
-  ProbePlan(const Snapshot& job, std::vector<Route> routes, std::vector<Probe>& planned);
+  ProbePlan(const Snapshot& job, std::vector<Route> routes, std::vector<Probe>& planned,
+            int rail = 0);
 
   // The way that the job would take, until it has been tried that many times.
   void try_path(NodePair pair, int times = 1);
@@ -42,6 +43,7 @@ class ProbePlan {
   const Snapshot& job_;
   std::vector<Route> routes_;
   std::vector<Probe>& planned_;
+  int rail_;
   std::map<std::string, Count> counts_;  // by Probe::key
   std::map<int, NodePair> pair_of_node_;
 };

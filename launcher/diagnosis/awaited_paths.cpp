@@ -85,11 +85,13 @@ class PathFinder {
     const RankRecord& other = job_.ranks[peer];
     if (one.node == other.node || one.state.ended() || other.state.ended()) return;
     const NodePair pair = std::minmax(one.node, other.node);
-    const bool is_new = !paths_.contains({pair.first, pair.second, ""});
+    const int rail = job_.agreement ? job_.agreement->rail_choice.between(rank, peer) : 0;
+    const bool is_new = !paths_.contains({pair.first, pair.second, "", rail});
     add({.caller = pair.first,
          .answerer = pair.second,
          .has_worked = has_worked || (is_new && have_exchanged_data(job_, pair)),
-         .given_up = given_up});
+         .given_up = given_up,
+         .rail = rail});
   }
 
   void add_reported_links() {
@@ -202,7 +204,7 @@ class PathFinder {
   }
 
   const Snapshot& job_;
-  std::map<std::tuple<int, int, std::string>, AwaitedPath> paths_;
+  std::map<std::tuple<int, int, std::string, int>, AwaitedPath> paths_;
 };
 
 }  // namespace

@@ -79,13 +79,13 @@ bool device_may_work(const Path& path) {
 }
 
 // A job's paths are judged only when every probe is in, and only those that it is waiting for.
-std::vector<Fault> faults_that_matter(const Snapshot& job, const Paths& paths) {
+std::vector<Fault> faults_that_matter(const Snapshot& job, const Paths& paths, int rail) {
   if (job.mode == Mode::doctor) return faults_among(paths);
   if (paths.empty() || probes_are_pending(job)) return {};
   std::set<NodePair> awaited;
   for (const AwaitedPath& path : job.awaited_paths) {
     const auto probed = paths.find(path.pair());
-    if (probed == paths.end() || !probed->second.failed()) continue;
+    if (path.rail != rail || probed == paths.end() || !probed->second.failed()) continue;
     if (path.inferred && device_may_work(probed->second)) return {};
     awaited.insert(path.pair());
   }
@@ -101,10 +101,12 @@ std::vector<Fault> faults_that_matter(const Snapshot& job, const Paths& paths) {
 
 Case::Case(const Snapshot& snapshot)
     : job(snapshot),
-      paths_(paths_of(job)),
-      faults_(faults_that_matter(job, paths_)),
+      paths_(paths_by_rail(job)),
       waits_(waits_in(job)),
       deadlocked_(!waits_.stuck.empty()) {
+  for (int rail = 0; rail < job.rails(); ++rail) {
+    std::ranges::move(faults_that_matter(job, paths_[rail], rail), std::back_inserter(faults_));
+  }
   const bool agreed = job.agreement && job.agreement->obstacle == Obstacle::none;
   if (job.mode == Mode::doctor ||
       (job.agreement ? !agreed : job.stopping && job.any_rank(&RankState::talks_to_agent))) {

@@ -76,7 +76,7 @@ class Case {
   [[nodiscard]] std::vector<int> open_casualties() const;
   // The failed paths that hold the job up, and that nothing has explained.
   [[nodiscard]] std::vector<const Fault*> open_faults() const;
-  [[nodiscard]] const Paths& paths() const { return paths_; }
+  [[nodiscard]] const Paths& paths(int rail = 0) const { return paths_.at(rail); }
   [[nodiscard]] Obstacle obstacle(int node) const {
     return obstacles_.empty() ? Obstacle::none : obstacles_[node];
   }
@@ -104,7 +104,7 @@ class Case {
   std::map<std::tuple<std::string_view, Severity, std::string>, size_t> claim_by_summary_;
   std::vector<int> casualties_;
   std::vector<Obstacle> obstacles_;
-  Paths paths_;
+  std::vector<Paths> paths_;  // by rail
   std::vector<Fault> faults_;
   std::set<const Fault*> explained_faults_;
   std::set<int> explained_nodes_;

@@ -259,6 +259,11 @@ std::string describe_route(const Route& route) {
       port.mtu, describe_marking(port));
 }
 
+std::string on_rail(const Snapshot& job, int rail, int node) {
+  return job.rails() > 1 ? fmt::format("on {} ", job.agreement->rail(rail).at(node).port.device)
+                         : "";
+}
+
 std::string describe_marking(const PortChoice& port) {
   std::string text;
   if (port.traffic_class) text += fmt::format(", traffic class {}", *port.traffic_class);

@@ -40,6 +40,8 @@ std::string describe_connection(const StuckConnection& connection);
 
 // "verbs on rxe0 port 1 (roce), GID 1, MTU 1024"
 std::string describe_route(const Route& route);
+// "on mlx5_3 ", or nothing if there is only one rail.
+std::string on_rail(const Snapshot& job, int rail, int node);
 // ", traffic class 106", or nothing.
 std::string describe_marking(const PortChoice& port);
 

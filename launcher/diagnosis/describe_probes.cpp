@@ -31,7 +31,9 @@ std::string describe_outcome(const Probe& probe) {
   if (health == Health::unknown) return "could not be tried";
 
   std::vector<std::string> parts;
-  if (health == Health::small_only) {
+  if (caller.read_failed) {
+    parts.emplace_back("sends arrive both ways, but a read does not complete");
+  } else if (health == Health::small_only) {
     const uint32_t lost = *std::ranges::upper_bound(kProbeSizes, caller.received);
     parts.push_back(fmt::format("{} B arrives both ways, but {} B does not {}", caller.received,
                                 lost, answerer.received >= lost ? "come back" : "get there"));

@@ -65,6 +65,7 @@ constexpr Entry kRules[] = {
     {"no-such-interface", rules::no_such_interface, Blame::cluster},
     {"network-unusable", rules::network_unusable, Blame::cluster},
     // Paths
+    {"rdma-reads-fail", rules::rdma_reads_fail, Blame::cluster},
     {"large-packets-lost", rules::large_packets_lost, Blame::cluster},
     {"route-mismatch", rules::route_mismatch, Blame::cluster},
     {"gid-unreachable", rules::gid_unreachable, Blame::cluster},
@@ -99,6 +100,7 @@ constexpr Entry kRules[] = {
     {"timeout", rules::timeout},
     {"hello-failed", rules::hello_failed},
     {"slower-fabric", rules::slower_fabric},
+    {"rail-dead", rules::rail_dead},
     // What is out of sight
     {"not-watched", rules::not_watched},
     {"ranks-missing", rules::ranks_missing},

@@ -8,6 +8,7 @@ namespace minimpi {
 struct PartialAgreement {
   std::vector<Route> routes;        // by node; NetworkKind::none for those left out
   std::vector<Obstacle> obstacles;  // by node
+  std::vector<std::vector<Route>> more_rails;
 };
 
 PartialAgreement agree_where_possible(const Snapshot& snapshot);

@@ -31,6 +31,7 @@ Timing timing_of(const Path& path) {
     for (const size_t way : {0, 1}) {
       timing.bandwidths[way] = std::max(timing.bandwidths[way], measured[way]);
     }
+    timing.bandwidth_of_reads = std::max(timing.bandwidth_of_reads, end.bandwidth_of_reads);
     const int resent = end.retransmissions + probe->at_answerer.retransmissions;
     timing.packets += 2 * end.pings;
     timing.retransmissions += resent;

@@ -15,7 +15,8 @@ struct Timing {
   int timings = 0;
   Seconds round_trip = 0;
   std::array<double, 2> bandwidths{};  // from the lower node, and to it; 0 if not known
-  int packets = 0;                     // of pings and their answers
+  double bandwidth_of_reads = 0;
+  int packets = 0;  // of pings and their answers
   int retransmissions = 0;
   int timings_with_loss = 0;
 

@@ -39,7 +39,7 @@ std::set<int> uncallable_nodes(const Paths& paths) {
 Health health_of(const Probe& probe) {
   const ProbeEnd& caller = probe.at_caller;
   const ProbeEnd& answerer = probe.at_answerer;
-  if (caller.received >= kProbeSizes.back()) return Health::good;
+  if (caller.received >= kProbeSizes.back() && !caller.read_failed) return Health::good;
   if (!probe.finished() || !caller.tried || !answerer.tried || caller.setup_failure ||
       answerer.setup_failure) {
     return Health::unknown;
@@ -47,10 +47,10 @@ Health health_of(const Probe& probe) {
   return caller.received > 0 ? Health::small_only : Health::dead;
 }
 
-Paths paths_of(const Snapshot& snapshot) {
+Paths paths_of(const Snapshot& snapshot, int rail) {
   Paths paths;
   for (const Probe& probe : snapshot.probes) {
-    if (probe.repeat) continue;
+    if (probe.repeat || probe.rail != rail) continue;
     Path& path = paths[probe.pair()];
     path.probes.push_back(&probe);
     if (probe.purpose == ProbePurpose::as_job) {
@@ -59,6 +59,12 @@ Paths paths_of(const Snapshot& snapshot) {
     }
   }
   return paths;
+}
+
+std::vector<Paths> paths_by_rail(const Snapshot& snapshot) {
+  std::vector<Paths> rails(snapshot.rails());
+  for (int rail = 0; rail < snapshot.rails(); ++rail) rails[rail] = paths_of(snapshot, rail);
+  return rails;
 }
 
 std::set<NodePair> pairs_to_check(const std::vector<int>& nodes) {

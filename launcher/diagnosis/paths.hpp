@@ -23,7 +23,8 @@ struct Path {
 };
 using Paths = std::map<NodePair, Path>;
 
-Paths paths_of(const Snapshot& snapshot);
+Paths paths_of(const Snapshot& snapshot, int rail = 0);
+std::vector<Paths> paths_by_rail(const Snapshot& snapshot);
 
 // All pairs up to 16 nodes. Beyond that, each node has four partners.
 std::set<NodePair> pairs_to_check(const std::vector<int>& nodes);

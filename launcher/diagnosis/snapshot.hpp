@@ -129,11 +129,12 @@ struct AwaitedPath {
   Seconds awaited_for = 0;
   Seconds seen_down_at = 0;  // how far into that wait a probe last failed, or an end was silent
   bool of_launcher = false;  // it is another launcher that calls, and no rank
+  int rail = 0;
   MINIMPI_FIELDS(caller, answerer, address, inferred, has_worked, given_up, awaited_for,
-                 seen_down_at, of_launcher)
+                 seen_down_at, of_launcher, rail)
 
   [[nodiscard]] NodePair pair() const { return std::minmax(caller, answerer); }
-  [[nodiscard]] auto endpoints() const { return std::tie(caller, answerer, address); }
+  [[nodiscard]] auto endpoints() const { return std::tie(caller, answerer, address, rail); }
 };
 
 // control: a call that the job does not wait for. It only helps to tell which node is at fault.
@@ -152,13 +153,14 @@ struct Probe {
   bool only_way = false;        // the job cannot use another address, or the other direction
   bool repeat = false;          // of an earlier probe, whose result stands until all repeats are in
   double wanted_bandwidth = 0;  // a timed probe tries longer transfers until it sees this much
+  int rail = 0;                 // the one that it is about, whichever way it takes
   MINIMPI_FIELDS(purpose, caller, answerer, caller_route, answerer_route, at_caller, at_answerer,
-                 id, age, only_way, repeat, wanted_bandwidth)
+                 id, age, only_way, repeat, wanted_bandwidth, rail)
 
   // Equal for two probes that try the same thing between the same endpoints, in one direction.
   [[nodiscard]] std::string key() const {
     return encode(purpose) + encode(caller) + encode(answerer) + encode(caller_route) +
-           encode(answerer_route) + encode(only_way);
+           encode(answerer_route) + encode(only_way) + encode(rail);
   }
 
   [[nodiscard]] NodePair pair() const { return std::minmax(caller, answerer); }
@@ -226,6 +228,7 @@ struct Snapshot {
 
   // It is watched for as long as it runs. doctor and attach look once.
   [[nodiscard]] bool is_followed() const { return mode == Mode::run || mode == Mode::watch; }
+  [[nodiscard]] int rails() const { return agreement ? agreement->rails() : 1; }
   [[nodiscard]] bool lacks_ranks() const {
     return ranks.empty() || std::ranges::any_of(ranks, &RankRecord::unseen);
   }

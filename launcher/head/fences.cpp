@@ -20,6 +20,10 @@ void Fences::on_gathered(int node, const NodeFenceEntry& gathered) {
   for (size_t i = 0; gathered.fence == Fence::addresses && i < ranks.size(); ++i) {
     directory_.port_of_rank[ranks[i]] = decode<uint16_t>(gathered.contributions[i]);
   }
+  for (size_t i = 0; gathered.fence == Fence::rails && i < ranks.size(); ++i) {
+    rail_reports_.resize(snapshot_.ranks.size());
+    rail_reports_[ranks[i]] = gathered.contributions[i];
+  }
   for (size_t i = 0; gathered.fence == Fence::finalize && i < ranks.size(); ++i) {
     collective_messages_unreceived_ += decode<int64_t>(gathered.contributions[i]);
   }
@@ -36,6 +40,7 @@ void Fences::on_gathered(int node, const NodeFenceEntry& gathered) {
   switch (gathered.fence) {
     case Fence::survey: return agree_on_network();
     case Fence::addresses: return cluster_.broadcast(FenceRelease{encode(directory_)});
+    case Fence::rails: return choose_among_rails();
     case Fence::finalize: snapshot_.finalized = true; [[fallthrough]];
     case Fence::verified: return cluster_.broadcast(FenceRelease{});
   }
@@ -67,9 +72,16 @@ void Fences::agree_on_network() {
     const Machine& machine = machines[snapshot_.nodes[node].facts.boot_id];
     directory_.addresses_of_node.push_back(agreement.routes[node].addresses);
     cluster_.send(
-        node,
-        FenceRelease{encode(Plan{agreement.routes[node], machine.ranks > machine.processors})});
+        node, FenceRelease{encode(Plan{agreement.routes[node], machine.ranks > machine.processors,
+                                       agreement.rails_of(node)})});
   }
+}
+
+void Fences::choose_among_rails() {
+  Agreement& agreement = snapshot_.agreement.value();
+  agreement.rail_choice =
+      choose_rails(agreement.rails(), snapshot_.node_of_rank(), std::exchange(rail_reports_, {}));
+  cluster_.broadcast(FenceRelease{encode(agreement.rail_choice)});
 }
 
 }  // namespace minimpi

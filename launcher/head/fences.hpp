@@ -16,11 +16,13 @@ class Fences {
 
  private:
   void agree_on_network();
+  void choose_among_rails();
 
   Cluster& cluster_;
   Snapshot& snapshot_;
   std::vector<std::vector<int>> ranks_of_node_;
   Directory directory_;
+  std::vector<std::string> rail_reports_;  // by rank
   size_t arrived_ = 0;
   int64_t collective_messages_unreceived_ = 0;
   PmiBarrier puts_;

@@ -253,7 +253,7 @@ void StateTracker::update_paths() {
             probe.age > kProbeLifetime);
   });
 
-  const Paths probed = paths_of(snapshot_);
+  const std::vector<Paths> by_rail = paths_by_rail(snapshot_);
   for (AwaitedPath& path : snapshot_.awaited_paths) {
     const auto old =
         std::ranges::lower_bound(before, path.endpoints(), {}, &AwaitedPath::endpoints);
@@ -262,6 +262,7 @@ void StateTracker::update_paths() {
       path.seen_down_at = old->seen_down_at;
       path.has_worked |= old->has_worked;
     }
+    const Paths& probed = by_rail.at(path.rail);
     const bool down = (probed.contains(path.pair()) && probed.at(path.pair()).failed()) ||
                       !snapshot_.nodes[path.caller].answering() ||
                       !snapshot_.nodes[path.answerer].answering();

@@ -10,7 +10,6 @@ namespace minimpi {
 namespace {
 
 constexpr size_t kMostNames = 16;
-constexpr int kProbeAckTimeout = 16;  // a queue pair gives up after 1.9 s
 
 Search search_of(const Snapshot& job) {
   const bool attached = job.mode == Mode::attach;
@@ -52,7 +51,7 @@ Actions Supervisor::supervise() {
   for (;;) {
     Actions actions = step();
     if (actions.stop) return actions;
-    news_ = actions.routes.has_value();
+    news_ = actions.agreement.has_value();
     const bool had_ended = snapshot.ended();
     run_until([&] { return news_ || snapshot.ended() != had_ended; }, kJudgeEvery);
   }
@@ -126,7 +125,7 @@ void Supervisor::on_message(int node, FromAgent& message) {
 
 void Supervisor::carry_out(const Actions& actions) {
   if (actions.stop) return;
-  if (actions.routes) snapshot.agreement = {*actions.routes};
+  if (actions.agreement) snapshot.agreement = actions.agreement;
   for (const int node : actions.surveys) {
     snapshot.nodes[node].survey = OrderState::pending;
     cluster.send(node, SurveyOrder{snapshot.settings});

@@ -14,8 +14,13 @@ void bounce_sizes(const ProbeOrder& order, ProbeLink& link) {
   for (const uint32_t size : kProbeSizes) {
     if (order.calls) link.send(size);
     if (!link.receive()) return;
+    link.offer_region();
     if (!order.calls) link.send(size);
     link.result.received = size;
+  }
+  if (order.calls) {
+    link.result.read_failed = true;  // in whatever is published meanwhile
+    link.result.read_failed = !link.read(kProbeSizes.back());
   }
   // The last answer has to get there before this end may close.
   if (!order.calls) link.receive();

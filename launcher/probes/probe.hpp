@@ -4,13 +4,14 @@
 
 #include "common/channel.hpp"
 #include "launcher/control/probes.hpp"
+#include "transport/link.hpp"
 
 namespace minimpi {
 
 // What the ends tell each other: their port once they listen, their transport's out-of-band
-// messages, and that they have finished.
+// messages, a region to read, and that they have finished.
 struct ProbeFinished {};
-using ToOtherEnd = std::variant<uint16_t, std::string, ProbeFinished>;
+using ToOtherEnd = std::variant<uint16_t, std::string, ProbeFinished, Region>;
 
 // What it sends on `agent`, encoded: a note for the other end, or its result so far.
 using ProbeMessage = std::variant<std::string, ProbeEnd>;

@@ -32,6 +32,37 @@ std::optional<uint8_t> ProbeLink::receive() {
   return std::exchange(received_mark_, std::nullopt);
 }
 
+// It counts as reused from the start, so that registration is cached and not timed.
+void ProbeLink::make_readable() {
+  if (!readable_.empty()) return;
+  readable_.resize(order_.timed ? 1 << 20 : kProbeSizes.back());
+  for (int use = 0; order_.timed && use < 2; ++use) {
+    network_->link(peer_rank()).is_worth_registering(readable_);
+  }
+}
+
+void ProbeLink::offer_region() {
+  if (order_.calls || order_.route.network != NetworkKind::verbs || !readable_.empty()) return;
+  make_readable();
+  tell_peer(network_->link(peer_rank()).register_region(readable_, {}));
+}
+
+std::optional<size_t> ProbeLink::read(size_t size) {
+  if (order_.route.network != NetworkKind::verbs) return 0;
+  alarm(static_cast<unsigned>(2 * kPatience) + 2);
+  if (!wait_until([&] { return peer_region_.has_value(); }, kPatience)) return 0;
+  make_readable();
+  Link& link = network_->link(peer_rank());
+  Region region = peer_region_.value();
+  region.size = std::min<uint64_t>(region.size, size);
+  for (size_t asked = 0; region.size > 0 && asked < size; asked += region.size) {
+    if (!link.fetch(region, MutableBytes(readable_).first(region.size), ++reads_)) break;
+    ++reads_under_way_;
+  }
+  if (!wait_until([&] { return reads_under_way_ == 0; }, kPatience)) return std::nullopt;
+  return std::exchange(bytes_read_, 0);
+}
+
 void ProbeLink::finish() {
   alarm(0);
   tell_peer(ProbeFinished{});
@@ -72,6 +103,7 @@ void ProbeLink::read_notes() {
                             result.tried = true;
                             network_->receive_oob(peer_rank(), text);
                           },
+                          [&](const Region& region) { peer_region_ = region; },
                           [&](ProbeFinished /*finished*/) { peer_finished_ = true; }},
                decode<ToOtherEnd>(*note));
   }

@@ -20,6 +20,11 @@ class ProbeLink final : TransportOwner, Reader {
   void send(size_t size, uint8_t mark = 1);
   // The next message's mark. Nothing if it does not come in time, or the other end has finished.
   std::optional<uint8_t> receive();
+  // Over RDMA the answering end offers a region, once its link is up.
+  void offer_region();
+  // How many bytes it has read from that region, up to `size`; 0 if either end cannot register.
+  // Nothing if the read does not complete in time.
+  std::optional<size_t> read(size_t size);
   void finish();
   // Gives the agent `result` as it stands.
   void publish();
@@ -29,6 +34,7 @@ class ProbeLink final : TransportOwner, Reader {
  private:
   [[nodiscard]] int peer_rank() const { return order_.calls ? 1 : 0; }
   bool wait_until(const std::function<bool()>& done, Seconds limit);
+  void make_readable();
   bool write_some();
   void read_notes();
   void tell_peer(const ToOtherEnd& note);
@@ -42,7 +48,10 @@ class ProbeLink final : TransportOwner, Reader {
   void receive(Bytes bytes) override;
   MutableBytes landing() override { return {}; }
   void landed(size_t /*count*/) override {}
-  void fetched(uint32_t /*ticket*/, size_t /*count*/) override {}
+  void fetched(uint32_t /*ticket*/, size_t count) override {
+    bytes_read_ += count;
+    --reads_under_way_;
+  }
 
   const ProbeOrder& order_;
   Channel& agent_;
@@ -53,6 +62,11 @@ class ProbeLink final : TransportOwner, Reader {
   size_t unsent_ = 0;
   uint8_t unsent_mark_ = 0;
   std::optional<uint8_t> received_mark_;
+  std::vector<std::byte> readable_;  // or, at the calling end, read into
+  std::optional<Region> peer_region_;
+  uint32_t reads_ = 0;
+  int reads_under_way_ = 0;
+  size_t bytes_read_ = 0;
   std::unique_ptr<Network> network_;
 };
 

@@ -90,12 +90,24 @@ void time_transfers(ProbeLink& link, double wanted_bandwidth) {
   }
 }
 
+void time_reads(ProbeLink& link) {
+  for (size_t size = kTimedSize / 4; size <= kLongestTransfer; size *= 2) {
+    const Seconds start = now();
+    const size_t count = link.read(size).value_or(0);
+    const Seconds seconds = now() - start;
+    if (count == 0) return;
+    link.result.bandwidth_of_reads = std::max(link.result.bandwidth_of_reads, count / seconds);
+    if (seconds > kTimeForTransfers / 8) return;
+  }
+}
+
 void answer(const ProbeOrder& order, const PortCounters& counters, ProbeLink& link) {
   std::optional<int> during_pings;
   while (const auto mark = link.receive()) {
     const uint32_t reply = 1U << std::min<int>(*mark, std::countr_zero(kLongestTransfer));
     if (reply > kPingSize && !during_pings) during_pings = retransmissions(order, counters);
     link.result.received = std::max(link.result.received, reply);
+    link.offer_region();
     link.send(reply);
   }
   link.result.retransmissions = during_pings ? *during_pings : retransmissions(order, counters);
@@ -107,7 +119,9 @@ void time_link(const ProbeOrder& order, const PortCounters& counters, ProbeLink&
   if (!order.calls) return answer(order, counters, link);
   const bool answered = time_pings(link);
   link.result.retransmissions = retransmissions(order, counters);
-  if (answered) time_transfers(link, order.wanted_bandwidth);
+  if (!answered) return;
+  time_transfers(link, order.wanted_bandwidth);
+  time_reads(link);
 }
 
 }  // namespace minimpi

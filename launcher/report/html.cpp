@@ -31,9 +31,9 @@ dl { display: grid; grid-template-columns: 4em 1fr; margin: 0 }
 dt { color: #59636e; font-size: 13px; line-height: 1.5 } dd { grid-column: 2; margin: 0; white-space: pre-wrap }
 .scrolls { overflow-x: auto } table { border-collapse: collapse; font-size: 13px }
 th { font-weight: 500; text-align: left; padding: .1em .7em .1em 0; white-space: nowrap }
-#paths td, #paths thead th { text-align: center; min-width: 2.8em; padding: .3em; border: 2px solid white }
+.paths td, .paths thead th { text-align: center; min-width: 2.8em; padding: .3em; border: 2px solid white }
 .works { background: #cdebd3 } .slow { background: #ffe3a3 } .untried { background: #eceff2 }
-#paths td { white-space: nowrap } #paths small { display: block; color: #414b55 }
+.paths td { white-space: nowrap } .paths small { display: block; color: #414b55 }
 .lossy { background: #f3b8d6 } .small_only { background: #ffbf94 }
 .closed { background: #6a3fb5; color: white } .dead { background: #c62828; color: white }
 #timeline { width: 100% } #timeline td:last-child { white-space: nowrap; padding-left: .7em; color: #59636e }
@@ -97,11 +97,12 @@ std::string cell_html(const Matrix& matrix, int from, int to) {
       timing->retransmissions > 0 ? fmt::format(", {:.1f}% lost", 100 * timing->loss()) : "");
 }
 
-std::string matrix_html(const Snapshot& job) {
-  if (job.nodes.size() < 2) return {};
-  const Matrix matrix(job, kMostNodes);
-  std::string html =
-      "<h2>Paths between nodes</h2>\n<div class=\"scrolls\"><table id=\"paths\"><thead><tr><th>";
+std::string rail_html(const Snapshot& job, int rail) {
+  const Matrix matrix(job, kMostNodes, rail);
+  const std::string heading = matrix.describe_rail();
+  std::string html = heading.empty() ? "" : "<h3>" + escaped(heading) + "</h3>\n";
+  html += fmt::format(R"(<div class="scrolls"><table class="paths" id="paths{}"><thead><tr><th>)",
+                      rail == 0 ? "" : std::to_string(rail));
   for (const int node : matrix.nodes) html += fmt::format("<th>{}", node + 1);
   html += "<tbody>\n";
   for (const int row : matrix.nodes) {
@@ -115,11 +116,18 @@ std::string matrix_html(const Snapshot& job) {
   if (const std::string figures = matrix.other_figures(); !figures.empty()) {
     html += "<p>Bandwidth is from row to column; " + figures + ".\n";
   }
+  return html;
+}
+
+std::string matrix_html(const Snapshot& job) {
+  if (job.nodes.size() < 2) return {};
+  std::string html = "<h2>Paths between nodes</h2>\n";
+  for (int rail = 0; rail < job.rails(); ++rail) html += rail_html(job, rail);
   html += "<p class=\"key\">";
   for (size_t cell = 0; cell < kCellStyles.size(); ++cell) {
     html += key_html(name_of(static_cast<Cell>(cell)), kCellStyles[cell].meaning);
   }
-  return html + "\n" + shown_of(matrix.nodes.size(), job.nodes.size(), "nodes");
+  return html + "\n" + shown_of(std::min(kMostNodes, job.nodes.size()), job.nodes.size(), "nodes");
 }
 
 struct Span {

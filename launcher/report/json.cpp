@@ -96,6 +96,21 @@ bool is_consistent(const Snapshot& job) {
   const auto is_node = [&](int node) { return node >= 0 && node < std::ssize(job.nodes); };
   const auto is_rank = [&](int rank) { return rank >= 0 && rank < std::ssize(job.ranks); };
   int next_rank = 0;
+  const auto is_rail = [&](int rail) { return rail >= 0 && rail < job.rails(); };
+  const auto fits = [&](const Agreement& agreement) {
+    const auto& [rail_of_rank, dead] = agreement.rail_choice;
+    const auto is_whole = [&](const auto& rail) { return rail.size() == agreement.routes.size(); };
+    const auto is_known = [&](const DeadPath& path) {
+      return is_rail(path.rail) && is_node(path.node) && is_node(path.partner);
+    };
+    return (agreement.routes.size() == job.nodes.size() ||
+            (agreement.routes.size() < job.nodes.size() && agreement.rails() == 1 &&
+             dead.empty())) &&
+           std::ranges::all_of(agreement.more_rails, is_whole) &&
+           std::ranges::all_of(dead, is_known) &&
+           (rail_of_rank.empty() || rail_of_rank.size() == job.ranks.size()) &&
+           std::ranges::all_of(rail_of_rank, is_rail);
+  };
   return std::ranges::all_of(job.ranks,
                              [&](const RankRecord& rank) {
                                return is_node(rank.node) && rank.state.rank == next_rank++ &&
@@ -108,18 +123,20 @@ bool is_consistent(const Snapshot& job) {
                              }) &&
          std::ranges::all_of(job.probes,
                              [&](const Probe& probe) {
-                               return is_node(probe.caller) && is_node(probe.answerer);
+                               return is_node(probe.caller) && is_node(probe.answerer) &&
+                                      is_rail(probe.rail);
                              }) &&
          std::ranges::all_of(job.awaited_paths,
                              [&](const AwaitedPath& path) {
-                               return is_node(path.caller) && is_node(path.answerer);
+                               return is_node(path.caller) && is_node(path.answerer) &&
+                                      is_rail(path.rail);
                              }) &&
          std::ranges::all_of(job.trials,
                              [&](const Trials& trials) {
                                return std::ranges::all_of(trials.nodes, is_node) &&
                                       std::ranges::all_of(trials.set_by_logins, is_node);
                              }) &&
-         (!job.agreement || job.agreement->routes.size() <= job.nodes.size());
+         (!job.agreement || fits(*job.agreement));
 }
 
 // The parser's own callback could do this, but takes quadratic time over a long array.

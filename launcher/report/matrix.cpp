@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <functional>
 #include <numeric>
 
 #include "common/text.hpp"
@@ -22,7 +23,8 @@ std::string text_of_cell(const Matrix& matrix, int from, int to) {
 
 }  // namespace
 
-Matrix::Matrix(const Snapshot& snapshot, size_t most) : nodes(snapshot.nodes.size()) {
+Matrix::Matrix(const Snapshot& snapshot, size_t most, int rail)
+    : nodes(snapshot.nodes.size()), job_(snapshot), rail_(rail) {
   const int count = static_cast<int>(nodes.size());
   const auto mark = [&](const NodePair& pair, Cell cell) {
     cells_[pair] = cells_[{pair.second, pair.first}] = cell;
@@ -31,7 +33,13 @@ Matrix::Matrix(const Snapshot& snapshot, size_t most) : nodes(snapshot.nodes.siz
   for (int node = 0; node < count && snapshot.initialized; ++node) {
     mark({node, (node + 1) % count}, Cell::works);
   }
-  const Paths paths = paths_of(snapshot);
+  if (snapshot.agreement) {
+    for (const DeadPath& path : snapshot.agreement->rail_choice.dead) {
+      if (path.rail == rail) mark({path.node, path.partner}, Cell::dead);
+    }
+  }
+  const Paths paths = paths_of(snapshot, rail);
+  paths_tried_ = paths.size();
   for (const auto& [pair, path] : paths) {
     constexpr std::array kByHealth{Cell::untried, Cell::dead, Cell::small_only, Cell::works};
     mark(pair, kByHealth.at(static_cast<size_t>(path.health)));
@@ -88,9 +96,48 @@ std::string Matrix::other_figures() const {
               : "");
 }
 
+size_t Matrix::paths_that_work() const {
+  return std::ranges::count_if(cells_, [&](const auto& entry) {
+    const auto [from, to] = entry.first;
+    return from < to && entry.second == Cell::works && at(to, from) == Cell::works;
+  });
+}
+
+std::string Matrix::describe_rail() const {
+  if (!job_.agreement) return {};
+  const std::vector<Route>& routes = job_.agreement->rail(rail_);
+  const auto route = std::ranges::find(routes, NetworkKind::verbs, &Route::network);
+  if (route == routes.end()) return {};
+  std::string text = printable(route->port.device, 24);
+  for (const RdmaPort& port : job_.nodes[route - routes.begin()].ports()) {
+    if (port.device != route->port.device || port.number != route->port.port) continue;
+    text += fmt::format(" port {}, nominally {}", port.number,
+                        format_bandwidth(port.gigabits * 1e9 / 8));
+  }
+  const auto median = [&](auto figure) {
+    std::vector<double> all;
+    for (const auto& [pair, timing] : timings_) all.push_back(std::invoke(figure, timing));
+    std::ranges::sort(all);
+    return all[all.size() / 2];
+  };
+  if (timings_.empty()) return text + ": not timed";
+  const double reads = median(&Timing::bandwidth_of_reads);
+  return fmt::format("{}: {}sends {}, round trip {}", text,
+                     reads > 0 ? "reads " + format_bandwidth(reads) + ", " : "",
+                     format_bandwidth(median(&Timing::bandwidth)),
+                     format_latency(median(&Timing::round_trip)));
+}
+
 std::string format_matrix(const Snapshot& snapshot) {
   if (snapshot.nodes.size() < 2) return {};
-  const Matrix matrix(snapshot, 16);
+  std::optional<int> troubled;
+  std::string rails;
+  for (int rail = 0; rail < snapshot.rails(); ++rail) {
+    const Matrix each(snapshot, 0, rail);
+    if (!troubled && each.paths_that_work() < each.paths_tried()) troubled = rail;
+    if (const std::string line = each.describe_rail(); !line.empty()) rails += line + "\n";
+  }
+  const Matrix matrix(snapshot, 16, troubled.value_or(0));
   const auto name = [&](int node) { return printable(snapshot.nodes[node].name, 24); };
   size_t width = 0;
   for (const int node : matrix.nodes) width = std::max(width, name(node).size());
@@ -119,7 +166,10 @@ std::string format_matrix(const Snapshot& snapshot) {
   if (const std::string figures = matrix.other_figures(); !figures.empty()) {
     text += "\nin bytes a second, from row to column; " + figures;
   }
-  return text + "\n" + (legend.empty() ? "" : join(legend, "; ") + "\n");
+  if (snapshot.rails() > 1)
+    legend.push_back("the table is of " +
+                     std::string(split_once(matrix.describe_rail(), ',').first));
+  return text + "\n" + (legend.empty() ? "" : join(legend, "; ") + "\n") + rails;
 }
 
 }  // namespace minimpi

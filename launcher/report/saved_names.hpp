@@ -107,7 +107,7 @@ MINIMPI_SAVED_AS(Source, "board, stack")
 MINIMPI_SAVED_AS(OrderState, "none, pending, answered")
 MINIMPI_SAVED_AS(AwaitedPath,
                  "caller, answerer, address, inferred, has_worked, given_up, awaited_for, "
-                 "seen_down_at, of_launcher")
+                 "seen_down_at, of_launcher, rail")
 MINIMPI_SAVED_AS(SavedLook, "call, held_for, no_stack, descriptors")
 MINIMPI_SAVED_AS(Descriptors, "stuck, listening, device_nodes")
 MINIMPI_SAVED_AS(StuckConnection, "address, port, established, retries")
@@ -127,7 +127,9 @@ MINIMPI_SAVED_AS(MemberRun, "first, stride, count")
 MINIMPI_SAVED_AS(EnteredCollective, "name, root")
 MINIMPI_SAVED_AS(
     Stack, "frames, innermost_module, compiler, signal, failure, call, frames_in_call, fingerprint")
-MINIMPI_SAVED_AS(Agreement, "routes, obstacle, lacking")
+MINIMPI_SAVED_AS(Agreement, "routes, obstacle, lacking, more_rails, rail_choice")
+MINIMPI_SAVED_AS(RailChoice, "rail_of_rank, dead")
+MINIMPI_SAVED_AS(DeadPath, "rail, node, partner")
 MINIMPI_SAVED_AS(Route, "network, port, addresses")
 MINIMPI_SAVED_AS(NetworkKind, "none, tcp, verbs")
 MINIMPI_SAVED_AS(PortChoice,
@@ -138,13 +140,13 @@ MINIMPI_SAVED_AS(Obstacle,
 MINIMPI_SAVED_AS(PendingLink, "lower, higher, attended_for, failed_for, stalled_for")
 MINIMPI_SAVED_AS(Probe,
                  "purpose, caller, answerer, caller_route, answerer_route, at_caller, at_answerer, "
-                 "id, age, only_way, repeat, wanted_bandwidth")
+                 "id, age, only_way, repeat, wanted_bandwidth, rail")
 MINIMPI_SAVED_AS(ProbePurpose,
                  "as_job, tcp_instead, small_mtu, alternative, speed, marked, control")
 MINIMPI_SAVED_AS(ProbeEnd,
                  "finished, tried, setup_failure, attempts, received, route_leaves, counters, "
                  "knock, small_round_trip, large_round_trip, route, bandwidth_out, bandwidth_back, "
-                 "pings, retransmissions")
+                 "pings, retransmissions, read_failed, bandwidth_of_reads")
 MINIMPI_SAVED_AS(CounterChange, "name, rise")
 MINIMPI_SAVED_AS(Repeats, "runs, failures, first_failure")
 MINIMPI_SAVED_AS(Comparison, "trials, blame, decisive, conclusion")

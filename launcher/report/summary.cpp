@@ -44,12 +44,13 @@ std::string headline(const Snapshot& snapshot, const Verdict& verdict) {
                        name_of(verdict.outcome), snapshot.ranks.size(), snapshot.nodes.size(), over,
                        verdict.exit_status, snapshot.elapsed);
   }
-  const Paths paths = paths_of(snapshot);
-  const Matrix matrix(snapshot, 0);
-  const auto working = std::ranges::count_if(paths, [&](const auto& entry) {
-    const auto [a, b] = entry.first;
-    return matrix.at(a, b) == Cell::works && matrix.at(b, a) == Cell::works;
-  });
+  size_t working = 0;
+  size_t tried = 0;
+  for (int rail = 0; rail < snapshot.rails(); ++rail) {
+    const Matrix matrix(snapshot, 0, rail);
+    working += matrix.paths_that_work();
+    tried += matrix.paths_tried();
+  }
   const bool has_warnings =
       std::ranges::count(verdict.findings, Severity::warning, &Finding::severity) > 0;
   const char* word = verdict.outcome == Outcome::failed    ? "faulty"
@@ -58,7 +59,7 @@ std::string headline(const Snapshot& snapshot, const Verdict& verdict) {
                                                            : "healthy";
   return fmt::format("{}: {} of {} nodes and {} of {} paths passed{}, in {:.1f} s", word,
                      std::ranges::count(passed_nodes(snapshot, verdict), true),
-                     snapshot.nodes.size(), working, paths.size(), over, snapshot.elapsed);
+                     snapshot.nodes.size(), working, tried, over, snapshot.elapsed);
 }
 
 std::string format_repeats(const Repeats& repeats) {

@@ -94,8 +94,9 @@ std::string format_agreement(const Snapshot& job) {
   inquiry.begin_rule("status");
   Claim claim{Severity::note, "the job has agreed on its network"};
   for (int node = 0; node < std::ssize(job.agreement->routes); ++node) {
-    const Route& route = job.agreement->routes[node];
-    claim.seen.push_back({describe_route(route), node});
+    for (int rail = 0; rail < job.rails(); ++rail) {
+      claim.seen.push_back({describe_route(job.agreement->rail(rail)[node]), node});
+    }
   }
   inquiry.claim(claim);
   return format_findings(inquiry.findings(), kReportLines / 3);

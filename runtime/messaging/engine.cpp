@@ -19,10 +19,11 @@ Engine::Engine(Bootstrap& bootstrap)
       local_(bootstrap.rings(), job_.neighbours(), job_.rank, job_.settings.single_copy, *this),
       progress_(bootstrap, local_, [this] { return blocked_report(); }) {}
 
-uint16_t Engine::open_network(const Route& route, const std::filesystem::path& libraries) {
+uint16_t Engine::open_network(const Plan& plan, const std::filesystem::path& libraries) {
   const int remote_peers = job_.size() - static_cast<int>(job_.neighbours().size());
-  network_ = minimpi::open_network(route, job_.settings, {job_.rank, remote_peers, job_.secret},
-                                   *this, libraries);
+  network_ =
+      minimpi::open_network(plan.route, job_.settings, {job_.rank, remote_peers, job_.secret},
+                            *this, libraries, plan.rails);
   progress_.use(*network_);
   return network_->listening_port();
 }

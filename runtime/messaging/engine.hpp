@@ -16,8 +16,9 @@ class Engine final : private TransportOwner {
   explicit Engine(Bootstrap& bootstrap);
 
   // Returns the port that it listens on.
-  uint16_t open_network(const Route& route, const std::filesystem::path& libraries);
+  uint16_t open_network(const Plan& plan, const std::filesystem::path& libraries);
   void learn(Directory directory) { directory_ = std::move(directory); }
+  void learn(RailChoice rails) { rails_ = std::move(rails); }
 
   [[gnu::always_inline]] void send(Request& request, Bytes data, int to, MatchBits match_bits,
                                    SendMode mode = SendMode::standard) {
@@ -71,6 +72,7 @@ class Engine final : private TransportOwner {
 
   Reader& reader(int rank) override;
   Contact contact(int rank) override;
+  int rail_to(int rank) override { return rails_.between(job_.rank, rank); }
   void send_oob(int rank, std::string message) override;
   void report(const LinkReport& report) override { bootstrap_.send(report); }
   void fell_back(const Failure& failure) override { bootstrap_.send(Fallback{failure}); }
@@ -78,6 +80,7 @@ class Engine final : private TransportOwner {
   Bootstrap& bootstrap_;
   const Membership& job_;
   Directory directory_;
+  RailChoice rails_;
   Matcher matcher_;
   std::list<Peer> peers_;  // made on first use
   Mapping peer_table_;     // by rank; the pages that are never used cost nothing

@@ -38,7 +38,10 @@ Seconds Progress::attend() {
   board_.attend();
   while (auto message = bootstrap_.receive()) {
     std::visit(Overloaded{[&](FenceRelease& release) { release_ = std::move(release.bytes); },
-                          [&](OobMessage& oob) { network_->receive_oob(oob.from, oob.bytes); }},
+                          [&](OobMessage& oob) {
+                            // The check of rails is over by now.
+                            if (!oob.checked_rail) network_->receive_oob(oob.from, oob.bytes);
+                          }},
                *message);
     // An out-of-band message that follows may need the addresses that the release carries.
     if (release_) return 0;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/codec.hpp"
+#include "runtime/startup/rail_check.hpp"
 #include "transport/survey.hpp"
 
 namespace minimpi {
@@ -19,6 +20,7 @@ struct StartUp {
   const Membership& job = bootstrap.membership();
   std::filesystem::path libraries = library_path().parent_path();
   std::string inventory;
+  Plan plan;
   std::vector<int> leaders;  // each node's first rank, which acts for it
 
   void find_leaders() {
@@ -37,28 +39,50 @@ struct StartUp {
   }
 
   void exchange_addresses() {
-    const auto plan = decode<Plan>(engine.progress().fence(Fence::survey, inventory));
+    plan = decode<Plan>(engine.progress().fence(Fence::survey, inventory));
     engine.progress().set_oversubscribed(plan.oversubscribed);
     if (plan.route.network == NetworkKind::none) return;
     bootstrap.board().enter(Phase::open_devices);
-    const uint16_t port = engine.open_network(plan.route, libraries);
+    const uint16_t port = engine.open_network(plan, libraries);
     bootstrap.board().enter(Phase::exchange);
     engine.learn(decode<Directory>(engine.progress().fence(Fence::addresses, encode(port))));
   }
 
-  void connect() { probe_ring(kSmallProbe); }
+  void connect() {
+    if (!plan.rails.empty()) choose_rail();
+    probe_ring(kSmallProbe);
+  }
+
+  void choose_rail() {
+    RailReport report;
+    cpu_set_t processors{};
+    sched_getaffinity(0, sizeof processors, &processors);
+    for (int rail = 0; rail < std::ssize(plan.rails); ++rail) {
+      if (is_local_to(plan.rails[rail].device, processors)) report.nearest.push_back(rail);
+    }
+    std::optional<RailCheck> check;
+    if (leads())
+      report.dead =
+          check.emplace(bootstrap, plan.rails, ring_partners(), libraries).find_dead_paths();
+    engine.learn(decode<RailChoice>(engine.progress().fence(Fence::rails, encode(report))));
+  }
 
   void verify() {
     probe_ring(kLargeProbe);
+    if (plan.route.network == NetworkKind::verbs) probe_ring(kLargeProbe, SendMode::by_read);
     if (leaders.size() > 1) engine.progress().fence(Fence::verified);
   }
 
-  // The leaders form a ring, and each swaps a message with both of its neighbours.
-  void probe_ring(size_t size) {
-    if (!leads()) return;
+  [[nodiscard]] std::vector<int> ring_partners() const {
     const size_t node = job.node_of_rank[job.rank];
-    const std::array<int, 2> partners{leaders[(node + 1) % leaders.size()],
-                                      leaders[(node + leaders.size() - 1) % leaders.size()]};
+    return {leaders[(node + 1) % leaders.size()],
+            leaders[(node + leaders.size() - 1) % leaders.size()]};
+  }
+
+  // The leaders form a ring, and each swaps a message with both of its neighbours.
+  void probe_ring(size_t size, SendMode mode = SendMode::standard) {
+    if (!leads()) return;
+    const std::vector<int> partners = ring_partners();
     std::vector<std::byte> pattern(size);
     for (size_t i = 0; i < size; ++i) pattern[i] = static_cast<std::byte>(i % 251);
     std::array<std::vector<std::byte>, 2> answers;
@@ -67,7 +91,7 @@ struct StartUp {
     for (size_t i = 0; i < partners.size(); ++i) {
       answers[i].resize(size);
       engine.receive(receives[i], answers[i], partners[i], {kStartUpContext});
-      engine.send(sends[i], pattern, partners[i], {kStartUpContext, job.rank, 0});
+      engine.send(sends[i], pattern, partners[i], {kStartUpContext, job.rank, 0}, mode);
     }
     for (size_t i = 0; i < partners.size(); ++i) {
       bootstrap.board().announce({.name = {"Init"}, .peer = partners[i]});

@@ -107,6 +107,11 @@ void PmiBootstrap::serve(const FenceEntry& entry) {
   switch (entry.fence) {
     case Fence::survey: answer = agree_on_network(entry.bytes); break;
     case Fence::addresses: answer = exchange_addresses(decode<uint16_t>(entry.bytes)); break;
+    case Fence::rails:
+      answer = pmi_.gather(entry.bytes, [&](const auto& all) {
+        return encode(plan_rails(assembly_, plans_.agreement, all));
+      });
+      break;
     case Fence::verified: pmi_.barrier(); break;
     case Fence::finalize: pmi_.barrier(); pmi_.finalize();
   }
@@ -119,7 +124,8 @@ std::string PmiBootstrap::agree_on_network(const std::string& inventory) {
   if (hosts_.size() == 1) return encode(plan);
   plans_ = decode<Plans>(pmi_.gather(
       inventory, [&](const auto& all) { return encode(plan_network(assembly_, all)); }));
-  plan.route = plans_.routes.at(job_.node_of_rank[job_.rank]);
+  plan.route = plans_.agreement.routes.at(job_.node_of_rank[job_.rank]);
+  plan.rails = plans_.agreement.rails_of(job_.node_of_rank[job_.rank]);
   if (job_.rank == 0 && plan.route.network == NetworkKind::tcp &&
       job_.settings.transport == TransportChoice::automatic) {
     print_finding({.code = "no-rdma",
@@ -134,7 +140,7 @@ std::string PmiBootstrap::exchange_addresses(uint16_t port) {
   Ports own{port};
   // TCP's only out-of-band message asks a peer to call back, and would fail wherever TCP itself
   // does.
-  if (plans_.routes[0].network == NetworkKind::verbs) {
+  if (plans_.agreement.routes[0].network == NetworkKind::verbs) {
     oob_.emplace(
         job_.settings, Identity{job_.rank, job_.size(), job_.secret},
         OobChannel::Listener{
@@ -153,7 +159,9 @@ std::string PmiBootstrap::exchange_addresses(uint16_t port) {
        decode<std::vector<std::string>>(pmi_.gather(encode(own), encode_all))) {
     directory.port_of_rank.push_back(ports_.emplace_back(decode<Ports>(bytes)).network);
   }
-  for (const Route& route : plans_.routes) directory.addresses_of_node.push_back(route.addresses);
+  for (const Route& route : plans_.agreement.routes) {
+    directory.addresses_of_node.push_back(route.addresses);
+  }
   return encode(directory);
 }
 

@@ -54,13 +54,31 @@ Plans plan_network(const Assembly& job, const std::vector<std::string>& inventor
          .fix = "for the cause: minirun doctor -hosts " + shell_quote(fold_hosts(all, all.size())) +
                 "; or run slowly, with MINIMPI_TRANSPORT=tcp"});
   }
-  Plans plans{agreement.routes};
+  Plans plans{agreement};
   settings.transport = TransportChoice::tcp;
   for (const Route& route : agree(parties, settings).routes) {
     plans.oob_addresses.push_back(route.addresses);
   }
   plans.oob_addresses.resize(parties.size());
   return plans;
+}
+
+RailChoice plan_rails(const Assembly& job, const Agreement& agreement,
+                      const std::vector<std::string>& reports) {
+  RailChoice choice = choose_rails(agreement.rails(), job.roster.node_of_rank, reports);
+  for (int rail = 0; rail < agreement.rails(); ++rail) {
+    const std::vector<int> nodes = choice.suspects_on(rail);
+    if (nodes.empty() || std::ranges::count(choice.rail_of_rank, rail) > 0) continue;
+    std::vector<std::string> hosts;
+    for (const int node : nodes) hosts.push_back(job.leaders[node].hostname);
+    print_finding(
+        {.code = "rail-dead",
+         .severity = Severity::warning,
+         .summary = fmt::format("{} carries no RDMA on {}, so no node uses that rail",
+                                agreement.rail(rail)[nodes[0]].port.device, fold_hosts(hosts)),
+         .fix = "for the cause, run minirun doctor on the job's hosts"});
+  }
+  return choice;
 }
 
 }  // namespace minimpi

@@ -31,14 +31,17 @@ struct Ports {
 
 // Every node's, since PMI has no way to tell each its own.
 struct Plans {
-  std::vector<Route> routes;
+  Agreement agreement;
   std::vector<std::vector<std::string>> oob_addresses;
-  MINIMPI_FIELDS(routes, oob_addresses)
+  MINIMPI_FIELDS(agreement, oob_addresses)
 };
 
 // Each takes every rank's entry, and throws FindingError if the job cannot go on.
 Assembly assemble(const std::vector<std::string>& arrivals);
 Plans plan_network(const Assembly& job, const std::vector<std::string>& inventories);
+// It also warns of those that are dead.
+RailChoice plan_rails(const Assembly& job, const Agreement& agreement,
+                      const std::vector<std::string>& reports);
 
 struct FindingError : std::runtime_error {
   explicit FindingError(Finding found)

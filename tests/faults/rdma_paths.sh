@@ -96,3 +96,11 @@ test_doctor_sees_a_slow_link_and_a_dead_one() {
   doctor -hosts node1,node2,node3
   expect_finding rdma-blocked node1
 }
+
+# The first byte after UDP's header is RDMA's opcode, and 12 asks for a read.
+test_reads_that_fail_where_sends_do_not() {
+  filter node2 input 'udp dport 4791 @th,64,8 12 drop'
+  job --device rxe0 -hosts node1,node2 hello
+  expect_finding rdma-reads-fail node1,node2
+  expect_err "slowly, with --transport tcp"
+}

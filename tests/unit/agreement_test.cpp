@@ -152,5 +152,25 @@ TEST_CASE("TCP calls neighbours first, and never an address that is also its own
         std::vector<std::string>{"192.0.2.2", "198.51.100.2", "2001:db8::2"});
 }
 
+std::vector<std::string> rails_of(const Agreement& agreement, int node) {
+  std::vector<std::string> devices;
+  for (const PortChoice& port : agreement.rails_of(node)) devices.push_back(port.device);
+  return devices;
+}
+
+TEST_CASE("ports that are as good as the first are rails, if every node has them") {
+  auto nodes = nodes_with_routed_rails();
+  std::vector<std::string> all;
+  for (const RdmaPort& port : std::span(nodes[0].ports).subspan(1)) all.push_back(port.device);
+  REQUIRE(all.size() == 8);
+  CHECK(rails_of(agree_among(nodes), 2) == all);
+  CHECK(agree_among(nodes, {.device = "mlx5_3"}).rails() == 1);
+
+  nodes[1].ports[1].state = "DOWN";
+  nodes[2].ports[8].gigabits = 100;
+  CHECK(rails_of(agree_among(nodes), 1) == std::vector(all.begin() + 1, all.end() - 1));
+  CHECK(agree_among(nodes_with(3, {roce_port, infiniband_port})).rails() == 1);
+}
+
 }  // namespace
 }  // namespace minimpi

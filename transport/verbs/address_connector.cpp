@@ -26,7 +26,6 @@ class AddressConnector final : public Connector {
       : context_(open_device(choice.device)), owner_(owner) {}
 
   [[nodiscard]] ibv_context* context() const override { return context_.get(); }
-  [[nodiscard]] uint16_t listening_port() const override { return 0; }
   Seconds tend(const Device& device, const Links& /*links*/) override {
     return retries_.run([&](RcLink& link) { join(link, device); });
   }

@@ -10,15 +10,16 @@ namespace minimpi::verbs {
 // An 8 KiB message fits in one frame, with its headers.
 inline constexpr uint32_t kLongestFrame = 8192 + 64;
 inline constexpr uint32_t kMostReceives = 32;
+// What mlx5 pins for a link's own work queues and its share of a completion queue.
+inline constexpr uint64_t kRingBytes = 50 << 10;
 
 class Allowance {
  public:
-  // A low limit is no reason to refuse, since CAP_IPC_LOCK lifts it: let the kernel decide.
-  Allowance(uint64_t memlock, int peers)
-      : limit_(std::max<uint64_t>(memlock, 1 << 20)), peers_(std::max(peers, 1)) {}
+  Allowance(uint64_t memlock, int peers) : limit_(memlock), peers_(std::max(peers, 1)) {}
 
-  [[nodiscard]] uint32_t send_buffers() const {
-    return std::min<uint64_t>(limit_ / 8 / kLongestFrame, 64);
+  // For each rail.
+  [[nodiscard]] uint32_t send_buffers(size_t rails) const {
+    return std::clamp<uint64_t>(limit_ / 8 / rails / kLongestFrame, 4, 64);
   }
   // Bytes of the program's memory, at any one time.
   [[nodiscard]] uint64_t regions() const { return limit_ / 4; }
@@ -26,20 +27,34 @@ class Allowance {
   // Most ranks of a large job talk to a few neighbours. So up to a quarter of the budget gives the
   // first links all that they can use, and the rest is shared among every peer that may follow.
   [[nodiscard]] ReceiveShape receives_of_link(uint64_t number) const {
-    constexpr uint64_t kFull = kMostReceives * kLongestFrame;
-    const uint64_t budget = std::min<uint64_t>(limit_ / 2, 32 << 20);
-    const uint64_t favoured = budget / 4 / kFull;
-    const uint64_t bytes = number < favoured || peers_ <= favoured
-                               ? kFull
-                               : (budget - favoured * kFull) / (peers_ - favoured);
-    const uint64_t count = std::clamp<uint64_t>(bytes / kLongestFrame, 8, kMostReceives);
+    if (number < favoured() || peers_ <= favoured()) return {kMostReceives, kLongestFrame};
+    const uint64_t others = peers_ - favoured();
+    const uint64_t with_rings = std::max(locked_for_others() / others, kRingBytes);
+    const uint64_t bytes =
+        std::min((kMostBuffers - favoured() * kFull) / others, with_rings - kRingBytes);
+    const uint64_t count = std::clamp<uint64_t>(bytes / kLongestFrame, kFewest, kMostReceives);
     const uint64_t size = bytes / count >= kLongestFrame
                               ? kLongestFrame
-                              : std::max<uint64_t>(bytes / count / 512 * 512, 512);
+                              : std::max(bytes / count / kShortest * kShortest, kShortest);
     return {static_cast<uint16_t>(count), static_cast<uint16_t>(size)};
   }
 
+  // How many links are sure to fit, with the smallest buffers.
+  [[nodiscard]] uint64_t most_peers() const {
+    return favoured() + locked_for_others() / (kFewest * kShortest + kRingBytes);
+  }
+
  private:
+  static constexpr uint64_t kFull = kMostReceives * kLongestFrame;
+  static constexpr uint64_t kFewest = 8;
+  static constexpr uint64_t kShortest = 512;
+  static constexpr uint64_t kMostBuffers = 32 << 20;
+
+  [[nodiscard]] uint64_t favoured() const { return std::min(limit_ / 2, kMostBuffers) / 4 / kFull; }
+  [[nodiscard]] uint64_t locked_for_others() const {
+    return limit_ / 2 - favoured() * (kFull + kRingBytes);
+  }
+
   uint64_t limit_;
   uint64_t peers_;
 };

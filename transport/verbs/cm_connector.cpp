@@ -5,6 +5,7 @@
 
 #include <map>
 
+#include "common/codec.hpp"
 #include "transport/verbs/connector.hpp"
 #include "transport/verbs/query.hpp"
 
@@ -60,16 +61,15 @@ class CmConnector final : public Connector {
 
   // librdmacm's own, on which all its connections arrive.
   [[nodiscard]] ibv_context* context() const override { return listener_->verbs; }
-  [[nodiscard]] uint16_t listening_port() const override {
-    return ntohs(rdma_get_src_port(listener_.get()));
-  }
 
   void start(RcLink& link, const Device& /*device*/) override {
     link.create_queue_pair();
-    owner_.send_oob(link.peer(), {});
+    owner_.send_oob(link.peer(), encode(Contact{{own_address_.text()},
+                                                ntohs(rdma_get_src_port(listener_.get()))}));
   }
 
-  void receive_oob(RcLink& link, const Device& /*device*/, std::string_view /*message*/) override {
+  void receive_oob(RcLink& link, const Device& /*device*/, std::string_view message) override {
+    contacts_[link.peer()] = decode<Contact>(message);
     if (is_caller(link)) retries_.attempt(link, [&] { call(link); });
   }
 
@@ -96,7 +96,9 @@ class CmConnector final : public Connector {
   [[nodiscard]] bool is_caller(const RcLink& link) const { return identity_.rank < link.peer(); }
 
   [[nodiscard]] std::string whom(const RcLink& link) const {
-    const Contact contact = owner_.contact(link.peer());
+    // Its request may overtake what it has said out of band.
+    if (!contacts_.contains(link.peer())) return fmt::format("rank {}", link.peer());
+    const Contact& contact = contacts_.at(link.peer());
     return fmt::format("{} port {}", contact.addresses.at(0), contact.port);
   }
 
@@ -117,7 +119,7 @@ class CmConnector final : public Connector {
   }
 
   void call(RcLink& link) {
-    const Contact contact = owner_.contact(link.peer());
+    const Contact& contact = contacts_.at(link.peer());
     SocketAddress destination(contact.addresses.at(0), contact.port);
     checked(rdma_resolve_addr(adopt(link, make_id()), own_address_.data(), destination.data(),
                               kResolveMilliseconds),
@@ -250,6 +252,7 @@ class CmConnector final : public Connector {
   std::optional<uint8_t> traffic_class_;
   EventChannel channel_;
   ConnectionId listener_;
+  std::map<int, Contact> contacts_;
   std::map<RcLink*, ConnectionId> ids_;
   bool needs_nudges_ = false;
   std::map<RcLink*, Nudges> unanswered_;

@@ -18,7 +18,6 @@ class Connector {
 
   // The opened device, which is valid for as long as the connector.
   [[nodiscard]] virtual ibv_context* context() const = 0;
-  [[nodiscard]] virtual uint16_t listening_port() const = 0;
 
   virtual void start(RcLink& link, const Device& device) = 0;
   virtual void receive_oob(RcLink& link, const Device& device, std::string_view message) = 0;

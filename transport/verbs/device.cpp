@@ -15,18 +15,18 @@ Buffers::Buffers(ibv_pd* domain, uint32_t count, uint32_t size, unsigned remote_
   if (!region_) fail("ibv_reg_mr", errno, fmt::format("{} KiB", memory_.size() >> 10));
 }
 
-Device::Device(ibv_context* context, const PortChoice& choice, int peers, bool may_cache)
+Device::Device(ibv_context* context, const PortChoice& choice, int peers, uint32_t send_buffers)
     : choice_(choice),
-      allowance_(limit_of(RLIMIT_MEMLOCK).soft, peers),
       links_per_queue_(std::clamp(peers, 1, 32)),
       domain_(checked(ibv_alloc_pd(context), "ibv_alloc_pd", choice.device)),
       channel_(checked(ibv_create_comp_channel(context), "ibv_create_comp_channel", choice.device)),
-      send_buffers_(domain_.get(), allowance_.send_buffers(), kLongestFrame),
-      free_buffers_(allowance_.send_buffers()),
-      empty_frames_(domain_.get(), kMostReceives + 1, sizeof(FrameHeader)),
-      registrations_(allowance_.regions(), may_cache) {
+      send_buffers_(domain_.get(), send_buffers, kLongestFrame),
+      free_buffers_(send_buffers),
+      scarce_below_(send_buffers / 2),
+      empty_frames_(domain_.get(), kMostReceives + 1, sizeof(FrameHeader)) {
   succeed(ibv_query_port(context, choice.port, &port_), "ibv_query_port", choice.device);
   set_nonblocking(channel_->fd);
+  set_nonblocking(context->async_fd);
   std::iota(free_buffers_.begin(), free_buffers_.end(), 0);
   for (FrameHeader header = 0; header <= kMostReceives; ++header) {
     std::memcpy(empty_frames_.at(header), &header, sizeof header);
@@ -58,7 +58,28 @@ std::optional<uint32_t> Device::borrow_send_buffer() {
   return index;
 }
 
-void Device::note_event(ibv_event_type event) { last_events_[event] = now(); }
+// A queue pair's own errors also show as completions, where they are dealt with.
+void Device::read_event() {
+  ibv_async_event event{};
+  if (ibv_get_async_event(context(), &event) != 0) {
+    if (errno != EAGAIN) fail("ibv_get_async_event", errno, choice_.device);
+    return;
+  }
+  ibv_ack_async_event(&event);
+  switch (event.event_type) {
+    case IBV_EVENT_DEVICE_FATAL:
+    case IBV_EVENT_CQ_ERR: fail(choice_.device, 0, ibv_event_type_str(event.event_type));
+    case IBV_EVENT_PORT_ERR:
+    case IBV_EVENT_LID_CHANGE:
+    case IBV_EVENT_GID_CHANGE:
+    case IBV_EVENT_PKEY_CHANGE:
+    case IBV_EVENT_SM_CHANGE:
+      if (event.element.port_num != choice_.port) return;
+      [[fallthrough]];
+    case IBV_EVENT_QP_ACCESS_ERR: last_events_[event.event_type] = now(); return;
+    default: return;
+  }
+}
 
 std::vector<Failure> Device::recent_events() const {
   constexpr Seconds kLongerThanAllRetries = 120;

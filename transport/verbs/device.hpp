@@ -1,5 +1,5 @@
-// What all of a rank's queue pairs share: the protection domain, completion queues, send buffers,
-// and an allowance of locked memory.
+// What a rank's queue pairs on one rail share: the protection domain, completion queues and send
+// buffers.
 #pragma once
 
 #include <map>
@@ -8,7 +8,7 @@
 #include "transport/agreement.hpp"
 #include "transport/link.hpp"
 #include "transport/verbs/allowance.hpp"
-#include "transport/verbs/registrations.hpp"
+#include "transport/verbs/handles.hpp"
 
 namespace minimpi::verbs {
 
@@ -37,28 +37,22 @@ class Buffers {
 
 class Device {
  public:
-  Device(ibv_context* context, const PortChoice& choice, int peers, bool may_cache);
+  Device(ibv_context* context, const PortChoice& choice, int peers, uint32_t send_buffers);
 
   [[nodiscard]] const PortChoice& choice() const { return choice_; }
   [[nodiscard]] ibv_context* context() const { return domain_->context; }
   [[nodiscard]] ibv_pd* domain() const { return domain_.get(); }
   [[nodiscard]] uint16_t lid() const { return port_.lid; }
 
-  [[nodiscard]] ReceiveShape receives_for_new_link() const {
-    return allowance_.receives_of_link(links_);
-  }
   // A queue with room for all that one more link could have flushed.
   ibv_cq* queue_for_new_link();
-  [[nodiscard]] const std::vector<CompletionQueue>& queues() const { return queues_; }
   [[nodiscard]] int completion_descriptor() const { return channel_->fd; }
   void acknowledge_completion_events();
 
   [[nodiscard]] const Buffers& send_buffers() const { return send_buffers_; }
   std::optional<uint32_t> borrow_send_buffer();
   void return_send_buffer(uint32_t index) { free_buffers_.push_back(index); }
-  [[nodiscard]] bool send_buffers_scarce() const {
-    return free_buffers_.size() < allowance_.send_buffers() / 2;
-  }
+  [[nodiscard]] bool send_buffers_scarce() const { return free_buffers_.size() < scarce_below_; }
 
   // A frame that is only this header. These never change, so any number of sends can share one.
   [[nodiscard]] ibv_sge empty_frame(FrameHeader header) const {
@@ -70,14 +64,12 @@ class Device {
 
   // What has lately happened to the port. It harms no link by itself, but may explain one that
   // fails.
-  void note_event(ibv_event_type event);
+  [[nodiscard]] int event_descriptor() const { return context()->async_fd; }
+  void read_event();
   [[nodiscard]] std::vector<Failure> recent_events() const;
-
-  Registrations& registrations() { return registrations_; }
 
  private:
   PortChoice choice_;
-  Allowance allowance_;
   int links_per_queue_;
   int links_ = 0;
   ibv_port_attr port_{};
@@ -86,9 +78,9 @@ class Device {
   std::vector<CompletionQueue> queues_;
   Buffers send_buffers_;
   std::vector<uint32_t> free_buffers_;
+  size_t scarce_below_;
   Buffers empty_frames_;
   std::optional<Buffers> scratch_;
-  Registrations registrations_;
   std::map<ibv_event_type, Seconds> last_events_;
 };
 

@@ -16,10 +16,10 @@ void protect_and_query(Inventory& inventory) {
   query(inventory);
 }
 
-std::unique_ptr<Network> open(const PortChoice& choice, const Settings& settings,
+std::unique_ptr<Network> open(const std::vector<PortChoice>& rails, const Settings& settings,
                               const Identity& identity, TransportOwner& owner) {
   protect_from_fork();
-  return std::make_unique<VerbsTransport>(choice, settings, identity, owner);
+  return std::make_unique<VerbsTransport>(rails, settings, identity, owner);
 }
 
 }  // namespace

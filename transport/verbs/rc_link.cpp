@@ -36,15 +36,16 @@ constexpr unsigned kWatchesBetweenNudges = 8;
 
 }  // namespace
 
-RcLink::RcLink(Device& device, uint32_t number, int peer, TransportOwner& owner)
-    : device_(device),
+RcLink::RcLink(const Means& means, uint32_t number, int peer, TransportOwner& owner)
+    : device_(means.device),
+      registrations_(means.registrations),
       tag_(uint64_t{number} << 32),
       peer_(peer),
       owner_(owner),
       reader_(owner.reader(peer)),
-      receives_(device.receives_for_new_link()),
-      completions_(device.queue_for_new_link()),
-      receive_buffers_(device.domain(), receives_.count, receives_.size) {}
+      receives_(means.receives),
+      completions_(means.completions),
+      receive_buffers_(device_.domain(), receives_.count, receives_.size) {}
 
 void RcLink::create_queue_pair() {
   ibv_qp_init_attr attributes{.send_cq = completions_,
@@ -237,8 +238,7 @@ void RcLink::post(ibv_send_wr request, Holding holding) {
 }
 
 Region RcLink::register_region(Bytes bytes, const Region& previous) {
-  auto piece =
-      device_.registrations().pin(device_.domain(), IBV_ACCESS_REMOTE_READ, bytes, bytes.size(),
+  auto piece = registrations_.pin(device_.domain(), IBV_ACCESS_REMOTE_READ, bytes, bytes.size(),
                                   previous.size > 0 ? offered_.at(previous.id).get() : nullptr);
   if (piece == nullptr) return {};
   const Region region{reinterpret_cast<uint64_t>(bytes.data()), piece->bytes.size(),
@@ -252,8 +252,8 @@ bool RcLink::fetch(const Region& region, MutableBytes into, uint32_t ticket) {
   const bool iwarp = device_.choice().fabric == Fabric::iwarp;
   const unsigned access = IBV_ACCESS_LOCAL_WRITE | (iwarp ? IBV_ACCESS_REMOTE_WRITE : 0);
   const auto previous = fetching_.extract(ticket);
-  auto piece = device_.registrations().pin(device_.domain(), access, into, region.size,
-                                           previous ? previous.mapped().get() : nullptr);
+  auto piece = registrations_.pin(device_.domain(), access, into, region.size,
+                                  previous ? previous.mapped().get() : nullptr);
   if (piece == nullptr) return false;
   if (!piece->rest.empty()) fetching_[ticket] = piece;
   waiting_reads_.push_back({ticket, region, std::move(piece)});

@@ -9,18 +9,26 @@
 
 #include "transport/gather.hpp"
 #include "transport/verbs/device.hpp"
+#include "transport/verbs/registrations.hpp"
 
 namespace minimpi::verbs {
 
 class RcLink final : public Link {
  public:
+  struct Means {
+    Device& device;
+    ibv_cq* completions;
+    Registrations& registrations;
+    ReceiveShape receives;
+  };
+
   // `number` comes back in every completion, for link_number() to find.
-  RcLink(Device& device, uint32_t number, int peer, TransportOwner& owner);
+  RcLink(const Means& means, uint32_t number, int peer, TransportOwner& owner);
   static uint32_t link_number(const ibv_wc& completion) { return completion.wr_id >> 32; }
 
   size_t write(Bytes head, Bytes body) override;
   bool is_worth_registering(Bytes buffer) override {
-    return device_.registrations().is_worth_registering(buffer);
+    return registrations_.is_worth_registering(buffer);
   }
   Region register_region(Bytes bytes, const Region& previous) override;
   void deregister_region(const Region& region) override { offered_.erase(region.id); }
@@ -85,6 +93,7 @@ class RcLink final : public Link {
   void deliver(uint32_t index, size_t length);
 
   Device& device_;
+  Registrations& registrations_;
   uint64_t tag_;
   int peer_;
   TransportOwner& owner_;

@@ -7,8 +7,8 @@ namespace minimpi::verbs {
 
 class VerbsTransport final : public Network {
  public:
-  VerbsTransport(const PortChoice& choice, const Settings& settings, const Identity& identity,
-                 TransportOwner& owner);
+  VerbsTransport(const std::vector<PortChoice>& rails, const Settings& settings,
+                 const Identity& identity, TransportOwner& owner);
 
   Link& link(int peer) override { return link_to(peer); }
   bool progress() override;
@@ -17,18 +17,31 @@ class VerbsTransport final : public Network {
   void disarm() override {}
   [[nodiscard]] int descriptor() const override { return poller_.descriptor(); }
   [[nodiscard]] size_t eager_limit() const override { return 32 << 10; }
-  [[nodiscard]] uint16_t listening_port() const override { return connector_->listening_port(); }
+  // rdma_cm's ports are told out of band, since each rail has its own.
+  [[nodiscard]] uint16_t listening_port() const override { return 0; }
   void receive_oob(int peer, std::string_view message) override;
 
  private:
+  struct Rail {
+    Rail(const PortChoice& choice, VerbsTransport& transport);
+
+    std::unique_ptr<Connector> connector;
+    Device device;
+  };
+
+  // Opens it on first use.
+  Rail& rail(int number);
   RcLink& link_to(int peer);
-  void read_device_event();
   Seconds watch_links();
 
+  std::vector<PortChoice> choices_;
+  Identity identity_;
   TransportOwner& owner_;
+  Allowance allowance_;
   Poller poller_;
-  std::unique_ptr<Connector> connector_;
-  Device device_;
+  std::map<int, Rail> rails_;
+  Registrations registrations_;
+  std::vector<ibv_cq*> queues_;                 // of all rails
   std::vector<std::unique_ptr<RcLink>> links_;  // by link number
   std::unordered_map<int, RcLink*> by_peer_;
   Seconds next_watch_ = 0;

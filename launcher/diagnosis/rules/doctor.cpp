@@ -61,9 +61,12 @@ void not_checked(Case& c) {
       claim.seen.push_back({fmt::format("hello on {}: {}", trials.mpi.version, trials.cut_short)});
     }
   }
-  for (const auto& [pair, path] : c.paths()) {
-    if (path.health == Health::unknown) {
-      claim.seen.push_back({"the path to " + c.name(pair.second), pair.first});
+  for (int rail = 0; rail < c.job.rails(); ++rail) {
+    for (const auto& [pair, path] : c.paths(rail)) {
+      if (path.health != Health::unknown) continue;
+      claim.seen.push_back(
+          {fmt::format("the path {}to {}", on_rail(c.job, rail, pair.first), c.name(pair.second)),
+           pair.first});
     }
   }
   if (!claim.seen.empty()) c.claim(claim);

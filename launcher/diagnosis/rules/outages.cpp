@@ -43,11 +43,11 @@ Stall stall_on(const Snapshot& job, const AwaitedPath& path) {
 void link_failed(Case& c) {
   if (c.has_error() || probes_are_pending(c.job)) return;
   for (const AwaitedPath& path : c.job.awaited_paths) {
-    const auto probed = c.paths().find(path.pair());
+    const auto probed = c.paths(path.rail).find(path.pair());
     const auto is_silent = [&](int node) {
       return c.job.nodes[node].silent_for >= kSuspectPipeAfter;
     };
-    if (probed == c.paths().end() || probed->second.failed() || is_silent(path.caller) ||
+    if (probed == c.paths(path.rail).end() || probed->second.failed() || is_silent(path.caller) ||
         is_silent(path.answerer)) {
       continue;
     }

@@ -8,22 +8,14 @@
 namespace minimpi::rules {
 namespace {
 
-// The RDMA device by which the node was timed, if any.
-std::string timed_on(const Path& path, int node) {
-  for (const Probe* probe : path.probes) {
-    if (probe->purpose != ProbePurpose::speed) continue;
-    const Route& route = probe->caller == node ? probe->caller_route : probe->answerer_route;
-    if (route.network == NetworkKind::verbs) return route.port.device;
-  }
-  return {};
-}
-
-std::string what_to_check(const Case& c, const NodePair& pair, int node) {
-  const std::string device = timed_on(c.paths().at(pair), node);
+std::string what_to_check(const Case& c, int rail, int node) {
+  const bool is_routed = c.job.agreement && node < std::ssize(c.job.agreement->routes);
+  const Route route = is_routed ? c.job.agreement->rail(rail)[node] : Route{};
   return "check the cable, the negotiated speed, the error counters and the load on <hosts>: " +
-         (device.empty()
+         (route.network != NetworkKind::verbs
               ? "ip -s link; ethtool INTERFACE; tc qdisc"
-              : fmt::format("ibv_devinfo -v -d {0}; rdma statistic show link {0}", device));
+              : fmt::format("ibv_devinfo -v -d {0}; rdma statistic show link {0}",
+                            route.port.device));
 }
 
 Seen describe_speed(const Case& c, const NodePair& pair, const Timing& timing) {
@@ -37,12 +29,15 @@ Seen describe_speed(const Case& c, const NodePair& pair, const Timing& timing) {
 }
 
 // In the summary, <paths> becomes "to and from NODE" or "between NODES".
-void claim_shortfall(Case& c, const Shortfall& shortfall, const NodePair& pair, Claim claim) {
+void claim_shortfall(Case& c, int rail, const Shortfall& shortfall, const NodePair& pair,
+                     Claim claim) {
   claim.nodes = shortfall.accused(pair);
-  claim.summary = replace_all(
-      claim.summary, "<paths>",
-      shortfall.culprits.contains(claim.nodes[0]) ? "to and from <hosts>" : "between <hosts>");
-  claim.fix = what_to_check(c, pair, claim.nodes[0]);
+  claim.summary =
+      replace_all(claim.summary, "<paths>",
+                  on_rail(c.job, rail, claim.nodes[0]) +
+                      (shortfall.culprits.contains(claim.nodes[0]) ? "to and from <hosts>"
+                                                                   : "between <hosts>"));
+  claim.fix = what_to_check(c, rail, claim.nodes[0]);
   c.claim(claim);
 }
 
@@ -81,43 +76,49 @@ void one_way_path(Case& c) {
 }
 
 void packets_lost(Case& c) {
-  const PathQuality quality(c.job, c.paths());
-  for (const NodePair& pair : quality.lossy.pairs) {
-    const Timing& timing = quality.timings.at(pair);
-    claim_shortfall(c, quality.lossy, pair,
-                    {.summary = "packets <paths> are being lost",
-                     .seen = {{fmt::format(
-                         "{} and {}: {} retransmissions for {} small packets, a loss of {:.1f}%",
-                         c.name(pair.first), c.name(pair.second), timing.retransmissions,
-                         timing.packets, 100 * timing.loss())}}});
+  for (int rail = 0; rail < c.job.rails(); ++rail) {
+    const PathQuality quality(c.job, c.paths(rail));
+    for (const NodePair& pair : quality.lossy.pairs) {
+      const Timing& timing = quality.timings.at(pair);
+      claim_shortfall(c, rail, quality.lossy, pair,
+                      {.summary = "packets <paths> are being lost",
+                       .seen = {{fmt::format(
+                           "{} and {}: {} retransmissions for {} small packets, a loss of {:.1f}%",
+                           c.name(pair.first), c.name(pair.second), timing.retransmissions,
+                           timing.packets, 100 * timing.loss())}}});
+    }
   }
 }
 
 void below_min_bandwidth(Case& c) {
-  const PathQuality quality(c.job, c.paths());
-  for (const NodePair& pair : quality.below_minimum.pairs) {
-    claim_shortfall(
-        c, quality.below_minimum, pair,
-        {.summary = fmt::format("paths <paths> carry less than the {} of --min-bandwidth",
-                                format_bandwidth(c.job.requirements.bandwidth)),
-         .seen = {describe_speed(c, pair, quality.timings.at(pair))}});
+  for (int rail = 0; rail < c.job.rails(); ++rail) {
+    const PathQuality quality(c.job, c.paths(rail));
+    for (const NodePair& pair : quality.below_minimum.pairs) {
+      claim_shortfall(
+          c, rail, quality.below_minimum, pair,
+          {.summary = fmt::format("paths <paths> carry less than the {} of --min-bandwidth",
+                                  format_bandwidth(c.job.requirements.bandwidth)),
+           .seen = {describe_speed(c, pair, quality.timings.at(pair))}});
+    }
   }
 }
 
 // With no node to account for it, a slow path may be only the shape of the network.
 void slow_link(Case& c) {
-  const PathQuality quality(c.job, c.paths());
-  for (const NodePair& pair : quality.slow.pairs) {
-    if (quality.below_minimum.pairs.contains(pair)) continue;
-    const Timing& usual = quality.like(pair);
-    const bool has_culprit = quality.slow.culprits.contains(quality.slow.accused(pair)[0]);
-    claim_shortfall(c, quality.slow, pair,
-                    {.severity = has_culprit ? Severity::error : Severity::warning,
-                     .summary = "paths <paths> are far slower than the others",
-                     .seen = {{fmt::format("the others carry {}, and a round trip takes {}",
-                                           format_bandwidth(usual.bandwidth()),
-                                           format_latency(usual.round_trip))},
-                              describe_speed(c, pair, quality.timings.at(pair))}});
+  for (int rail = 0; rail < c.job.rails(); ++rail) {
+    const PathQuality quality(c.job, c.paths(rail));
+    for (const NodePair& pair : quality.slow.pairs) {
+      if (quality.below_minimum.pairs.contains(pair)) continue;
+      const Timing& usual = quality.like(pair);
+      const bool has_culprit = quality.slow.culprits.contains(quality.slow.accused(pair)[0]);
+      claim_shortfall(c, rail, quality.slow, pair,
+                      {.severity = has_culprit ? Severity::error : Severity::warning,
+                       .summary = "paths <paths> are far slower than the others",
+                       .seen = {{fmt::format("the others carry {}, and a round trip takes {}",
+                                             format_bandwidth(usual.bandwidth()),
+                                             format_latency(usual.round_trip))},
+                                describe_speed(c, pair, quality.timings.at(pair))}});
+    }
   }
 }
 

@@ -52,7 +52,8 @@ void judge_faults(Case& c, Health health, Judge judge) {
     std::optional<Claim> claim = judge(*fault);
     if (!claim) continue;
     claim->summary = replace_all(claim->summary, "<between>",
-                                 fault->culprit ? "to and from <hosts>" : "between <hosts>");
+                                 on_rail(c.job, fault->probes[0]->rail, fault->accused()[0]) +
+                                     (fault->culprit ? "to and from <hosts>" : "between <hosts>"));
     if (claim->nodes.empty()) claim->nodes = fault->accused();
     std::ranges::move(fault_evidence(c.job, *fault), std::back_inserter(claim->seen));
     if (claim->severity == Severity::error && c.severity_of(*fault) == Severity::warning) {
@@ -111,6 +112,17 @@ int mtu_of(const NodeRecord& node, const std::string& interface) {
 }
 
 }  // namespace
+
+void rdma_reads_fail(Case& c) {
+  judge_faults(c, Health::small_only, [&](const Fault& fault) -> std::optional<Claim> {
+    if (!own_way(fault).at_caller.read_failed) return std::nullopt;
+    return Claim{.summary = "RDMA reads <between> fail, though sends arrive",
+                 .fix =
+                     "look for a filter on the way that knows RDMA's opcodes, and for IOMMU "
+                     "faults: ssh <host> dmesg" +
+                     ways_round(c.job, fault)};
+  });
+}
 
 void large_packets_lost(Case& c) {
   const auto local =
@@ -325,6 +337,11 @@ void nodes_unreachable(Case& c) {
                    .fix =
                        "the path has worked, so look for what has changed on it: a cable, a switch "
                        "port, a route or a filter"};
+    }
+    if (c.job.rails() > 1 && passing(fault, ProbePurpose::alternative) != nullptr) {
+      return Claim{
+          .summary = "nothing gets through <between>, though another rail works",
+          .fix = "check that rail's cables, switch ports and routes" + ways_round(c.job, fault)};
     }
     return Claim{.summary = "nothing that was tried gets through <between>",
                  .fix = "give the nodes a network in common, with no NAT or filter between them" +

@@ -38,16 +38,16 @@ Rule link_failed, node_silent;
 // path_quality.cpp
 Rule one_way_path, packets_lost, below_min_bandwidth, slow_link;
 // paths.cpp
-Rule large_packets_lost, route_mismatch, gid_unreachable, rdma_blocked, wrong_interface, firewall,
-    nodes_unreachable;
+Rule rdma_reads_fail, large_packets_lost, route_mismatch, gid_unreachable, rdma_blocked,
+    wrong_interface, firewall, nodes_unreachable;
 // provisions.cpp
 Rule pmix_failed, option_refused;
 // ranks.cpp
 Rule rank_crashed, mpi_error, mpi_abort, rank_failed, rank_left_early, nested_mpi;
 // singletons.cpp
 Rule environment_cleared;
-// slower_fabric.cpp
-Rule slower_fabric;
+// slower_fabric, rail_dead.cpp
+Rule slower_fabric, rail_dead;
 // slurm.cpp
 Rule slurm_ended;
 // software.cpp

@@ -1,0 +1,71 @@
+# shellcheck shell=bash
+# on: guests
+# Two Soft-RoCE devices a guest, on networks that do not meet.
+
+add_second_rail() {
+  for node in node1 node2 node3; do
+    on $node rdma link add rxe1 type rxe netdev eth1
+    undo on $node rdma link delete rxe1
+  done
+}
+
+packets() { on node2 cat "/sys/class/infiniband/$1/ports/1/hw_counters/rcvd_pkts"; }
+
+# Leaves in $first and $second how many packets node2 received on each rail.
+counted_ring() {
+  first=$(packets rxe0) second=$(packets rxe1)
+  job "$@" ring 1048576
+  expect_success
+  expect_out "arrived intact"
+  first=$(($(packets rxe0) - first)) second=$(($(packets rxe1) - second))
+}
+
+test_a_job_uses_both_rails_and_doctor_times_them() {
+  add_second_rail
+  counted_ring -hosts node1:2,node2:2
+  expect_silence
+  expect_report .snapshot.agreement.rail_choice '{"rail_of_rank":[0,1,0,1],"dead":[]}'
+  ((first > 2000 && second > 2000)) || fail "$first and $second packets"
+  doctor -hosts node1,node2
+  expect_out "2 of 2 paths passed"
+  expect_equal "$(grep -cE '^rxe[01] port 1, nominally .*: reads .*, round trip' out)" 2
+}
+
+test_a_dead_rail_is_gone_round() {
+  add_second_rail
+  filter node2 input 'iif eth0 udp dport 4791 drop'
+  counted_ring -hosts node1:2,node2:2,node3
+  expect_remark rail-dead node2
+  expect_err "rxe0 carries no RDMA on node2"
+  ((first == 0 && second > 4000)) || fail "$first and $second packets"
+  run mpiexec.mpich -hosts node1,node2 hello
+  expect_status 0
+  expect_err "warning[rail-dead]: rxe0"
+}
+
+test_doctor_names_a_dead_second_rail() {
+  add_second_rail
+  filter node2 input 'iif eth1 drop'
+  doctor -hosts node1,node2,node3
+  expect_finding nodes-unreachable node2
+  expect_err "on rxe1 to and from node2, though another rail works"
+  on node2 ip link set eth1 down
+  undo on node2 ip link set eth1 up
+  job -hosts node1,node2,node3 hello
+  expect_success
+  expect_remark rail-dead node2
+  expect_err rxe1
+}
+
+# Only ranks 1 and 3 talk, and they are on the second.
+test_an_outage_of_one_rail_is_laid_on_that_rail() {
+  add_second_rail
+  start minirun --report report.json -hosts node2:2,node3:2 late_pair
+  eventually has_lines 1 'about to'
+  filter node2 input 'iif eth1 udp dport 4791 drop'
+  touch go
+  eventually has_lines 1 '^warning.rdma-blocked.*on rxe1' err
+  on node2 nft flush ruleset
+  finish
+  expect_success
+}
