@@ -22,9 +22,17 @@ TEST_CASE("a rank's first links get full-size buffers, however large the job") {
   CHECK(shape.size == kLongestFrame);
 }
 
-TEST_CASE("receive buffers for every peer fit in 32 MiB, and in half of the memlock limit") {
+TEST_CASE("receive buffers for every peer fit in 32 MiB") {
   CHECK(bytes_for_all(kUnlimited, GENERATE(1, 31, 32, 200, 1000, 5000)) <= 32 << 20);
-  CHECK(bytes_for_all(8 << 20, GENERATE(1, 3, 4, 100, 700)) <= 4 << 20);
+}
+
+TEST_CASE("as many links as are promised fit in half of the memlock limit, with their rings") {
+  const uint64_t limit = GENERATE(1 << 20, 8 << 20, 64 << 20);
+  const int most = static_cast<int>(Allowance(limit, 1).most_peers());
+  for (const int peers : {1, 4, most / 2, most}) {
+    CHECK(bytes_for_all(limit, peers) + peers * kRingBytes <= limit / 2);
+  }
+  CHECK(bytes_for_all(limit, most + 1) + (most + 1) * kRingBytes > limit / 2);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "launcher/diagnosis/failed_step.hpp"
 #include "launcher/diagnosis/progress.hpp"
 #include "launcher/diagnosis/rules/rules.hpp"
+#include "transport/verbs/allowance.hpp"
 
 #include <csignal>
 
@@ -193,17 +194,28 @@ void network_unusable(Case& c) {
 }
 
 void memlock_low(Case& c) {
+  // Past this, the adapter's own limit on queue pairs is the nearer one.
+  constexpr uint64_t kPlentyOfPeers = 10'000;
   for (const int node : c.open_nodes()) {
     const NodeRecord& record = c.job.nodes[node];
-    if (record.ports().empty() || record.inventory->memlock.soft >= kUsualMemlock) continue;
-    const bool raised = record.inventory->memlock.hard >= kUsualMemlock;
+    if (record.ports().empty()) continue;
+    const Limit& memlock = record.inventory->memlock;
+    const uint64_t peers = verbs::Allowance(memlock.hard, 1).most_peers();
+    const bool is_too_few = c.job.mode == Mode::doctor && peers < kPlentyOfPeers;
+    if (memlock.soft >= kUsualMemlock && !is_too_few) continue;
     c.claim_node(
-        node, {.severity = Severity::note,
-               .summary =
-                   raised ? "the soft locked-memory limit on <hosts> is low, so minimpi raises it"
-                          : "the locked-memory limit on <hosts> is low, so buffers there are small",
-               .seen = {{describe_memlock(record.inventory->memlock)}},
-               .fix = memlock_fix(record)});
+        node,
+        {.severity = Severity::note,
+         .summary = memlock.soft >= kUsualMemlock
+                        ? "the locked-memory limit on <hosts> is too low for large jobs"
+                    : memlock.hard >= kUsualMemlock
+                        ? "the soft locked-memory limit on <hosts> is low, so minimpi raises it"
+                        : "the locked-memory limit on <hosts> is low, so buffers there are small",
+         .seen = {{describe_memlock(memlock) +
+                   (peers < kPlentyOfPeers
+                        ? fmt::format(", which lets a rank talk to about {} on other nodes", peers)
+                        : "")}},
+         .fix = memlock_fix(record)});
   }
 }
 
