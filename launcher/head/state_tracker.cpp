@@ -223,6 +223,14 @@ void StateTracker::time_links(Seconds step) {
   std::map<std::pair<int, int>, PendingLink> before;
   for (const PendingLink& link : snapshot_.pending_links) before[{link.lower, link.higher}] = link;
 
+  // A large job's links queue for the adapters and for the head. They may be probed meanwhile, but
+  // are not overdue.
+  const bool some_came_up =
+      std::ranges::any_of(before, [&](const auto& link) { return !reported.contains(link.first); });
+  for (auto& [ends, link] : before) {
+    if (some_came_up) link.attended_for = std::min(link.attended_for, kSuspectLinkAfter);
+  }
+
   snapshot_.pending_links.clear();
   for (const auto& [ends, now] : reported) {
     const PendingLink& old = before[ends];

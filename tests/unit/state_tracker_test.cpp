@@ -53,5 +53,26 @@ TEST_CASE_METHOD(Sleeper, "a rank that stays runnable is busy, however seldom it
   CHECK(seen("R", 0.01) == kBusy);
 }
 
+TEST_CASE("a link's time runs out only once no others are coming up") {
+  Snapshot job{.nodes = {NodeRecord{}}};
+  StateTracker tracker(job);
+  tracker.add_ranks(std::vector(41, 0));
+  std::vector<RankState> ranks(41, {.waiting = true});
+  for (int rank = 1; rank <= 40; ++rank) {
+    ranks[rank].rank = rank;
+    ranks[0].links.push_back({rank});
+  }
+  const auto after = [&](Seconds time) {
+    FromAgent status = Status{ranks};
+    tracker.on_message(0, status);
+    tracker.advance_to(job.elapsed + time);
+    return job.pending_links.at(0).attended_for;
+  };
+  for (; !ranks[0].links.empty() && ranks[0].links.back().peer > 1; ranks[0].links.pop_back()) {
+    CHECK(after(1) < kWarnAfter);
+  }
+  CHECK(after(30) >= 30);
+}
+
 }  // namespace
 }  // namespace minimpi
