@@ -4,6 +4,7 @@
 
 #include "common/text.hpp"
 #include "launcher/control/steering_variables.hpp"
+#include "launcher/hosts/allocation.hpp"
 #include "launcher/spawn/process.hpp"
 
 namespace minimpi {
@@ -40,6 +41,13 @@ std::vector<std::string> srun_command(const Host& host, const std::vector<std::s
       "srun",         "--nodes=1", "--ntasks=1",        "--nodelist=" + host.spelling,
       "--whole",      "--overlap", "--cpu-bind=none",   "--mpi=none",
       "--unbuffered", "--quiet",   "--job-name=minirun"};
+  const auto components = components_of_job();
+  const auto own = std::ranges::find_if(components, [&](const std::vector<HostEntry>& entries) {
+    return std::ranges::any_of(entries,
+                               [&](const auto& entry) { return entry.host.name == host.name; });
+  });
+  if (own != components.end())
+    command.push_back("--het-group=" + std::to_string(own - components.begin()));
   command.insert(command.end(), agent.begin(), agent.end());
   return command;
 }

@@ -32,7 +32,24 @@ std::vector<HostEntry> parse_slurm_allocation(std::string_view nodes, std::strin
   return entries;
 }
 
+std::vector<std::vector<HostEntry>> components_of_job() {
+  std::vector<std::vector<HostEntry>> components;
+  for (size_t group = 0;; ++group) {
+    const auto variable = [&](const char* name) {
+      return variable_or_empty(fmt::format("SLURM_{}_HET_GROUP_{}", name, group).c_str());
+    };
+    if (variable("JOB_NODELIST").empty()) return components;
+    components.push_back(
+        parse_slurm_allocation(variable("JOB_NODELIST"), variable("TASKS_PER_NODE")));
+  }
+}
+
 std::vector<HostEntry> slurm_hosts() {
+  if (const auto components = components_of_job(); !components.empty()) {
+    std::vector<HostEntry> hosts;
+    for (const auto& own : components) hosts.insert(hosts.end(), own.begin(), own.end());
+    return hosts;
+  }
   const std::string nodes = variable_or_empty("SLURM_JOB_NODELIST");
   if (nodes.empty()) return {};
   // Inside a step, SLURM_TASKS_PER_NODE is about the step's nodes and not the job's.

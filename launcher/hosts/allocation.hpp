@@ -9,6 +9,8 @@ namespace minimpi {
 // Slurm's, or else PBS's; none outside a batch job.
 std::vector<HostEntry> allocated_hosts();
 std::vector<HostEntry> slurm_hosts();
+// Those of each component of a heterogeneous Slurm job; none for any other job.
+std::vector<std::vector<HostEntry>> components_of_job();
 
 // `tasks` is such as "4(x2),1". If it is empty, each host has one slot.
 std::vector<HostEntry> parse_slurm_allocation(std::string_view nodes, std::string_view tasks);

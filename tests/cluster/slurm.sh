@@ -26,6 +26,14 @@ test_srun_starts_our_programs() {
   expect_err "error[start-up-stalled]"
 }
 
+test_a_heterogeneous_job_has_all_its_components() {
+  # Only the backfill scheduler starts one.
+  "${tests:?}/testbed/slurm" 2 SchedulerParameters=bf_interval=1
+  allocated -w node1 -n 1 : -w node2,node3 -n 4 minirun --report report.json hello
+  expect_lines "rank 0 of 5 on node1" "rank "{1,2}" of 5 on node2" "rank "{3,4}" of 5 on node3"
+  expect_report '[.snapshot.nodes[].login.by_slurm]' '[true,true,true]'
+}
+
 test_minirun_takes_its_hosts_from_the_allocation() {
   start_slurm
   allocated -N 3 -n 5 minirun hello
