@@ -49,14 +49,14 @@ use_sanitizers() {
     -DCMAKE_COMPILE_WARNING_AS_ERROR=ON >/dev/null
 }
 
-# Installs a peer into $TESTBED_CACHE/peers/NAME: conda-forge's mpich, mvapich, openmpi, impi or mpi4py,
-# or Debian's openmpi4.
+# Installs a peer into $TESTBED_CACHE/peers/NAME: conda-forge's mpich, mvapich, openmpi, impi, mpi4py or
+# openssh, or Debian's openmpi4.
 install_peer() {
   local -A wanted=([mpich]=mpich=5 [mvapich]=mvapich=4.1 [openmpi]=openmpi=5 [impi]=impi_rt=2021.17
-    [mpi4py]='mpi4py=4.1 mpich=5 python=3.12')
+    [mpi4py]='mpi4py=4.1 mpich=5 python=3.12' [openssh]=openssh=10)
   local prefix=$TESTBED_CACHE/peers/$1 specs
   [[ $1 != openmpi4 ]] || install_packages libopenmpi3 openmpi-common
-  [[ -e $prefix/lib/libmpi.so ]] && return
+  [[ -e $prefix/lib/libmpi.so || -e $prefix/bin/sshd ]] && return
   [[ $1 != openmpi4 ]] || { unpack_open_mpi "$prefix" && return; }
   read -ra specs <<<"${wanted[$1]}"
   echo "Installing $1 from conda-forge"

@@ -102,6 +102,10 @@ void note_login_line(LoginState& login, std::string_view line) {
       contains(line, "mux_client_request_session: master")) {
     reach(LoginStage::authenticated);
   }
+  // Why sshd is about to hang up.
+  if (line.starts_with("debug1: kex_exchange_identification: banner line ")) {
+    line.remove_prefix(std::string_view("debug1: ").size());
+  }
   for (const char* trace :
        {"debug1: ", "OpenSSH_", "Authenticated to ", "Transferred: ", "Bytes per second: "}) {
     if (line.starts_with(trace)) return;

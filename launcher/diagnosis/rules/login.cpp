@@ -213,11 +213,16 @@ void login_failed(Case& c) {
                contains(record.login.said, "_exchange_identification")) {
       std::vector<Seen> seen = login_evidence(record);
       seen.push_back({fmt::format("that was try {}", record.login.retries + 1)});
-      claim_login(c, node,
-                  {.summary = "sshd on <hosts>, or on a jump host, hangs up before its banner",
-                   .seen = seen,
-                   .fix = "its log says why: look for MaxStartups, /etc/hosts.deny or a ban on "
-                          "this machine's address"});
+      claim_login(
+          c, node,
+          {.summary = "sshd on <hosts>, or on a jump host, hangs up before its banner",
+           .seen = seen,
+           .fix = contains(record.login.said, "Not allowed at this time")
+                      ? "its log says whether that is MaxStartups, or PerSourcePenalties after "
+                        "failed logins; for those, wait some minutes, or add this machine to "
+                        "PerSourcePenaltyExemptList"
+                      : "its log says why: look for MaxStartups, /etc/hosts.deny or a ban on "
+                        "this machine's address"});
     } else {
       claim_login(c, node,
                   {.summary = "the login to <hosts> failed",
