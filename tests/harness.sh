@@ -159,3 +159,6 @@ doctor() {
   run minirun doctor --report report.json "${patience[@]}" "$@"
   cat out >>err
 }
+
+# Every node's RDMA port has this value, by that jq filter.
+expect_ports() { expect_report "[.snapshot.agreement.routes[].port | $1] | unique" "[$2]"; }

@@ -15,7 +15,41 @@ ring_as_adapter() {
   expect_out "arrived intact"
 }
 
-expect_ports() { expect_report "[.snapshot.agreement.routes[].port | $1] | unique" "[$2]"; }
+# The most that any rank had, in that column of the model's counts.
+most() { awk "/^adapter:/ && \$$1 > most { most = \$$1 } END { print most }" out; }
+
+test_the_contract_holds_on_each() {
+  cp "$programs/libadapter.so" /run/testbed
+  for each in {mlx5,mlx5-vf,mlx5-roce,omni-path}=rxe0:address x722=siw0:cm; do
+    LD_PRELOAD=/run/testbed/libadapter.so ADAPTER=${each%=*} VERBS_LIBRARIES=${prefix:?}/lib TRANSPORTS=${each#*=} contract
+  done
+}
+
+test_roce_version_2_is_chosen() {
+  ring_as_adapter mlx5-roce
+  expect_ports '[.fabric, .gid_index]' '["roce",3]'
+}
+
+test_a_cached_registration_never_outlives_its_pages() {
+  start_as_adapter mlx5 -hosts node1,node2 prlimit --memlock=2097152 remapping
+  finish
+  expect_success
+  expect_out "11 passed"
+  (($(most 4) <= 2048)) || fail "$(most 4) KiB were pinned"
+  job --device siw0 -hosts node1,node2 remapping
+  expect_success
+}
+
+# Those of start-up, and one for each of the two buffers.
+test_a_reused_buffer_is_registered_once() {
+  start_as_adapter mlx5 -hosts node1,node2 --registration-cache off remapping used_often
+  finish
+  uncached=$(most 2)
+  start_as_adapter mlx5 -hosts node1,node2 remapping used_often
+  finish
+  expect_success
+  expect_equal "$(most 2)" $((uncached + 2))
+}
 
 test_infiniband_is_addressed_by_lid() {
   ring_as_adapter mlx5
@@ -40,6 +74,8 @@ test_efa_gets_tcp_and_is_told_why() {
   expect_err "note[no-rc]"
   expect_no_match -e opensm -e no-rdma err
 }
+
+test_omni_path_has_no_inline_data() { ring_as_adapter omni-path; }
 
 test_omni_path_returns_credits_while_no_send_buffer_is_free() {
   start_as_adapter omni-path -hosts node1,node2:3,node3 crowded_sender

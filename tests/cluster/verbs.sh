@@ -2,7 +2,6 @@
 # on: guests
 
 counter() { on "$1" cat "/sys/class/infiniband/rxe0/ports/1/hw_counters/$2"; }
-ports() { expect_report "[.snapshot.agreement.routes[].port | $1] | unique" "$2"; }
 
 # main_job LARGEST_MESSAGE OPTION...
 main_job() {
@@ -33,7 +32,7 @@ test_the_main_job_over_roce() {
   packets=$(counter node2 rcvd_pkts)
   sends=$(counter node2 rdma_recvs)
   main_job 67108864
-  ports '[.device, .by_cm, .gid_index, .mtu]' '[["rxe0",false,1,1024]]'
+  expect_ports '[.device, .by_cm, .gid_index, .mtu]' '["rxe0",false,1,1024]'
   # 128 MiB came in packets of 1 KiB, and hardly any of it through receive buffers.
   packets=$(($(counter node2 rcvd_pkts) - packets))
   sends=$(($(counter node2 rdma_recvs) - sends))
@@ -44,7 +43,7 @@ test_the_main_job_over_iwarp() {
   local before
   before=$(on node2 cat /sys/class/net/eth1/statistics/rx_bytes)
   main_job 8388608 --device siw0
-  ports '[.device, .by_cm]' '[["siw0",true]]'
+  expect_ports '[.device, .by_cm]' '["siw0",true]'
   (($(on node2 cat /sys/class/net/eth1/statistics/rx_bytes) - before > 16700000))
 }
 
@@ -55,15 +54,15 @@ test_semantics_over_iwarp() { semantics siw0 messages; }
 test_roce_by_rdma_cm() {
   job -hosts node1:2,node2,node3 --connect cm messages
   expect_success
-  ports '[.device, .by_cm]' '[["rxe0",true]]'
+  expect_ports '[.device, .by_cm]' '["rxe0",true]'
 }
 
 test_every_choice_can_be_set() {
   job -hosts node1,node2 --device rxe0 --port 1 --gid-index 0 --mtu 512 --pkey 0xffff ring 100000
   expect_out intact
-  ports '[.gid_index, .mtu, .pkey]' '[[0,512,65535]]'
+  expect_ports '[.gid_index, .mtu, .pkey]' '[0,512,65535]'
   job -hosts node1:siw0,node2:1:siw0 hello
-  ports .device '["siw0"]'
+  expect_ports .device '"siw0"'
   job -hosts node1,node2 --transport tcp hello
   expect_report .transports '["tcp"]'
 }
@@ -74,7 +73,7 @@ test_the_smallest_mtu_is_agreed() {
   for method in address cm; do
     job -hosts node1,node2 --connect "$method" ring 100000
     expect_out intact
-    ports .mtu '[1024]'
+    expect_ports .mtu '1024'
   done
 }
 
@@ -92,7 +91,7 @@ test_an_ordinary_user_with_8_mib_of_locked_memory() {
 test_what_a_message_would_cost_an_adapter() {
   job -hosts node1,node2 costs
   expect_equal "$(cut -f 1,3-8 out | tr '\t\n' ' ;')" \
-    "send 8 B 0 0 0 1 1 0;receive 8 B 0 0 0 0 0 0;send 1 MiB - - - 1 0 1;receive 1 MiB - - - 17 0 1;"
+    "send 8 B 0 0 0 1 1 0;receive 8 B 0 0 0 0 0 0;send 1 MiB - - - 1 0 0;receive 1 MiB - - - 17 0 0;"
 }
 
 test_a_waiting_rank_uses_no_processor() {

@@ -1,7 +1,8 @@
 /* Preloaded, makes Soft-RoCE or soft-iWARP show the limits and refusals of the adapter that
  * $ADAPTER names. It is a model: it holds the product only to what is written here.
  *
- * An InfiniBand port is rxe0 in disguise. Its LID is the last byte of its IPv4 address. */
+ * An InfiniBand port is rxe0 in disguise. Its LID is the last byte of its IPv4 address.
+ * A process that has registered memory says how often, and the most that it had pinned at once. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -11,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define REAL(function) ((__typeof__(&function))dlsym(RTLD_NEXT, #function))
@@ -22,12 +24,15 @@ struct Profile {
   bool grants_no_inline;  /* whatever is asked for */
   bool needs_grh;
   bool lacks_rc;
+  bool has_roce_v1;  /* each address has a GID for it, before the one for version 2 */
+  size_t ring_bytes; /* pinned for each queue pair */
 };
 
 /* From the providers in rdma-core, and the kernel's rdmavt and rdma_check_ah_attr. */
 static const struct Profile kProfiles[] = {
-    {"mlx5", "InfiniBand", .most_inline = 512},
-    {"mlx5-vf", "InfiniBand", .most_inline = 512, .needs_grh = true},
+    {"mlx5", "InfiniBand", .most_inline = 512, .ring_bytes = 44 << 10},
+    {"mlx5-roce", NULL, .most_inline = 512, .has_roce_v1 = true, .ring_bytes = 44 << 10},
+    {"mlx5-vf", "InfiniBand", .most_inline = 512, .needs_grh = true, .ring_bytes = 44 << 10},
     {"omni-path", "InfiniBand", .most_inline = UINT32_MAX, .grants_no_inline = true},
     {"x722", NULL, .most_inline = 48},
     {"efa", "Unknown", .lacks_rc = true},
@@ -114,7 +119,16 @@ struct ibv_context* ibv_open_device(struct ibv_device* device) {
 /* One GID, and then rows that hold only the subnet's prefix. */
 ssize_t _ibv_query_gid_table(struct ibv_context* context, struct ibv_gid_entry* table, size_t room,
                              uint32_t flags, size_t size) {
-  if (!is_disguised(context)) return REAL(_ibv_query_gid_table)(context, table, room, flags, size);
+  if (!is_disguised(context)) {
+    const ssize_t rows = REAL(_ibv_query_gid_table)(context, table, room, flags, size);
+    if (!profile()->has_roce_v1 || rows < 0) return rows;
+    for (ssize_t row = 2 * rows - 1; row >= 0; --row) {
+      table[row] = table[row / 2];
+      table[row].gid_index = row;
+      if (row % 2 == 0) table[row].gid_type = IBV_GID_TYPE_ROCE_V1;
+    }
+    return 2 * rows;
+  }
   enum { kRows = 8 };
   for (uint32_t row = 0; row < kRows; ++row) {
     table[row] = (struct ibv_gid_entry){gid_of(own_lid()), row, 1, IBV_GID_TYPE_IB, 0};
@@ -123,11 +137,43 @@ ssize_t _ibv_query_gid_table(struct ibv_context* context, struct ibv_gid_entry* 
   return kRows;
 }
 
+static int registrations;
+static size_t pinned;
+static size_t most_pinned;
+
+/* Unlike the kernel, it holds root to the limit too. */
+static bool pin(size_t bytes) {
+  struct rlimit limit;
+  getrlimit(RLIMIT_MEMLOCK, &limit);
+  errno = ENOMEM;
+  if (pinned + bytes > limit.rlim_cur) return false;
+  pinned += bytes;
+  if (pinned > most_pinned) most_pinned = pinned;
+  return true;
+}
+
+struct ibv_mr* ibv_reg_mr_iova2(struct ibv_pd* domain, void* start, size_t size, uint64_t iova,
+                                unsigned access) {
+  ++registrations;
+  return pin(size) ? REAL(ibv_reg_mr_iova2)(domain, start, size, iova, access) : NULL;
+}
+
+int ibv_dereg_mr(struct ibv_mr* region) {
+  pinned -= region->length;
+  return REAL(ibv_dereg_mr)(region);
+}
+
+__attribute__((destructor)) static void print_counts(void) {
+  if (registrations > 0)
+    printf("adapter: %d registrations, %zu KiB\n", registrations, most_pinned >> 10);
+}
+
 struct ibv_qp* ibv_create_qp(struct ibv_pd* domain, struct ibv_qp_init_attr* attributes) {
   if (profile()->lacks_rc || attributes->cap.max_inline_data > profile()->most_inline) {
     errno = profile()->lacks_rc ? EOPNOTSUPP : EINVAL;
     return NULL;
   }
+  if (!pin(profile()->ring_bytes)) return NULL;
   inline_granted = profile()->grants_no_inline ? 0 : attributes->cap.max_inline_data;
   struct ibv_qp* queue_pair = REAL(ibv_create_qp)(domain, attributes);
   attributes->cap.max_inline_data = inline_granted;
@@ -149,6 +195,10 @@ int ibv_modify_qp(struct ibv_qp* queue_pair, struct ibv_qp_attr* attributes, int
         (struct ibv_global_route){.dgid.raw = {[10] = 0xff, 0xff, 192, 0, 2, (uint8_t)path->dlid},
                                   .sgid_index = kIpv4Gid,
                                   .hop_limit = 64};
+  }
+  if ((mask & IBV_QP_AV) != 0 && profile()->has_roce_v1) {
+    if (!path->is_global || path->grh.sgid_index % 2 == 0) return EINVAL; /* v1 is not modelled */
+    path->grh.sgid_index /= 2;
   }
   return REAL(ibv_modify_qp)(queue_pair, &translated, mask);
 }
