@@ -15,6 +15,7 @@ fail_to_log_in() {
 }
 
 test_a_penalty_is_named() {
+  on node2 'mount -t tmpfs var /var && mkdir -m 755 /var/empty' # which this build of sshd needs
   start_new_sshd 2222 -o PerSourcePenalties=authfail:60
   job --ssh "ssh -p 2222" -hosts node1,node2 hello
   expect_success
