@@ -61,15 +61,17 @@ struct StartUp {
       if (is_local_to(plan.rails[rail].device, processors)) report.nearest.push_back(rail);
     }
     std::optional<RailCheck> check;
-    if (leads())
-      report.dead =
-          check.emplace(bootstrap, plan.rails, ring_partners(), libraries).find_dead_paths();
+    if (leads()) {
+      check.emplace(bootstrap, plan.rails, ring_partners(), libraries);
+      report.dead = check->find_dead_paths();
+    }
     engine.learn(decode<RailChoice>(engine.progress().fence(Fence::rails, encode(report))));
   }
 
   void verify() {
     probe_ring(kLargeProbe);
-    if (plan.route.network == NetworkKind::verbs) probe_ring(kLargeProbe, SendMode::by_read);
+    // Of one packet: on a lossy fabric a longer read starts over at each loss, after a timeout.
+    if (plan.route.network == NetworkKind::verbs) probe_ring(kSmallProbe, SendMode::by_read);
     if (leaders.size() > 1) engine.progress().fence(Fence::verified);
   }
 
