@@ -46,8 +46,9 @@ std::vector<std::string> srun_command(const Host& host, const std::vector<std::s
     return std::ranges::any_of(entries,
                                [&](const auto& entry) { return entry.host.name == host.name; });
   });
-  if (own != components.end())
+  if (own != components.end()) {
     command.push_back("--het-group=" + std::to_string(own - components.begin()));
+  }
   command.insert(command.end(), agent.begin(), agent.end());
   return command;
 }

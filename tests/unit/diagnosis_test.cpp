@@ -139,6 +139,32 @@ TEST_CASE("a job that falls back to the management network says which port is to
   }
 }
 
+TEST_CASE("a rail that most nodes have is missed on the others") {
+  auto nodes = nodes_with(3, {infiniband_port, infiniband_port});
+  for (Inventory& node : nodes) {
+    node.ports[1].device = "mlx5_2";
+    node.ports[1].lid += 100;
+  }
+  const auto said = [&] { return format_findings(diagnose(job_on(nodes))); };
+  CHECK(job_on(nodes).agreement.value_or(Agreement{}).rails() == 2);
+  CHECK(said().empty());
+
+  SECTION("its cable is out") {
+    nodes[1].ports[1].state = "DOWN";
+    nodes[1].ports[1].physical_state = "Polling";
+    CHECK_THAT(said(), Catch::StartsWith("warning[rail-dead]: mlx5_2 carries no RDMA on n1") &&
+                           Catch::Contains("check the cable"));
+  }
+  SECTION("it has trained to a lower rate") {
+    nodes[1].ports[1].gigabits = 25;
+    CHECK_THAT(said(), Catch::StartsWith("warning[rail-dead]: mlx5_2 is slow on n1"));
+  }
+  SECTION("one node was built with fewer adapters") {
+    nodes[1].ports.pop_back();
+    CHECK(said().empty());
+  }
+}
+
 TEST_CASE("a subnet manager is to be started only if there is none, and is of the fabric's kind") {
   auto nodes = nodes_with(2, {infiniband_port});
   RdmaPort& port = nodes[1].ports[0];
