@@ -21,7 +21,8 @@ most() { awk "/^adapter:/ && \$$1 > most { most = \$$1 } END { print most }" out
 test_the_contract_holds_on_each() {
   cp "$programs/libadapter.so" /run/testbed
   for each in {mlx5,mlx5-vf,mlx5-roce,omni-path}=rxe0:address x722=siw0:cm; do
-    LD_PRELOAD=/run/testbed/libadapter.so ADAPTER=${each%=*} VERBS_LIBRARIES=${prefix:?}/lib TRANSPORTS=${each#*=} contract
+    LD_PRELOAD=/run/testbed/libadapter.so ADAPTER=${each%=*} VERBS_LIBRARIES=${prefix:?}/lib TRANSPORTS=${each#*=} \
+      contract '~[.]' '~a listener*' # only rdma_cm has one
   done
 }
 

@@ -104,7 +104,8 @@ static void transfer(int sending, void* bytes, int size) {
   if (!sending) MPI_Recv(bytes, size, MPI_BYTE, 1 - rank, 0, WORLD, MPI_STATUS_IGNORE);
 }
 
-/* The least of each, since a round may also have to return credits or wait. */
+/* The least of each, since a round may also have to return credits or wait. The first round is
+ * left out: a buffer is registered only once it comes back. */
 static void count(const char* name, int sends, int size) {
   unsigned char* bytes = filled(size, 0);
   long least[kCounters] = {0};
@@ -127,7 +128,7 @@ static void count(const char* name, int sends, int size) {
     transfer(sends, bytes, size);
     stepping = 0;
     for (int i = 0; i < kCounters; ++i) {
-      if (round == 0 || counts[i] < least[i]) least[i] = counts[i];
+      if (round <= 1 || counts[i] < least[i]) least[i] = counts[i];
     }
   }
   free(bytes);
