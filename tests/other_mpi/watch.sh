@@ -188,13 +188,13 @@ test_firewalls_on_all_but_one_node_are_not_laid_on_that_one() {
 }
 
 test_lost_jumbo_frames_that_stop_the_launcher() {
-  for node in node{1,2,3}; do on $node ip link set eth0 mtu 9000; done
+  for node in node{1,2,3}; do on "$node" ip link set eth0 mtu 9000; done
   filter node2 input 'tcp dport 22 accept' 'meta length gt 1500 drop'
   PADDING=$(printf %04000d 0) watched "$mpich/bin/mpiexec" -hosts node1,node2,node3 hello-mpich
   expect_status 70
   expect_finding large-packets-lost node2
   fix=$(jq -r '.findings[0].fix' report.json | grep -o 'ip link set .* mtu [0-9]*')
-  for node in node{1,2,3}; do on $node "$fix"; done
+  for node in node{1,2,3}; do on "$node" "$fix"; done
   watched "$mpich/bin/mpiexec" -hosts node1,node2,node3 hello-mpich
   expect_success
 }
