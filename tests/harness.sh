@@ -16,6 +16,8 @@ fail() {
   exit 1
 }
 
+trap 'fail "out of time"' TERM
+
 # Runs a command, and leaves its output in `out` and `err`.
 run() {
   start "$@"
