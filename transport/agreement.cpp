@@ -239,8 +239,9 @@ std::vector<std::vector<Route>> more_rails_among(const std::vector<PortSet>& set
     }
     std::vector<Route> routes = is_free ? settle_on(set, settings).routes : std::vector<Route>{};
     if (routes.empty()) continue;
-    for (size_t node = 0; node < routes.size(); ++node)
+    for (size_t node = 0; node < routes.size(); ++node) {
       taken.emplace(node, set.members[node]->port);
+    }
     if (&set != sets.data()) rails.push_back(std::move(routes));
   }
   return rails;

@@ -48,8 +48,9 @@ std::vector<std::pair<int, StuckConnection>> stuck_launcher_connections(const Sn
         return &other != &job.nodes[node] &&
                std::ranges::count(other.launcher_sockets.listening, stuck.port) > 0;
       };
-      if (stuck.established || std::ranges::any_of(job.nodes, listens))
+      if (stuck.established || std::ranges::any_of(job.nodes, listens)) {
         calls.emplace_back(node, stuck);
+      }
     }
   }
   return calls;

@@ -166,9 +166,10 @@ std::string format_matrix(const Snapshot& snapshot) {
   if (const std::string figures = matrix.other_figures(); !figures.empty()) {
     text += "\nin bytes a second, from row to column; " + figures;
   }
-  if (snapshot.rails() > 1)
+  if (snapshot.rails() > 1) {
     legend.push_back("the table is of " +
                      std::string(split_once(matrix.describe_rail(), ',').first));
+  }
   return text + "\n" + (legend.empty() ? "" : join(legend, "; ") + "\n") + rails;
 }
 

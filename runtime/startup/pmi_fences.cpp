@@ -70,6 +70,7 @@ RailChoice plan_rails(const Assembly& job, const Agreement& agreement,
     const std::vector<int> nodes = choice.suspects_on(rail);
     if (nodes.empty() || std::ranges::count(choice.rail_of_rank, rail) > 0) continue;
     std::vector<std::string> hosts;
+    hosts.reserve(nodes.size());
     for (const int node : nodes) hosts.push_back(job.leaders[node].hostname);
     print_finding(
         {.code = "rail-dead",

@@ -164,8 +164,9 @@ int ibv_dereg_mr(struct ibv_mr* region) {
 }
 
 __attribute__((destructor)) static void print_counts(void) {
-  if (registrations > 0)
+  if (registrations > 0) {
     printf("adapter: %d registrations, %zu KiB\n", registrations, most_pinned >> 10);
+  }
 }
 
 struct ibv_qp* ibv_create_qp(struct ibv_pd* domain, struct ibv_qp_init_attr* attributes) {

@@ -89,8 +89,9 @@ static void forked(void) {
   CHECK(pipe(ends) == 0);
   const pid_t child = fork();
   char byte = 0;
-  if (child == 0)
+  if (child == 0) {
     _exit(read(ends[0], &byte, 1) != 1 || buffer[0] != before || munmap(buffer, kMapped));
+  }
   swap(buffer);
   int status = -1;
   CHECK(write(ends[1], &byte, 1) == 1 && waitpid(child, &status, 0) == child && status == 0);
