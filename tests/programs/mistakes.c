@@ -130,7 +130,7 @@ int main(int argc, char** argv) {
   data = calloc(bytes, 1);
   size_t chosen = 0;
   while (strcmp(programs[chosen].name, argv[1]) != 0) ++chosen;
-  puts("begun");
+  fputs("begun\n", stdout); /* one write: MPICH unbuffers it, and Hydra does not keep lines whole */
   /* So that a test can break the network once it is up. */
   for (const char* file = getenv("AWAIT"); file && access(file, F_OK) != 0;) usleep(20000);
   programs[chosen].run();
