@@ -111,11 +111,24 @@ class PathFinder {
   // In MPI_Init a link may be up, and still lose the messages that verify it.
   void add_start_up_partners() {
     if (job_.initialized || job_.stalled_for < kSuspectLinkAfter) return;
+    std::vector<int> leaders(job_.nodes.size());
+    for (int rank = static_cast<int>(job_.ranks.size()); rank-- > 0;) {
+      leaders.at(job_.ranks[rank].node) = rank;
+    }
     for (const RankRecord& rank : job_.ranks) {
       const RankState& state = rank.state;
       const int peer = state.call ? state.call->peer.value_or(-1) : -1;
-      if (inside_init(state.phase) && peer >= 0 && peer < std::ssize(job_.ranks)) {
-        add_between(state.rank, peer, false, false);
+      if (!inside_init(state.phase) || peer < 0 || peer >= std::ssize(job_.ranks)) continue;
+      add_between(state.rank, peer, false, false);
+      // It names one of its two neighbours in the ring, and may be waiting for the other as well.
+      // Only minirun is sure to number the nodes as the ring does. Over verbs a sound path would
+      // use up the node's turn for other settings, such as a smaller MTU.
+      const bool over_tcp = job_.mode == Mode::run && job_.agreement &&
+                            !job_.agreement->routes.empty() &&
+                            job_.agreement->routes[rank.node].network == NetworkKind::tcp;
+      if (state.phase != Phase::verify || !state.waiting || !over_tcp) continue;
+      for (const size_t step : {size_t{1}, leaders.size() - 1}) {
+        add_between(state.rank, leaders[(rank.node + step) % leaders.size()], false, false);
       }
     }
   }
