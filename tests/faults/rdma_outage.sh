@@ -22,6 +22,17 @@ test_a_job_outlives_30_seconds_without_roce() {
   expect_success
 }
 
+# Only sends are dropped, so the peer reports the gap, and what is sent again is lost as well.
+test_a_packet_that_is_lost_twice_is_sent_again() {
+  start_and_wait --timeout 100 -hosts node1,node2
+  filter node2 input 'udp dport 4791 @th,64,8 4 drop'
+  touch go
+  eventually has_lines 1 '^warning' err
+  on node2 nft flush ruleset
+  finish
+  expect_success
+}
+
 test_an_outage_of_iwarp_is_noticed() {
   start_and_wait --device siw0 -hosts node1,node2
   filter node2 input 'iif eth1 meta l4proto tcp drop'

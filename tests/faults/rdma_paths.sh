@@ -81,7 +81,8 @@ test_the_route_leaves_by_another_device() {
 
 test_five_percent_loss_is_no_fault() {
   filter node2 input 'udp dport 4791 numgen random mod 100 lt 5 drop'
-  job -hosts node1,node2 ring 16384
+  # Each packet that is lost twice costs 9 s.
+  job --init-timeout 120 -hosts node1,node2 ring 16384
   expect_success
 }
 

@@ -32,7 +32,7 @@ constexpr uint8_t kRetries = 6;
 constexpr uint8_t kNotReadyDelay = 12;  // a code: 0.64 ms
 
 constexpr unsigned kSilentWatchesInAStall = 11;
-constexpr unsigned kWatchesBetweenNudges = 8;
+constexpr unsigned kLastWatchWithANudge = 4;
 
 }  // namespace
 
@@ -118,9 +118,10 @@ bool RcLink::watch_completions() {
   if (!outstanding || has_ended() || (iwarp && state_ != LinkState::up)) return false;
 
   const unsigned silent = silent_watches_++;
-  if (silent > 0 && (std::has_single_bit(silent) || silent % kWatchesBetweenNudges == 0)) {
-    ask_for_acknowledgement();
-  }
+  // A request may restart the queue pair's timer. A peer reports each gap only once, so when a
+  // packet is lost twice only that timer sends it again, and it must be left to run out.
+  const bool may_nudge = iwarp || silent <= kLastWatchWithANudge;
+  if (may_nudge && std::has_single_bit(silent)) ask_for_acknowledgement();
   if (silent == kSilentWatchesInAStall && state_ == LinkState::up) {
     stalled_ = true;
     report(LinkState::stalled,
