@@ -146,7 +146,11 @@ void Job::stop() {
   supervisor_.run_until([&] { return console_.drained() || ending_signals_ > 0; },
                         limit > 0 ? limit - snapshot_.elapsed : kForever);
   supervisor_.run_until([&] { return console_.drained(); }, kTimeToLogOut);
-  if (const int error = console_.take_write_error()) on_write_error(error);
+  if (const int error = console_.take_write_error()) {
+    // The very last write failed, and the message that says so has yet to be written.
+    on_write_error(error);
+    supervisor_.run_until([&] { return console_.drained(); }, kTimeToLogOut);
+  }
   if (output_lost_ && record_.signal == 0) record_.signal = SIGPIPE;
 }
 

@@ -44,9 +44,12 @@ test_a_closed_reader_ends_the_job() {
 }
 
 test_a_full_disk_is_reported() {
-  run sh -c 'minirun echo lost >/dev/full'
-  expect_err "cannot write the job's output: No space left"
-  ((${status:?} != 0))
+  # Many times, since the write may fail before or after the job has ended.
+  for _ in {1..30}; do
+    run sh -c 'minirun echo lost >/dev/full'
+    expect_err "cannot write the job's output: No space left"
+    ((${status:?} != 0))
+  done
 }
 
 test_a_stalled_reader_does_not_delay_a_report() {
