@@ -22,11 +22,8 @@ build_traffic() {
 
 # The nodes share two processors, which no one agent can tell.
 export OMPI_MCA_mpi_yield_when_idle=1
-# Debian's Open MPI is only unpacked, so it must be shown Debian's settings: debians COMMAND...
-debians() {
-  [[ $* != *openmpi4* ]] || local -x OMPI_MCA_mca_base_param_files=$peers/openmpi4/etc/openmpi/openmpi-mca-params.conf
-  "$@"
-}
+# shellcheck source=tests/other_mpi/debians.bash
+source "${tests:?}/other_mpi/debians.bash"
 
 # A second network, v0, which leads nowhere.
 add_a_dead_network() {
