@@ -6,7 +6,7 @@ add_library(minimpi SHARED
   collectives/broadcast.cpp collectives/combining.cpp collectives/movement.cpp
   collectives/scans.cpp collectives/team.cpp collectives/tiers.cpp
   datatypes/buffer.cpp datatypes/builder.cpp datatypes/operators.cpp datatypes/predefined.cpp
-  datatypes/reduction.cpp datatypes/shape.cpp
+  datatypes/reduction.cpp datatypes/shape.cpp datatypes/signature.cpp
   messaging/engine.cpp messaging/matcher.cpp messaging/outbox.cpp messaging/wait_policy.cpp
   messaging/peer.cpp messaging/progress.cpp messaging/blocked_report.cpp
   attributes.cpp communicator.cpp error.cpp world.cpp)

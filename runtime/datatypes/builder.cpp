@@ -52,6 +52,7 @@ void TypeBuilder::add(const Datatype& type, MPI_Aint offset, MPI_Aint length, MP
   widen(data_, placed(type.data_bounds));
   size_ = checked_sum(size_, checked_product(length * blocks, type.size));
   alignment_ = std::max(alignment_, type.alignment);
+  Signature::append(signatures_, type.signature, length * blocks);
   shapes_.push_back(type.shape.repeated(length, type.extent()).repeated(blocks, stride));
   shapes_.back().offset += offset;
 }
@@ -62,7 +63,8 @@ Datatype TypeBuilder::finish() {
                 .shape = Shape::sequence(std::move(shapes_)),
                 .bounds = resized_.value_or(natural_.value_or(Bounds{})),
                 .data_bounds = data_.value_or(Bounds{}),
-                .alignment = alignment_};
+                .alignment = alignment_,
+                .signature = Signature::sequence(std::move(signatures_))};
   const MPI_Aint extent = checked_sum(type.bounds.upper, checked_product(type.bounds.lower, -1));
   if (!type.resized && extent % alignment_ != 0) {
     type.bounds.upper = checked_sum(type.bounds.upper, alignment_ - extent % alignment_);
@@ -77,7 +79,8 @@ Datatype resize(const Datatype& type, MPI_Aint lower, MPI_Aint extent) {
                   .shape = type.shape,
                   .bounds = {lower, checked_sum(lower, extent)},
                   .data_bounds = type.data_bounds,
-                  .alignment = type.alignment};
+                  .alignment = type.alignment,
+                  .signature = type.signature};
   result.dense = is_dense(result);
   return result;
 }

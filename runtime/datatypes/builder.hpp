@@ -23,6 +23,7 @@ class TypeBuilder {
 
  private:
   std::vector<Shape> shapes_;
+  std::vector<Signature> signatures_;
   MPI_Aint size_ = 0;
   MPI_Aint alignment_ = 1;
   std::optional<Bounds> data_;

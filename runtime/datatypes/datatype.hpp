@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "runtime/datatypes/shape.hpp"
+#include "runtime/datatypes/signature.hpp"
 
 namespace minimpi {
 
@@ -58,6 +59,7 @@ struct Datatype {
   Bounds data_bounds;
   MPI_Aint alignment = 1;
   std::string_view name;
+  Signature signature;
 
   [[nodiscard]] MPI_Aint extent() const { return bounds.upper - bounds.lower; }
 };

@@ -99,11 +99,13 @@ Datatype solid(MPI_Aint size, MPI_Aint alignment) {
           .shape = {.length = static_cast<size_t>(size)},
           .bounds = {0, size},
           .data_bounds = {0, size},
-          .alignment = alignment};
+          .alignment = alignment,
+          .signature = {static_cast<size_t>(size), 1}};
 }
 
 Datatype datatype_from(const Predefined& row) {
   Datatype type = solid(row.size, alignment_of(row));
+  if (row.name.starts_with("MPI_2")) type.signature.elements = 2;
   if (row.then_int) {
     TypeBuilder pair;
     pair.add(type, 0, 1);
