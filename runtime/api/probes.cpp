@@ -26,11 +26,6 @@ Unexpected* await_message(const Call& call, World& world, const Endpoint& from,
   return message;
 }
 
-const MPI_Status& filled_status(const MPI_Status* status) {
-  if (status == MPI_STATUS_IGNORE) reject(MPI_ERR_ARG, "status is MPI_STATUS_IGNORE");
-  return required(status, "status");
-}
-
 }  // namespace
 
 MINIMPI_DEFINE(Probe)(int source, int tag, MPI_Comm comm, MPI_Status* status) {

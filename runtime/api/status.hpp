@@ -22,6 +22,11 @@ inline void describe_nothing(MPI_Status* status) {
   if (status != MPI_STATUS_IGNORE) status->MPI_ERROR = MPI_SUCCESS;
 }
 
+inline const MPI_Status& filled_status(const MPI_Status* status) {
+  if (status == MPI_STATUS_IGNORE) reject(MPI_ERR_ARG, "status is MPI_STATUS_IGNORE");
+  return required(status, "status");
+}
+
 inline uint64_t size_in(const MPI_Status& status) {
   const uint64_t high = static_cast<uint32_t>(status.count_hi_and_cancelled) >> 1;
   return high << 32 | static_cast<uint32_t>(status.count_lo);
