@@ -1,15 +1,16 @@
 add_library(minimpi SHARED
-  api/collectives.cpp api/communicators.cpp api/datatypes.cpp api/environment.cpp
-  api/error_handlers.cpp api/errors.cpp api/groups.cpp api/keyvals.cpp api/layout.cpp
-  api/packing.cpp api/point_to_point.cpp api/probes.cpp api/reductions.cpp api/request_list.cpp
-  api/requests.cpp api/tool.cpp api/unsupported.cpp
+  api/array_types.cpp api/collectives.cpp api/communicators.cpp api/conversions.cpp
+  api/datatypes.cpp api/environment.cpp api/error_handlers.cpp api/errors.cpp api/groups.cpp
+  api/infos.cpp api/keyvals.cpp api/layout.cpp api/packing.cpp api/point_to_point.cpp
+  api/probes.cpp api/reductions.cpp api/request_list.cpp api/requests.cpp api/splitting.cpp
+  api/tool.cpp api/topologies.cpp api/type_constructors.cpp api/unsupported.cpp
   collectives/broadcast.cpp collectives/combining.cpp collectives/movement.cpp
   collectives/scans.cpp collectives/team.cpp collectives/tiers.cpp
   datatypes/buffer.cpp datatypes/builder.cpp datatypes/operators.cpp datatypes/predefined.cpp
   datatypes/reduction.cpp datatypes/shape.cpp datatypes/signature.cpp
   messaging/engine.cpp messaging/matcher.cpp messaging/outbox.cpp messaging/wait_policy.cpp
   messaging/peer.cpp messaging/progress.cpp messaging/blocked_report.cpp
-  attributes.cpp communicator.cpp error.cpp world.cpp)
+  attributes.cpp communicator.cpp error.cpp grid.cpp world.cpp)
 set_target_properties(minimpi PROPERTIES SOVERSION 1
   LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 target_include_directories(minimpi PUBLIC include)

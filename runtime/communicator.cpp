@@ -1,5 +1,7 @@
 #include "runtime/communicator.hpp"
 
+#include <algorithm>
+
 #include "runtime/error.hpp"
 
 namespace minimpi {
@@ -17,6 +19,13 @@ std::vector<int> leaders_among(const std::vector<Member>& members,
 }
 
 }  // namespace
+
+int compare(Group first, Group second) {
+  if (first == second) return MPI_IDENT;
+  std::ranges::sort(first);
+  std::ranges::sort(second);
+  return first == second ? MPI_SIMILAR : MPI_UNEQUAL;
+}
 
 uint32_t Contexts::find_free() {
   // An envelope has 24 bits for a context, and start-up uses the last.

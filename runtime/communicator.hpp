@@ -6,14 +6,19 @@
 #include <cstdint>
 #include <set>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "runtime/attributes.hpp"
+#include "runtime/grid.hpp"
 
 namespace minimpi {
 
 // Ranks of the world, in the group's order.
 using Group = std::vector<int>;
+
+// MPI_IDENT, MPI_SIMILAR or MPI_UNEQUAL.
+int compare(Group first, Group second);
 
 // Each member picks the context in which it receives, so making a communicator takes no search for
 // one that is free everywhere.
@@ -66,6 +71,8 @@ class Communicator {
   MPI_Comm handle = MPI_COMM_NULL;
   MPI_Errhandler error_handler = MPI_ERRORS_ARE_FATAL;
   Attributes attributes;
+  std::string name;
+  std::optional<Grid> grid;
 
  private:
   Contexts& contexts_;

@@ -14,9 +14,11 @@ World::World(Bootstrap& bootstrap, int granted_level)
   for (int rank = 0; rank < job.size(); ++rank) members[rank] = {rank, Contexts::kWorld};
   everyone_ = std::make_shared<Communicator>(contexts, std::move(members), job.rank, node_of_rank);
   everyone_->handle = MPI_COMM_WORLD;
+  everyone_->name = "MPI_COMM_WORLD";
   self_ = std::make_shared<Communicator>(contexts, std::vector{Member{job.rank, Contexts::kSelf}},
                                          0, node_of_rank);
   self_->handle = MPI_COMM_SELF;
+  self_->name = "MPI_COMM_SELF";
 }
 
 void World::initialize(int thread_level) {

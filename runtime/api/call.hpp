@@ -12,14 +12,17 @@
 
 namespace minimpi {
 
-// A function's name, without "MPI_", and padded as the board has it.
+// A function's name, without "MPI_".
 struct CallName {
   template <size_t Size>
   consteval CallName(const char (&literal)[Size]) {  // NOLINT(google-explicit-constructor)
-    static_assert(Size <= sizeof text);
-    std::copy_n(literal, Size, text.begin());
+    static_assert(Size <= sizeof whole);
+    std::copy_n(literal, Size, whole.begin());
+    std::copy_n(literal, std::min(Size, sizeof text - 1), text.begin());
   }
+  // Padded as the board has it. The few names that are too long for that are of local calls.
   decltype(CallRecord::name) text{};
+  std::array<char, 32> whole{};
 };
 
 template <CallName Name>
@@ -41,7 +44,7 @@ class Call {
       body();
       return MPI_SUCCESS;
     } catch (const std::exception& error) {
-      return handle_error(name_.text.data(), subject_, error);
+      return handle_error(name_.whole.data(), subject_, error);
     }
   }
 

@@ -1,47 +1,12 @@
-// Making, comparing and freeing communicators.
+// Making, naming, comparing and freeing communicators.
 #include <unordered_map>
 
-#include "runtime/api/collective_call.hpp"
+#include "runtime/api/splitting.hpp"
+#include "runtime/info.hpp"
 
 using namespace minimpi;
 
 namespace {
-
-// What a rank brings to the making of a communicator.
-struct Entrant {
-  Member member;
-  int color;
-  int key;
-};
-
-// Those of the team who give our color, in the order of their keys.
-std::vector<Member> choose_members(World& world, Team& team, int color, int key) {
-  std::vector<Entrant> entrants(team.size());
-  std::vector<MutableBytes> blocks;
-  blocks.reserve(entrants.size());
-  for (Entrant& each : entrants) blocks.push_back(std::as_writable_bytes(std::span(&each, 1)));
-  const Entrant own{{world.rank(), world.contexts.find_free()}, color, key};
-  allgather(team, bytes_of(own), blocks);
-
-  std::erase_if(entrants, [&](const Entrant& entrant) { return entrant.color != color; });
-  std::ranges::stable_sort(entrants, {}, &Entrant::key);
-  std::vector<Member> members(entrants.size());
-  std::ranges::transform(entrants, members.begin(), &Entrant::member);
-  return members;
-}
-
-// Every way of making a communicator is a split.
-MPI_Comm split_off(Team team, MPI_Comm parent, int color, int key) {
-  World& world = World::get();
-  std::vector<Member> members = choose_members(world, team, color, key);
-  if (color == MPI_UNDEFINED) return MPI_COMM_NULL;
-  const auto rank = std::ranges::find(members, world.rank(), &Member::in_world) - members.begin();
-  const auto made =
-      std::make_shared<Communicator>(world.contexts, std::move(members), rank, world.node_of_rank);
-  made->error_handler = world.communicator(parent).error_handler;
-  world.communicators.add(made->handle, made);
-  return made->handle;
-}
 
 // The group's members, as the communicator knows them.
 std::vector<Member> members_within(const Communicator& communicator, const Group& group) {
@@ -67,6 +32,20 @@ void free_communicator(World& world, MPI_Comm handle) {
   world.communicators.remove(handle);
 }
 
+void duplicate(const Call& call, CollectiveKind kind, MPI_Comm comm, MPI_Comm* newcomm) {
+  World& world = World::get();
+  required(newcomm, "newcomm") = MPI_COMM_NULL;
+  const MPI_Comm made = split_off(team_for(call, kind, comm), comm, 0, 0);
+  world.communicator(made).grid = world.communicator(comm).grid;
+  try {
+    world.communicator(comm).attributes.copy_to(comm, world.communicator(made).attributes);
+  } catch (const MpiError&) {
+    free_communicator(world, made);
+    throw;
+  }
+  *newcomm = made;
+}
+
 }  // namespace
 
 MINIMPI_DEFINE(Comm_rank)(MPI_Comm comm, int* rank) {
@@ -89,29 +68,49 @@ MINIMPI_DEFINE(Comm_test_inter)(MPI_Comm comm, int* flag) {
 
 MINIMPI_DEFINE(Comm_compare)(MPI_Comm comm1, MPI_Comm comm2, int* result) {
   return Call("Comm_compare"_name, comm1)([&] {
-    Group first = World::get().communicator(comm1, "comm1").group();
-    Group second = World::get().communicator(comm2, "comm2").group();
-    required(result, "result") = comm1 == comm2 ? MPI_IDENT : MPI_CONGRUENT;
-    if (first == second) return;
-    std::ranges::sort(first);
-    std::ranges::sort(second);
-    *result = first == second ? MPI_SIMILAR : MPI_UNEQUAL;
+    const int groups = compare(World::get().communicator(comm1, "comm1").group(),
+                               World::get().communicator(comm2, "comm2").group());
+    required(result, "result") = groups == MPI_IDENT && comm1 != comm2 ? MPI_CONGRUENT : groups;
+  });
+}
+
+MINIMPI_DEFINE(Comm_set_name)(MPI_Comm comm, const char* comm_name) {
+  return Call("Comm_set_name"_name, comm)(
+      [&] { World::get().communicator(comm).name = not_null(comm_name, "comm_name"); });
+}
+
+MINIMPI_DEFINE(Comm_get_name)(MPI_Comm comm, char* comm_name, int* resultlen) {
+  return Call("Comm_get_name"_name, comm)([&] {
+    return_text(World::get().communicator(comm).name, comm_name, "comm_name", MPI_MAX_OBJECT_NAME,
+                resultlen);
+  });
+}
+
+// The standard lets a library ignore any hint, and has it give back only those that it uses.
+MINIMPI_DEFINE(Comm_set_info)(MPI_Comm comm, MPI_Info info) {
+  return Call("Comm_set_info"_name, comm)([&] {
+    World::get().communicator(comm);
+    check_hints(info);
+  });
+}
+
+MINIMPI_DEFINE(Comm_get_info)(MPI_Comm comm, MPI_Info* info_used) {
+  return Call("Comm_get_info"_name, comm)([&] {
+    World::get().communicator(comm);
+    infos().add(required(info_used, "info_used"), Info());
   });
 }
 
 MINIMPI_DEFINE(Comm_dup)(MPI_Comm comm, MPI_Comm* newcomm) {
   Call call("Comm_dup"_name, comm);
+  return call([&] { duplicate(call, CollectiveKind::comm_dup, comm, newcomm); });
+}
+
+MINIMPI_DEFINE(Comm_dup_with_info)(MPI_Comm comm, MPI_Info info, MPI_Comm* newcomm) {
+  Call call("Comm_dup_with_info"_name, comm);
   return call([&] {
-    World& world = World::get();
-    required(newcomm, "newcomm") = MPI_COMM_NULL;
-    const MPI_Comm made = split_off(team_for(call, CollectiveKind::comm_dup, comm), comm, 0, 0);
-    try {
-      world.communicator(comm).attributes.copy_to(comm, world.communicator(made).attributes);
-    } catch (const MpiError&) {
-      free_communicator(world, made);
-      throw;
-    }
-    *newcomm = made;
+    check_hints(info);
+    duplicate(call, CollectiveKind::comm_dup_with_info, comm, newcomm);
   });
 }
 
@@ -121,6 +120,23 @@ MINIMPI_DEFINE(Comm_split)(MPI_Comm comm, int color, int key, MPI_Comm* newcomm)
     not_null(newcomm, "newcomm");
     if (color != MPI_UNDEFINED) checked_count(color, "color", MPI_ERR_ARG);
     *newcomm = split_off(team_for(call, CollectiveKind::comm_split, comm), comm, color, key);
+  });
+}
+
+MINIMPI_DEFINE(Comm_split_type)
+(MPI_Comm comm, int split_type, int key, MPI_Info info, MPI_Comm* newcomm) {
+  Call call("Comm_split_type"_name, comm);
+  return call([&] {
+    const World& world = World::get();
+    if (split_type != MPI_COMM_TYPE_SHARED && split_type != MPI_UNDEFINED) {
+      reject(MPI_ERR_ARG, "split_type is {}, and minimpi has only MPI_COMM_TYPE_SHARED",
+             split_type);
+    }
+    check_hints(info);
+    not_null(newcomm, "newcomm");
+    const int color =
+        split_type == MPI_UNDEFINED ? MPI_UNDEFINED : world.node_of_rank[world.rank()];
+    *newcomm = split_off(team_for(call, CollectiveKind::comm_split_type, comm), comm, color, key);
   });
 }
 

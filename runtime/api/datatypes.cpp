@@ -1,21 +1,12 @@
-// Making datatypes, and asking about them.
+// Committing and freeing datatypes, and asking about them.
 #include <climits>
 
 #include "runtime/api/call.hpp"
-#include "runtime/datatypes/builder.hpp"
+#include "runtime/api/status.hpp"
 
 using namespace minimpi;
 
 namespace {
-
-void return_type(Datatype type, MPI_Datatype* newtype) {
-  Datatype& added = World::get().datatypes.add(required(newtype, "newtype"), std::move(type));
-  added.handle = *newtype;
-}
-
-MPI_Aint checked_length(int length, const char* argument) {
-  return static_cast<MPI_Aint>(checked_count(length, argument, MPI_ERR_ARG));
-}
 
 struct SizedType {
   int typeclass;
@@ -30,64 +21,26 @@ constexpr SizedType kSizedTypes[] = {
     {MPI_TYPECLASS_COMPLEX, MPI_COMPLEX16}, {MPI_TYPECLASS_COMPLEX, MPI_C_LONG_DOUBLE_COMPLEX},
 };
 
+int as_int_or_undefined(MPI_Count count) {
+  return count <= INT_MAX ? static_cast<int>(count) : MPI_UNDEFINED;
+}
+
+// MPI_Count is as wide as MPI_Aint, so a function and its _x twin are the same.
+int return_bounds(Call call, MPI_Datatype datatype, Bounds Datatype::*which, MPI_Aint* lb,
+                  MPI_Aint* extent) {
+  return call([&] {
+    const Bounds bounds = datatype_of(datatype).*which;
+    required(lb, "lb") = bounds.lower;
+    required(extent, "extent") = bounds.upper - bounds.lower;
+  });
+}
+
+MPI_Count elements_received(const MPI_Status* status, MPI_Datatype datatype) {
+  const auto count = datatype_of(datatype).signature.elements_in(size_in(filled_status(status)));
+  return count ? static_cast<MPI_Count>(*count) : MPI_UNDEFINED;
+}
+
 }  // namespace
-
-MINIMPI_DEFINE(Type_contiguous)(int count, MPI_Datatype oldtype, MPI_Datatype* newtype) {
-  return Call("Type_contiguous"_name)([&] {
-    TypeBuilder builder;
-    builder.add(datatype_of(oldtype, "oldtype"), 0, checked_count(count));
-    return_type(builder.finish(), newtype);
-  });
-}
-
-MINIMPI_DEFINE(Type_vector)
-(int count, int blocklength, int stride, MPI_Datatype oldtype, MPI_Datatype* newtype) {
-  return Call("Type_vector"_name)([&] {
-    const Datatype& old = datatype_of(oldtype, "oldtype");
-    TypeBuilder builder;
-    builder.add(old, 0, checked_length(blocklength, "blocklength"), checked_count(count),
-                checked_product(stride, old.extent()));
-    return_type(builder.finish(), newtype);
-  });
-}
-
-MINIMPI_DEFINE(Type_indexed)
-(int count, const int* blocklengths, const int* displacements, MPI_Datatype oldtype,
- MPI_Datatype* newtype) {
-  return Call("Type_indexed"_name)([&] {
-    const Datatype& old = datatype_of(oldtype, "oldtype");
-    checked_array(blocklengths, checked_count(count), "blocklengths");
-    checked_array(displacements, count, "displacements");
-    TypeBuilder builder;
-    for (int i = 0; i < count; ++i) {
-      builder.add(old, checked_product(displacements[i], old.extent()),
-                  checked_length(blocklengths[i], "one of blocklengths"));
-    }
-    return_type(builder.finish(), newtype);
-  });
-}
-
-MINIMPI_DEFINE(Type_create_struct)
-(int count, const int* blocklengths, const MPI_Aint* displacements, const MPI_Datatype* types,
- MPI_Datatype* newtype) {
-  return Call("Type_create_struct"_name)([&] {
-    checked_array(blocklengths, checked_count(count), "blocklengths");
-    checked_array(displacements, count, "displacements");
-    checked_array(types, count, "types");
-    TypeBuilder builder;
-    for (int i = 0; i < count; ++i) {
-      builder.add(datatype_of(types[i], "one of types"), displacements[i],
-                  checked_length(blocklengths[i], "one of blocklengths"));
-    }
-    return_type(builder.finish(), newtype);
-  });
-}
-
-MINIMPI_DEFINE(Type_create_resized)
-(MPI_Datatype oldtype, MPI_Aint lb, MPI_Aint extent, MPI_Datatype* newtype) {
-  return Call("Type_create_resized"_name)(
-      [&] { return_type(resize(datatype_of(oldtype, "oldtype"), lb, extent), newtype); });
-}
 
 MINIMPI_DEFINE(Type_commit)(MPI_Datatype* datatype) {
   return Call("Type_commit"_name)([&] {
@@ -105,18 +58,40 @@ MINIMPI_DEFINE(Type_free)(MPI_Datatype* datatype) {
 }
 
 MINIMPI_DEFINE(Type_size)(MPI_Datatype datatype, int* size) {
-  return Call("Type_size"_name)([&] {
-    const size_t bytes = datatype_of(datatype).size;
-    required(size, "size") = bytes <= INT_MAX ? static_cast<int>(bytes) : MPI_UNDEFINED;
-  });
+  return Call("Type_size"_name)(
+      [&] { required(size, "size") = as_int_or_undefined(datatype_of(datatype).size); });
+}
+
+MINIMPI_DEFINE(Type_size_x)(MPI_Datatype datatype, MPI_Count* size) {
+  return Call("Type_size_x"_name)([&] { required(size, "size") = datatype_of(datatype).size; });
 }
 
 MINIMPI_DEFINE(Type_get_extent)(MPI_Datatype datatype, MPI_Aint* lb, MPI_Aint* extent) {
-  return Call("Type_get_extent"_name)([&] {
-    const Datatype& type = datatype_of(datatype);
-    required(lb, "lb") = type.bounds.lower;
-    required(extent, "extent") = type.extent();
-  });
+  return return_bounds(Call("Type_get_extent"_name), datatype, &Datatype::bounds, lb, extent);
+}
+
+MINIMPI_DEFINE(Type_get_extent_x)(MPI_Datatype datatype, MPI_Count* lb, MPI_Count* extent) {
+  return return_bounds(Call("Type_get_extent_x"_name), datatype, &Datatype::bounds, lb, extent);
+}
+
+MINIMPI_DEFINE(Type_get_true_extent)(MPI_Datatype datatype, MPI_Aint* lb, MPI_Aint* extent) {
+  return return_bounds(Call("Type_get_true_extent"_name), datatype, &Datatype::data_bounds, lb,
+                       extent);
+}
+
+MINIMPI_DEFINE(Type_get_true_extent_x)(MPI_Datatype datatype, MPI_Count* lb, MPI_Count* extent) {
+  return return_bounds(Call("Type_get_true_extent_x"_name), datatype, &Datatype::data_bounds, lb,
+                       extent);
+}
+
+MINIMPI_DEFINE(Get_elements)(const MPI_Status* status, MPI_Datatype datatype, int* count) {
+  return Call("Get_elements"_name)(
+      [&] { required(count, "count") = as_int_or_undefined(elements_received(status, datatype)); });
+}
+
+MINIMPI_DEFINE(Get_elements_x)(const MPI_Status* status, MPI_Datatype datatype, MPI_Count* count) {
+  return Call("Get_elements_x"_name)(
+      [&] { required(count, "count") = elements_received(status, datatype); });
 }
 
 MINIMPI_DEFINE(Type_get_name)(MPI_Datatype datatype, char* type_name, int* resultlen) {
@@ -140,4 +115,37 @@ MINIMPI_DEFINE(Type_match_size)(int typeclass, int size, MPI_Datatype* datatype)
 MINIMPI_DEFINE(Get_address)(const void* location, MPI_Aint* address) {
   return Call("Get_address"_name)(
       [&] { required(address, "address") = reinterpret_cast<MPI_Aint>(location); });
+}
+
+// Unsigned, since addresses may wrap.
+extern "C" [[gnu::weak, gnu::alias("PMPI_Aint_add")]] decltype(PMPI_Aint_add) MPI_Aint_add;
+extern "C" MPI_Aint PMPI_Aint_add(MPI_Aint base, MPI_Aint disp) {
+  return static_cast<MPI_Aint>(static_cast<uintptr_t>(base) + static_cast<uintptr_t>(disp));
+}
+
+extern "C" [[gnu::weak, gnu::alias("PMPI_Aint_diff")]] decltype(PMPI_Aint_diff) MPI_Aint_diff;
+extern "C" MPI_Aint PMPI_Aint_diff(MPI_Aint addr1, MPI_Aint addr2) {
+  return static_cast<MPI_Aint>(static_cast<uintptr_t>(addr1) - static_cast<uintptr_t>(addr2));
+}
+
+// MPI 3.0 removed these names, but MPICH keeps them, and HPL for one still uses them.
+
+MINIMPI_DEFINE(Address)(void* location, MPI_Aint* address) {
+  return Call("Address"_name)(
+      [&] { required(address, "address") = reinterpret_cast<MPI_Aint>(location); });
+}
+
+MINIMPI_DEFINE(Type_extent)(MPI_Datatype datatype, MPI_Aint* extent) {
+  return Call("Type_extent"_name)(
+      [&] { required(extent, "extent") = datatype_of(datatype).extent(); });
+}
+
+MINIMPI_DEFINE(Type_lb)(MPI_Datatype datatype, MPI_Aint* displacement) {
+  return Call("Type_lb"_name)(
+      [&] { required(displacement, "displacement") = datatype_of(datatype).bounds.lower; });
+}
+
+MINIMPI_DEFINE(Type_ub)(MPI_Datatype datatype, MPI_Aint* displacement) {
+  return Call("Type_ub"_name)(
+      [&] { required(displacement, "displacement") = datatype_of(datatype).bounds.upper; });
 }

@@ -2,6 +2,7 @@
 #include <sys/utsname.h>
 
 #include "runtime/api/call.hpp"
+#include "runtime/info.hpp"
 
 using namespace minimpi;
 
@@ -56,7 +57,7 @@ MINIMPI_DEFINE(Alloc_mem)(MPI_Aint size, MPI_Info info, void* baseptr) {
   return Call("Alloc_mem"_name)([&] {
     void*& base = required(static_cast<void**>(baseptr), "baseptr");
     if (size < 0) reject(MPI_ERR_ARG, "size is {}, which is negative", size);
-    if (info != MPI_INFO_NULL) reject(MPI_ERR_INFO, "info is not MPI_INFO_NULL");
+    check_hints(info);
     constexpr size_t kCacheLine = 64;
     if (posix_memalign(&base, kCacheLine, size) != 0) {
       reject(MPI_ERR_NO_MEM, "there is no memory for {} bytes", size);

@@ -71,16 +71,14 @@ ABSENT(Comm_get_parent) ABSENT(Comm_join) ABSENT(Comm_remote_group) ABSENT(Comm_
 ABSENT(Comm_spawn) ABSENT(Comm_spawn_multiple) ABSENT(Intercomm_create) ABSENT(Intercomm_merge)
 ABSENT(Lookup_name) ABSENT(Open_port) ABSENT(Publish_name) ABSENT(Unpublish_name)
 
-// Topologies
-ABSENT(Cart_coords) ABSENT(Cart_create) ABSENT(Cart_get) ABSENT(Cart_map) ABSENT(Cart_rank)
-ABSENT(Cart_shift) ABSENT(Cart_sub) ABSENT(Cartdim_get) ABSENT(Dims_create)
+// Graph topologies, and collectives among neighbours
 ABSENT(Dist_graph_create) ABSENT(Dist_graph_create_adjacent) ABSENT(Dist_graph_neighbors)
 ABSENT(Dist_graph_neighbors_count) ABSENT(Graph_create) ABSENT(Graph_get) ABSENT(Graph_map)
 ABSENT(Graph_neighbors) ABSENT(Graph_neighbors_count) ABSENT(Graphdims_get)
 ABSENT(Ineighbor_allgather) ABSENT(Ineighbor_allgatherv) ABSENT(Ineighbor_alltoall)
 ABSENT(Ineighbor_alltoallv) ABSENT(Ineighbor_alltoallw) ABSENT(Neighbor_allgather)
 ABSENT(Neighbor_allgatherv) ABSENT(Neighbor_alltoall) ABSENT(Neighbor_alltoallv)
-ABSENT(Neighbor_alltoallw) ABSENT(Topo_test)
+ABSENT(Neighbor_alltoallw)
 
 // Nonblocking collectives
 ABSENT(Iallgather) ABSENT(Iallgatherv) ABSENT(Iallreduce) ABSENT(Ialltoall) ABSENT(Ialltoallv)
@@ -96,28 +94,17 @@ ABSENT(Ssend_init) ABSENT(Start) ABSENT(Startall) ABSENT(Status_set_cancelled)
 ABSENT(Status_set_elements) ABSENT(Status_set_elements_x)
 
 // Datatypes
-ABSENT(Address) ABSENT(Get_elements) ABSENT(Get_elements_x) ABSENT(Pack_external)
-ABSENT(Pack_external_size) ABSENT(Type_create_darray) ABSENT(Type_create_hindexed)
-ABSENT(Type_create_hindexed_block) ABSENT(Type_create_hvector) ABSENT(Type_create_indexed_block)
-ABSENT(Type_create_keyval) ABSENT(Type_create_subarray) ABSENT(Type_delete_attr) ABSENT(Type_dup)
-ABSENT(Type_extent) ABSENT(Type_free_keyval) ABSENT(Type_get_attr) ABSENT(Type_get_contents)
-ABSENT(Type_get_envelope) ABSENT(Type_get_extent_x) ABSENT(Type_get_true_extent)
-ABSENT(Type_get_true_extent_x) ABSENT(Type_hindexed) ABSENT(Type_hvector) ABSENT(Type_lb)
-ABSENT(Type_set_attr) ABSENT(Type_set_name) ABSENT(Type_size_x) ABSENT(Type_struct) ABSENT(Type_ub)
-ABSENT(Unpack_external)
+ABSENT(Pack_external) ABSENT(Pack_external_size) ABSENT(Type_create_keyval) ABSENT(Type_delete_attr)
+ABSENT(Type_free_keyval) ABSENT(Type_get_attr) ABSENT(Type_get_contents) ABSENT(Type_get_envelope)
+ABSENT(Type_set_attr) ABSENT(Type_set_name) ABSENT(Unpack_external)
 
-// Communicators, groups and their attributes
-ABSENT(Attr_delete) ABSENT(Attr_get) ABSENT(Attr_put) ABSENT(Comm_dup_with_info)
-ABSENT(Comm_get_info) ABSENT(Comm_get_name) ABSENT(Comm_idup) ABSENT(Comm_set_info)
-ABSENT(Comm_set_name) ABSENT(Comm_split_type) ABSENT(Group_compare) ABSENT(Group_difference)
-ABSENT(Group_excl) ABSENT(Group_intersection) ABSENT(Group_range_excl) ABSENT(Group_range_incl)
-ABSENT(Group_union) ABSENT(Keyval_create) ABSENT(Keyval_free)
+// Communicators and their attributes
+ABSENT(Attr_delete) ABSENT(Attr_get) ABSENT(Attr_put) ABSENT(Comm_idup) ABSENT(Keyval_create)
+ABSENT(Keyval_free)
 
 // The rest
 ABSENT(Add_error_class) ABSENT(Add_error_code) ABSENT(Add_error_string) ABSENT(Errhandler_create)
-ABSENT(Errhandler_get) ABSENT(Errhandler_set) ABSENT(Info_create) ABSENT(Info_delete)
-ABSENT(Info_dup) ABSENT(Info_free) ABSENT(Info_get) ABSENT(Info_get_nkeys) ABSENT(Info_get_nthkey)
-ABSENT(Info_get_valuelen) ABSENT(Info_set) ABSENT(Is_thread_main) ABSENT(Op_commutative)
+ABSENT(Errhandler_get) ABSENT(Errhandler_set) ABSENT(Is_thread_main) ABSENT(Op_commutative)
 ABSENT(Pcontrol) ABSENT(T_cvar_handle_alloc) ABSENT(T_cvar_handle_free) ABSENT(T_cvar_write)
 // clang-format on
 }

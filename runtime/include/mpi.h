@@ -16,6 +16,11 @@ typedef int MPI_Comm;
 #define MPI_COMM_NULL ((MPI_Comm)0x04000000)
 #define MPI_COMM_WORLD ((MPI_Comm)0x44000000)
 #define MPI_COMM_SELF ((MPI_Comm)0x44000001)
+#define MPI_COMM_TYPE_SHARED 1
+
+#define MPI_GRAPH 1
+#define MPI_CART 2
+#define MPI_DIST_GRAPH 3
 
 typedef int MPI_Group;
 #define MPI_GROUP_NULL ((MPI_Group)0x08000000)
@@ -35,6 +40,7 @@ typedef int MPI_Message;
 
 typedef int MPI_Info;
 #define MPI_INFO_NULL ((MPI_Info)0x1c000000)
+#define MPI_INFO_ENV ((MPI_Info)0x5c000001)
 
 #define MPI_KEYVAL_INVALID 0x24000000
 #define MPI_TAG_UB 0x64400001
@@ -124,6 +130,13 @@ typedef int MPI_Datatype;
 #define MPI_TYPECLASS_INTEGER 2
 #define MPI_TYPECLASS_COMPLEX 3
 
+#define MPI_ORDER_C 56
+#define MPI_ORDER_FORTRAN 57
+#define MPI_DISTRIBUTE_BLOCK 121
+#define MPI_DISTRIBUTE_CYCLIC 122
+#define MPI_DISTRIBUTE_NONE 123
+#define MPI_DISTRIBUTE_DFLT_DARG (-49767)
+
 typedef int MPI_Op;
 #define MPI_OP_NULL ((MPI_Op)0x18000000)
 #define MPI_MAX ((MPI_Op)0x58000001)
@@ -158,6 +171,8 @@ typedef struct MPI_Status {
 
 #define MPI_MAX_PROCESSOR_NAME 128
 #define MPI_MAX_OBJECT_NAME 128
+#define MPI_MAX_INFO_KEY 255
+#define MPI_MAX_INFO_VAL 1024
 #define MPI_MAX_ERROR_STRING 512
 #define MPI_MAX_LIBRARY_VERSION_STRING 8192
 
@@ -187,6 +202,9 @@ typedef struct MPI_Status {
 #define MPI_ERR_PENDING 18
 #define MPI_ERR_REQUEST 19
 #define MPI_ERR_INFO 28
+#define MPI_ERR_INFO_KEY 29
+#define MPI_ERR_INFO_VALUE 30
+#define MPI_ERR_INFO_NOKEY 31
 #define MPI_ERR_NO_MEM 34
 #define MPI_ERR_UNSUPPORTED_OPERATION 44
 #define MPI_ERR_KEYVAL 48
@@ -340,17 +358,49 @@ MINIMPI_FUNCTION(int, Comm_size, (MPI_Comm comm, int* size));
 MINIMPI_FUNCTION(int, Comm_compare, (MPI_Comm comm1, MPI_Comm comm2, int* result));
 MINIMPI_FUNCTION(int, Comm_test_inter, (MPI_Comm comm, int* flag));
 MINIMPI_FUNCTION(int, Comm_dup, (MPI_Comm comm, MPI_Comm* newcomm));
+MINIMPI_FUNCTION(int, Comm_dup_with_info, (MPI_Comm comm, MPI_Info info, MPI_Comm* newcomm));
 MINIMPI_FUNCTION(int, Comm_split, (MPI_Comm comm, int color, int key, MPI_Comm* newcomm));
+MINIMPI_FUNCTION(int, Comm_split_type, (MPI_Comm comm, int split_type, int key, MPI_Info info,
+                                        MPI_Comm* newcomm));
 MINIMPI_FUNCTION(int, Comm_create, (MPI_Comm comm, MPI_Group group, MPI_Comm* newcomm));
 MINIMPI_FUNCTION(int, Comm_create_group, (MPI_Comm comm, MPI_Group group, int tag,
                                           MPI_Comm* newcomm));
+MINIMPI_FUNCTION(int, Comm_set_name, (MPI_Comm comm, const char* comm_name));
+MINIMPI_FUNCTION(int, Comm_get_name, (MPI_Comm comm, char* comm_name, int* resultlen));
+MINIMPI_FUNCTION(int, Comm_set_info, (MPI_Comm comm, MPI_Info info));
+MINIMPI_FUNCTION(int, Comm_get_info, (MPI_Comm comm, MPI_Info* info_used));
 MINIMPI_FUNCTION(int, Comm_free, (MPI_Comm* comm));
+
+/* Cartesian topologies */
+MINIMPI_FUNCTION(int, Dims_create, (int nnodes, int ndims, int* dims));
+MINIMPI_FUNCTION(int, Cart_create, (MPI_Comm comm_old, int ndims, const int* dims,
+                                    const int* periods, int reorder, MPI_Comm* comm_cart));
+MINIMPI_FUNCTION(int, Cart_sub, (MPI_Comm comm, const int* remain_dims, MPI_Comm* newcomm));
+MINIMPI_FUNCTION(int, Cart_map, (MPI_Comm comm, int ndims, const int* dims, const int* periods,
+                                 int* newrank));
+MINIMPI_FUNCTION(int, Topo_test, (MPI_Comm comm, int* status));
+MINIMPI_FUNCTION(int, Cartdim_get, (MPI_Comm comm, int* ndims));
+MINIMPI_FUNCTION(int, Cart_get, (MPI_Comm comm, int maxdims, int* dims, int* periods, int* coords));
+MINIMPI_FUNCTION(int, Cart_coords, (MPI_Comm comm, int rank, int maxdims, int* coords));
+MINIMPI_FUNCTION(int, Cart_rank, (MPI_Comm comm, const int* coords, int* rank));
+MINIMPI_FUNCTION(int, Cart_shift, (MPI_Comm comm, int direction, int disp, int* rank_source,
+                                   int* rank_dest));
 
 /* Groups */
 MINIMPI_FUNCTION(int, Comm_group, (MPI_Comm comm, MPI_Group* group));
 MINIMPI_FUNCTION(int, Group_size, (MPI_Group group, int* size));
 MINIMPI_FUNCTION(int, Group_rank, (MPI_Group group, int* rank));
+MINIMPI_FUNCTION(int, Group_compare, (MPI_Group group1, MPI_Group group2, int* result));
 MINIMPI_FUNCTION(int, Group_incl, (MPI_Group group, int n, const int* ranks, MPI_Group* newgroup));
+MINIMPI_FUNCTION(int, Group_excl, (MPI_Group group, int n, const int* ranks, MPI_Group* newgroup));
+MINIMPI_FUNCTION(int, Group_range_incl, (MPI_Group group, int n, int ranges[][3],
+                                         MPI_Group* newgroup));
+MINIMPI_FUNCTION(int, Group_range_excl, (MPI_Group group, int n, int ranges[][3],
+                                         MPI_Group* newgroup));
+MINIMPI_FUNCTION(int, Group_union, (MPI_Group group1, MPI_Group group2, MPI_Group* newgroup));
+MINIMPI_FUNCTION(int, Group_intersection, (MPI_Group group1, MPI_Group group2,
+                                           MPI_Group* newgroup));
+MINIMPI_FUNCTION(int, Group_difference, (MPI_Group group1, MPI_Group group2, MPI_Group* newgroup));
 MINIMPI_FUNCTION(int, Group_translate_ranks, (MPI_Group group1, int n, const int* ranks1,
                                               MPI_Group group2, int* ranks2));
 MINIMPI_FUNCTION(int, Group_free, (MPI_Group* group));
@@ -364,29 +414,87 @@ MINIMPI_FUNCTION(int, Comm_set_attr, (MPI_Comm comm, int keyval, void* attribute
 MINIMPI_FUNCTION(int, Comm_get_attr, (MPI_Comm comm, int keyval, void* attribute_val, int* flag));
 MINIMPI_FUNCTION(int, Comm_delete_attr, (MPI_Comm comm, int keyval));
 
-/* Datatypes */
+/* Info objects */
+MINIMPI_FUNCTION(int, Info_create, (MPI_Info* info));
+MINIMPI_FUNCTION(int, Info_dup, (MPI_Info info, MPI_Info* newinfo));
+MINIMPI_FUNCTION(int, Info_free, (MPI_Info* info));
+MINIMPI_FUNCTION(int, Info_set, (MPI_Info info, const char* key, const char* value));
+MINIMPI_FUNCTION(int, Info_delete, (MPI_Info info, const char* key));
+MINIMPI_FUNCTION(int, Info_get, (MPI_Info info, const char* key, int valuelen, char* value,
+                                 int* flag));
+MINIMPI_FUNCTION(int, Info_get_string, (MPI_Info info, const char* key, int* buflen, char* value,
+                                        int* flag));
+MINIMPI_FUNCTION(int, Info_get_valuelen, (MPI_Info info, const char* key, int* valuelen,
+                                          int* flag));
+MINIMPI_FUNCTION(int, Info_get_nkeys, (MPI_Info info, int* nkeys));
+MINIMPI_FUNCTION(int, Info_get_nthkey, (MPI_Info info, int n, char* key));
+
+/* Making datatypes */
 MINIMPI_FUNCTION(int, Type_contiguous, (int count, MPI_Datatype oldtype, MPI_Datatype* newtype));
 MINIMPI_FUNCTION(int, Type_vector, (int count, int blocklength, int stride, MPI_Datatype oldtype,
                                     MPI_Datatype* newtype));
+MINIMPI_FUNCTION(int, Type_create_hvector, (int count, int blocklength, MPI_Aint stride,
+                                            MPI_Datatype oldtype, MPI_Datatype* newtype));
 MINIMPI_FUNCTION(int, Type_indexed, (int count, const int* blocklengths, const int* displacements,
                                      MPI_Datatype oldtype, MPI_Datatype* newtype));
+MINIMPI_FUNCTION(int, Type_create_hindexed, (int count, const int* blocklengths,
+                                             const MPI_Aint* displacements, MPI_Datatype oldtype,
+                                             MPI_Datatype* newtype));
+MINIMPI_FUNCTION(int, Type_create_indexed_block, (int count, int blocklength,
+                                                  const int* displacements, MPI_Datatype oldtype,
+                                                  MPI_Datatype* newtype));
+MINIMPI_FUNCTION(int, Type_create_hindexed_block, (int count, int blocklength,
+                                                   const MPI_Aint* displacements,
+                                                   MPI_Datatype oldtype, MPI_Datatype* newtype));
 MINIMPI_FUNCTION(int, Type_create_struct, (int count, const int* blocklengths,
                                            const MPI_Aint* displacements, const MPI_Datatype* types,
                                            MPI_Datatype* newtype));
+MINIMPI_FUNCTION(int, Type_create_subarray, (int ndims, const int* sizes, const int* subsizes,
+                                             const int* starts, int order, MPI_Datatype oldtype,
+                                             MPI_Datatype* newtype));
+MINIMPI_FUNCTION(int, Type_create_darray, (int size, int rank, int ndims, const int* gsizes,
+                                           const int* distribs, const int* dargs, const int* psizes,
+                                           int order, MPI_Datatype oldtype, MPI_Datatype* newtype));
 MINIMPI_FUNCTION(int, Type_create_resized, (MPI_Datatype oldtype, MPI_Aint lb, MPI_Aint extent,
                                             MPI_Datatype* newtype));
+MINIMPI_FUNCTION(int, Type_dup, (MPI_Datatype oldtype, MPI_Datatype* newtype));
 MINIMPI_FUNCTION(int, Type_commit, (MPI_Datatype* datatype));
 MINIMPI_FUNCTION(int, Type_free, (MPI_Datatype* datatype));
+
+/* Using datatypes */
 MINIMPI_FUNCTION(int, Type_size, (MPI_Datatype datatype, int* size));
+MINIMPI_FUNCTION(int, Type_size_x, (MPI_Datatype datatype, MPI_Count* size));
 MINIMPI_FUNCTION(int, Type_get_extent, (MPI_Datatype datatype, MPI_Aint* lb, MPI_Aint* extent));
+MINIMPI_FUNCTION(int, Type_get_extent_x, (MPI_Datatype datatype, MPI_Count* lb, MPI_Count* extent));
+MINIMPI_FUNCTION(int, Type_get_true_extent, (MPI_Datatype datatype, MPI_Aint* lb,
+                                             MPI_Aint* extent));
+MINIMPI_FUNCTION(int, Type_get_true_extent_x, (MPI_Datatype datatype, MPI_Count* lb,
+                                               MPI_Count* extent));
 MINIMPI_FUNCTION(int, Type_get_name, (MPI_Datatype datatype, char* type_name, int* resultlen));
 MINIMPI_FUNCTION(int, Type_match_size, (int typeclass, int size, MPI_Datatype* datatype));
+MINIMPI_FUNCTION(int, Get_elements, (const MPI_Status* status, MPI_Datatype datatype, int* count));
+MINIMPI_FUNCTION(int, Get_elements_x, (const MPI_Status* status, MPI_Datatype datatype,
+                                       MPI_Count* count));
 MINIMPI_FUNCTION(int, Get_address, (const void* location, MPI_Aint* address));
+MINIMPI_FUNCTION(MPI_Aint, Aint_add, (MPI_Aint base, MPI_Aint disp));
+MINIMPI_FUNCTION(MPI_Aint, Aint_diff, (MPI_Aint addr1, MPI_Aint addr2));
 MINIMPI_FUNCTION(int, Pack, (const void* inbuf, int incount, MPI_Datatype datatype, void* outbuf,
                              int outsize, int* position, MPI_Comm comm));
 MINIMPI_FUNCTION(int, Unpack, (const void* inbuf, int insize, int* position, void* outbuf,
                                int outcount, MPI_Datatype datatype, MPI_Comm comm));
 MINIMPI_FUNCTION(int, Pack_size, (int incount, MPI_Datatype datatype, MPI_Comm comm, int* size));
+
+/* Datatypes, by their MPI-1 names */
+MINIMPI_FUNCTION(int, Type_hvector, (int count, int blocklength, MPI_Aint stride,
+                                     MPI_Datatype oldtype, MPI_Datatype* newtype));
+MINIMPI_FUNCTION(int, Type_hindexed, (int count, int* blocklengths, MPI_Aint* displacements,
+                                      MPI_Datatype oldtype, MPI_Datatype* newtype));
+MINIMPI_FUNCTION(int, Type_struct, (int count, int* blocklengths, MPI_Aint* displacements,
+                                    MPI_Datatype* types, MPI_Datatype* newtype));
+MINIMPI_FUNCTION(int, Type_extent, (MPI_Datatype datatype, MPI_Aint* extent));
+MINIMPI_FUNCTION(int, Type_lb, (MPI_Datatype datatype, MPI_Aint* displacement));
+MINIMPI_FUNCTION(int, Type_ub, (MPI_Datatype datatype, MPI_Aint* displacement));
+MINIMPI_FUNCTION(int, Address, (void* location, MPI_Aint* address));
 
 /* Errors */
 MINIMPI_FUNCTION(int, Comm_create_errhandler, (MPI_Comm_errhandler_function* errhandler_fn,
@@ -397,6 +505,24 @@ MINIMPI_FUNCTION(int, Comm_call_errhandler, (MPI_Comm comm, int errorcode));
 MINIMPI_FUNCTION(int, Errhandler_free, (MPI_Errhandler* errhandler));
 MINIMPI_FUNCTION(int, Error_class, (int errorcode, int* errorclass));
 MINIMPI_FUNCTION(int, Error_string, (int errorcode, char* string, int* resultlen));
+
+/* Handles for Fortran */
+MINIMPI_FUNCTION(MPI_Fint, Comm_c2f, (MPI_Comm comm));
+MINIMPI_FUNCTION(MPI_Comm, Comm_f2c, (MPI_Fint comm));
+MINIMPI_FUNCTION(MPI_Fint, Errhandler_c2f, (MPI_Errhandler errhandler));
+MINIMPI_FUNCTION(MPI_Errhandler, Errhandler_f2c, (MPI_Fint errhandler));
+MINIMPI_FUNCTION(MPI_Fint, Group_c2f, (MPI_Group group));
+MINIMPI_FUNCTION(MPI_Group, Group_f2c, (MPI_Fint group));
+MINIMPI_FUNCTION(MPI_Fint, Info_c2f, (MPI_Info info));
+MINIMPI_FUNCTION(MPI_Info, Info_f2c, (MPI_Fint info));
+MINIMPI_FUNCTION(MPI_Fint, Message_c2f, (MPI_Message message));
+MINIMPI_FUNCTION(MPI_Message, Message_f2c, (MPI_Fint message));
+MINIMPI_FUNCTION(MPI_Fint, Op_c2f, (MPI_Op op));
+MINIMPI_FUNCTION(MPI_Op, Op_f2c, (MPI_Fint op));
+MINIMPI_FUNCTION(MPI_Fint, Request_c2f, (MPI_Request request));
+MINIMPI_FUNCTION(MPI_Request, Request_f2c, (MPI_Fint request));
+MINIMPI_FUNCTION(MPI_Fint, Type_c2f, (MPI_Datatype datatype));
+MINIMPI_FUNCTION(MPI_Datatype, Type_f2c, (MPI_Fint datatype));
 
 /* Tools */
 MINIMPI_FUNCTION(int, T_init_thread, (int required, int* provided));

@@ -26,11 +26,11 @@ test_on_one_node() { on_three_ranks node1:3 node1; }
 test_across_nodes() { on_three_ranks node1:2,node2 node2; }
 
 # It would call a stub, where it now falls back on an older function.
-test_no_weak_import_is_defined() {
+test_no_weak_import_is_a_plain_stub() {
   nm -D --undefined-only "$TESTBED_CACHE"/peers/mpi4py/lib/python3.12/site-packages/mpi4py/MPI.*.so |
     sed -n 's/^ *w \(MPI_.*\)/\1/p' >weak
   has_lines 200 . weak || fail "too few weak imports were found"
-  nm -D --defined-only --format=just-symbols "$prefix/lib/libminimpi.so" | cut -d @ -f 1 >defined
+  nm -D --defined-only "$prefix/lib/libminimpi.so" | sed -n 's/.* T \(.*\)@MINIMPI_ABSENT/\1/p' >defined
   has_lines 100 MPI_ defined || fail "too few definitions were found"
   expect_no_match -Fxf weak defined
 }

@@ -65,6 +65,16 @@ test_another_collective_or_another_root() {
   expect_err "in MPI_Bcast with root 1"
 }
 
+test_the_calls_that_make_communicators_are_collectives_of_their_own() {
+  stuck collective-mismatch node2 2 mistakes skip_grid
+  expect_err "others wait in MPI_Cart_create"
+  stuck collective-mismatch node2 2,3 mistakes other_split
+  expect_err "rank 2 on node2: in MPI_Comm_split_type, on communicator"
+  expect_err "called from other_split at $(line_of MPI_Comm_split_type)"
+  expect_err "rank 3 on node2: in MPI_Comm_dup_with_info"
+  expect_err "in MPI_Cart_sub"
+}
+
 # Crowded ranks meet in shared memory, with no messages to count.
 test_collectives_within_a_crowded_node() {
   for mistake in skip_sum other_collective; do

@@ -27,7 +27,12 @@ test_constants_and_layouts_are_mpichs() {
 
 # Declaring a function twice with different types is an error.
 test_prototypes_are_mpichs() {
-  { echo '#include <mpi.h>' && cc -E -P "$header" | sed -n '/visibility push/,/visibility pop/p'; } >both.c
+  {
+    echo '#include <mpi.h>'
+    # MPICH 4 has only macros for these.
+    grep -oP '\w+_(c2f|f2c)' "$header" | sed 's/.*/#undef MPI_&\n#undef PMPI_&/'
+    cc -E -P "$header" | sed -n '/visibility push/,/visibility pop/p'
+  } >both.c
   has_lines 100 PMPI_ both.c || fail "too few functions were found"
   cc "${mpich_flags[@]}" -fsyntax-only both.c
 }
@@ -57,15 +62,15 @@ test_every_stub_fails_by_its_own_name() {
 
 test_a_function_outside_the_subset_fails_to_build_or_else_when_called() {
   echo '#include <mpi.h>
-    int main(void) { int dims[1] = {0}; MPI_Init(0, 0); MPI_Dims_create(1, 1, dims); return MPI_Finalize(); }' >dims.c
-  run minicc dims.c -o dims
+    int main(void) { MPI_Request request; MPI_Init(0, 0); MPI_Ibarrier(MPI_COMM_WORLD, &request); }' >barrier.c
+  run minicc barrier.c -o barrier
   expect_status 1
-  expect_err MPI_Dims_create
-  mpicc.mpich dims.c -Wl,-z,now -o dims
-  job --mpi minimpi ./dims
+  expect_err MPI_Ibarrier
+  mpicc.mpich barrier.c -Wl,-z,now -o barrier
+  job --mpi minimpi ./barrier
   expect_status 44
   expect_finding mpi-error localhost 0
-  expect_err "MPI_Dims_create on rank 0: not supported by minimpi"
+  expect_err "MPI_Ibarrier on rank 0: not supported by minimpi"
 }
 
 test_the_manual_lists_the_subset() {

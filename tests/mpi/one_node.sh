@@ -20,6 +20,14 @@ test_datatypes() { for ranks in 1 3; do passes 8 -np "$ranks" datatypes; done; }
 
 test_communicators() { for ranks in 1 2 5; do passes 8 -np "$ranks" communicators; done; }
 
+test_grids() { for ranks in 1 4; do passes 4 -np "$ranks" grids; done; }
+
+test_groups() { for ranks in 1 4; do passes 3 -np "$ranks" group_operations; done; }
+
+test_infos() { passes 6 -np 2 infos; }
+
+test_type_queries() { passes 5 -np 2 type_queries; }
+
 test_refusals() {
   passes 10 -np 2 refusals
   CROWDED=yes passes 10 -np $(($(nproc) + 5)) refusals

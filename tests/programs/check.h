@@ -65,6 +65,20 @@ static inline int refused(int error, int error_class, const char* call, const ch
   return 0;
 }
 
+/* An error of the class that MPICH gives too. Only ours must also name the cause in these words. */
+#ifdef MINIMPI
+#define FAILS(call, arguments, error_class, cause) \
+  CHECK(refused(call arguments, error_class, #call, cause))
+#else
+#define FAILS(call, arguments, error_class, cause) CHECK(class_of(call arguments) == error_class)
+#endif
+
+/* An error that concerns no communicator goes to one or the other, by the version of MPI. */
+static inline void return_errors(void) {
+  MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+  MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+}
+
 struct Case {
   const char* name;
   void (*run)(void);

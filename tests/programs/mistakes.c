@@ -80,6 +80,20 @@ static void wrong_tag_then_sum(void) {
 
 static void other_root(void) { MPI_Bcast(data, bytes, MPI_BYTE, 1 - rank, WORLD); }
 
+static void skip_grid(void) {
+  MPI_Comm grid = MPI_COMM_NULL;
+  if (rank != 2) MPI_Cart_create(WORLD, 1, &size, (int[]){1}, 0, &grid);
+}
+
+static void other_split(void) {
+  MPI_Comm grid = MPI_COMM_NULL;
+  MPI_Comm part = MPI_COMM_NULL;
+  MPI_Cart_create(WORLD, 1, &size, (int[]){1}, 0, &grid);
+  if (rank == 2) MPI_Comm_split_type(grid, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &part);
+  if (rank == 3) MPI_Comm_dup_with_info(grid, MPI_INFO_NULL, &part);
+  MPI_Cart_sub(grid, (int[]){1}, &part);
+}
+
 /* The rest are right. In each, all ranks but one are blocked for seconds. */
 
 static void compute(void) {
@@ -117,10 +131,11 @@ static const struct {
   const char* name;
   void (*run)(void);
 } programs[] = {
-    NAMED(send_first), NAMED(receive_first), NAMED(wrong_tag),         NAMED(wrong_communicator),
-    NAMED(never_sent), NAMED(skip_sum),      NAMED(skip_broadcast),    NAMED(other_collective),
-    NAMED(other_root), NAMED(compute),       NAMED(poll_then_send),    NAMED(relay),
-    NAMED(ping_pong),  NAMED(two_stuck),     NAMED(wrong_tag_then_sum)};
+    NAMED(send_first), NAMED(receive_first), NAMED(wrong_tag),          NAMED(wrong_communicator),
+    NAMED(never_sent), NAMED(skip_sum),      NAMED(skip_broadcast),     NAMED(other_collective),
+    NAMED(other_root), NAMED(compute),       NAMED(poll_then_send),     NAMED(relay),
+    NAMED(ping_pong),  NAMED(two_stuck),     NAMED(wrong_tag_then_sum), NAMED(skip_grid),
+    NAMED(other_split)};
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);

@@ -15,7 +15,7 @@ static void datatypes(void) {
   MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
   REFUSED(MPI_Type_free, (&type), MPI_ERR_TYPE, "MPI_INT, which cannot be freed");
   REFUSED(MPI_Type_contiguous, (-1, MPI_INT, &type), MPI_ERR_COUNT, "count is -1");
-  REFUSED(MPI_Type_vector, (1, -2, 1, MPI_INT, &type), MPI_ERR_ARG, "blocklength is -2");
+  REFUSED(MPI_Type_vector, (1, -2, 1, MPI_INT, &type), MPI_ERR_COUNT, "blocklength is -2");
   REFUSED(MPI_Type_indexed, (1, NULL, x, MPI_INT, &type), MPI_ERR_ARG, "blocklengths is NULL");
   REFUSED(MPI_Type_create_struct, (1, x, (MPI_Aint[]){0}, &other, &type), MPI_ERR_TYPE,
           "one of types is MPI_DATATYPE_NULL");

@@ -11,8 +11,11 @@ static const struct {
   void (*run)(const Party*);
 } kSteps[] = {{"storm", storm},           {"shift", shift},
               {"broadcast", broadcast},   {"gather_or_scatter", gather_or_scatter},
-              {"all_to_all", all_to_all}, {"reduction", reduction}};
-enum { kKinds = sizeof kSteps / sizeof *kSteps, kStepsPerSeed = 2 * kKinds };
+              {"all_to_all", all_to_all}, {"reduction", reduction},
+              {"on_a_grid", on_a_grid}};
+enum { kKinds = sizeof kSteps / sizeof *kSteps, kStepsPerSeed = 12 };
+
+int common_calls_only;
 
 static int world_rank;
 static long seed;
@@ -47,6 +50,7 @@ static int run_and_plant(long chosen) {
   MPI_Init_thread(NULL, NULL, chosen % 2 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);
   MPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
   seed = chosen;
+  common_calls_only = 1;
   run_seed(3); /* Open MPI 5 fails some of the other steps by itself */
   step_name = "plant";
   plant(seed);

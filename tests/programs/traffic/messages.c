@@ -29,6 +29,13 @@ static void check_status(const MPI_Status* status, const Message* message) {
   MPI_Get_count(status, plain_type(message->type.unit).handle, &units);
   EXPECT(status->MPI_SOURCE == message->from && status->MPI_TAG == message->tag);
   EXPECT(units == message->units);
+  MPI_Count elements = -1;
+#ifdef MINIMPI
+  MPI_Get_elements_x(status, message->type.handle, &elements);
+#else /* MPICH 5 loses count in some nested types. */
+  MPI_Get_elements_x(status, plain_type(message->type.unit).handle, &elements);
+#endif
+  EXPECT(elements == message->units);
 }
 
 static Message* take(Storm* storm, MPI_Comm comm, int from, int tag) {

@@ -9,6 +9,9 @@
 #define EXPECT(condition) expect(condition, #condition, __FILE__, __LINE__)
 void expect(int holds, const char* text, const char* file, int line);
 
+/* Planted programs are for the recorder, on every MPI, and keep to the commonest calls. */
+extern int common_calls_only;
+
 void reseed(uint64_t seed);
 uint64_t draw(void);
 int below(int limit);
@@ -76,5 +79,6 @@ void broadcast(const Party* party);
 void gather_or_scatter(const Party* party);
 void all_to_all(const Party* party);
 void reduction(const Party* party);
+void on_a_grid(const Party* party);
 
 void plant(long seed);

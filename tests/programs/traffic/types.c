@@ -1,7 +1,7 @@
 /* Nested datatypes, each built twice: by MPI, and as a list of offsets. */
 #include "traffic.h"
 
-enum { kMostBlocks = 3, kLongestBlock = 2, kMostTypes = 1024 };
+enum { kMostBlocks = 3, kLongestBlock = 2, kLongestSide = 5, kMostTypes = 1024 };
 
 static MPI_Datatype committed[kMostTypes];
 static int committed_count;
@@ -56,7 +56,11 @@ static Type vector(Type part) {
   int stride = length + below(2);
   if (one_in(4)) stride = -stride;
   for (int i = 0; i < count; ++i) append(&type, &part, i * stride * extent_of(&part), length);
-  MPI_Type_vector(count, length, stride, part.handle, &type.handle);
+  if (common_calls_only || one_in(2)) {
+    MPI_Type_vector(count, length, stride, part.handle, &type.handle);
+  } else {
+    MPI_Type_create_hvector(count, length, stride * extent_of(&part), part.handle, &type.handle);
+  }
   release(&part);
   return type;
 }
@@ -66,13 +70,86 @@ static Type indexed(Type part) {
   const int count = 1 + below(kMostBlocks);
   int lengths[kMostBlocks];
   int places[kMostBlocks];
+  MPI_Aint offsets[kMostBlocks];
   shuffle(places, count);
+  const int way = common_calls_only ? 0 : below(4);
   for (int i = 0; i < count; ++i) {
-    lengths[i] = i == 0 ? 1 + below(kLongestBlock) : below(kLongestBlock + 1);
+    lengths[i] = i == 0 ? 1 + below(kLongestBlock) : way < 2 ? below(kLongestBlock + 1) : *lengths;
     places[i] = places[i] * kLongestBlock - 1;
-    append(&type, &part, places[i] * extent_of(&part), lengths[i]);
+    offsets[i] = places[i] * extent_of(&part);
+    append(&type, &part, offsets[i], lengths[i]);
   }
-  MPI_Type_indexed(count, lengths, places, part.handle, &type.handle);
+  if (way == 0) MPI_Type_indexed(count, lengths, places, part.handle, &type.handle);
+  if (way == 1) MPI_Type_create_hindexed(count, lengths, offsets, part.handle, &type.handle);
+  if (way == 2) MPI_Type_create_indexed_block(count, *lengths, places, part.handle, &type.handle);
+  if (way == 3) MPI_Type_create_hindexed_block(count, *lengths, offsets, part.handle, &type.handle);
+  release(&part);
+  return type;
+}
+
+static Type duplicate(Type part) {
+  Type type = part;
+  MPI_Type_dup(part.handle, &type.handle);
+  release(&part);
+  return type;
+}
+
+/* Those elements of a matrix whose row and column are both taken. */
+static Type matrix_part(const Type* part, const int sizes[2], int taken[2][kLongestSide],
+                        int order) {
+  Type type = {.unit = part->unit};
+  for (int i = 0; i < sizes[0] * sizes[1]; ++i) {
+    const int row = order == MPI_ORDER_C ? i / sizes[1] : i % sizes[0];
+    const int column = order == MPI_ORDER_C ? i % sizes[1] : i / sizes[0];
+    if (taken[0][row] && taken[1][column]) append(&type, part, i * extent_of(part), 1);
+  }
+  type.lower = 0;
+  type.upper = sizes[0] * sizes[1] * extent_of(part);
+  return type;
+}
+
+static Type subarray(Type part) {
+  const int order = one_in(2) ? MPI_ORDER_C : MPI_ORDER_FORTRAN;
+  int sizes[2];
+  int lengths[2];
+  int starts[2];
+  int taken[2][kLongestSide] = {{0}};
+  for (int axis = 0; axis < 2; ++axis) {
+    sizes[axis] = 1 + below(kLongestSide);
+    starts[axis] = below(sizes[axis]);
+    lengths[axis] = 1 + below(sizes[axis] - starts[axis]);
+    for (int i = 0; i < lengths[axis]; ++i) taken[axis][starts[axis] + i] = 1;
+  }
+  Type type = matrix_part(&part, sizes, taken, order);
+  MPI_Type_create_subarray(2, sizes, lengths, starts, order, part.handle, &type.handle);
+  release(&part);
+  return type;
+}
+
+/* The share of whichever rank owns some element, so that it is never empty. */
+static Type distributed(Type part) {
+  const int order = one_in(2) ? MPI_ORDER_C : MPI_ORDER_FORTRAN;
+  int sizes[2];
+  int ways[2];
+  int arguments[2];
+  int grid[2];
+  int owner[2];
+  int taken[2][kLongestSide];
+  for (int axis = 0; axis < 2; ++axis) {
+    sizes[axis] = 1 + below(kLongestSide);
+    ways[axis] = one_in(2)   ? MPI_DISTRIBUTE_CYCLIC
+                 : one_in(3) ? MPI_DISTRIBUTE_NONE
+                             : MPI_DISTRIBUTE_BLOCK;
+    grid[axis] = ways[axis] == MPI_DISTRIBUTE_NONE ? 1 : 1 + below(3);
+    const int least = ways[axis] == MPI_DISTRIBUTE_CYCLIC ? 1 : (sizes[axis] - 1) / grid[axis] + 1;
+    const int length = least + below(2);
+    arguments[axis] = length == least && one_in(2) ? MPI_DISTRIBUTE_DFLT_DARG : length;
+    owner[axis] = below(sizes[axis]) / length % grid[axis];
+    for (int i = 0; i < sizes[axis]; ++i) taken[axis][i] = i / length % grid[axis] == owner[axis];
+  }
+  Type type = matrix_part(&part, sizes, taken, order);
+  MPI_Type_create_darray(grid[0] * grid[1], owner[0] * grid[1] + owner[1], 2, sizes, ways,
+                         arguments, grid, order, part.handle, &type.handle);
   release(&part);
   return type;
 }
@@ -96,11 +173,15 @@ static Type structure(int unit, int depth) {
 
 static Type nested(int unit, int depth) {
   if (depth == 0) return plain_type(unit);
-  switch (below(5)) {
+  switch (below(common_calls_only ? 5 : 8)) {
     case 0: return contiguous(nested(unit, depth - 1));
     case 1: return vector(nested(unit, depth - 1));
     case 2: return indexed(nested(unit, depth - 1));
     case 3: return structure(unit, depth - 1);
+    case 5: return duplicate(nested(unit, depth - 1));
+    /* Of plain elements, since an array's bounds leave out any data that lies before its own. */
+    case 6: return subarray(plain_type(unit));
+    case 7: return distributed(plain_type(unit));
     default: {
       const long before = below(2) * unit;
       const long after = below(2) * unit;
@@ -126,6 +207,21 @@ Type draw_type(int unit) {
   MPI_Type_size(type.handle, &size);
   MPI_Type_get_extent(type.handle, &lower, &extent);
   EXPECT(size == type.units * unit && lower == type.lower && extent == extent_of(&type));
+
+  long first = type.offsets[0];
+  long last = first;
+  for (int i = 0; i < type.units; ++i) {
+    if (type.offsets[i] < first) first = type.offsets[i];
+    if (type.offsets[i] > last) last = type.offsets[i];
+  }
+  MPI_Count wide[3];
+  MPI_Type_size_x(type.handle, &wide[0]);
+  MPI_Type_get_extent_x(type.handle, &wide[1], &wide[2]);
+  EXPECT(wide[0] == size && wide[1] == lower && wide[2] == extent);
+  MPI_Type_get_true_extent(type.handle, &lower, &extent);
+  MPI_Type_get_true_extent_x(type.handle, &wide[1], &wide[2]);
+  EXPECT(lower == first && MPI_Aint_add(lower, extent) == last + unit);
+  EXPECT(wide[1] == first && wide[2] == MPI_Aint_diff(last + unit, first));
   return type;
 }
 
