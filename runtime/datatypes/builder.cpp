@@ -53,14 +53,15 @@ void TypeBuilder::add(const Datatype& type, MPI_Aint offset, MPI_Aint length, MP
   size_ = checked_sum(size_, checked_product(length * blocks, type.size));
   alignment_ = std::max(alignment_, type.alignment);
   Signature::append(signatures_, type.signature, length * blocks);
-  shapes_.push_back(type.shape.repeated(length, type.extent()).repeated(blocks, stride));
-  shapes_.back().offset += offset;
+  Shape shape = type.shape.repeated(length, type.extent()).repeated(blocks, stride);
+  shape.offset += offset;
+  shapes_.append(std::move(shape));
 }
 
 Datatype TypeBuilder::finish() {
   Datatype type{.resized = resized_.has_value(),
                 .size = static_cast<size_t>(size_),
-                .shape = Shape::sequence(std::move(shapes_)),
+                .shape = std::move(shapes_).finish(),
                 .bounds = resized_.value_or(natural_.value_or(Bounds{})),
                 .data_bounds = data_.value_or(Bounds{}),
                 .alignment = alignment_,

@@ -22,8 +22,8 @@ class TypeBuilder {
   Datatype finish();
 
  private:
-  std::vector<Shape> shapes_;
   std::vector<Signature> signatures_;
+  Sequence shapes_;
   MPI_Aint size_ = 0;
   MPI_Aint alignment_ = 1;
   std::optional<Bounds> data_;
