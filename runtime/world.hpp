@@ -13,13 +13,13 @@ using SharedCommunicator = std::shared_ptr<Communicator>;
 
 // A request that a program holds.
 struct Operation : Request {
-  Operation(SharedCommunicator on, Direction way, int with, Packed&& buffer_in_use)
+  Operation(SharedCommunicator on, Direction way, int with, MessageBuffer&& buffer_in_use)
       : communicator(std::move(on)), direction(way), peer(with), data(std::move(buffer_in_use)) {}
 
   SharedCommunicator communicator;
   Direction direction;
   int peer;  // in the world; or MPI_ANY_SOURCE or MPI_PROC_NULL
-  Packed data;
+  MessageBuffer data;
   MPI_Request freed_as = MPI_REQUEST_NULL;  // its handle, once the program has given that up
 };
 

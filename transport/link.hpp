@@ -120,6 +120,8 @@ class Transport {
 
   // Above this size, a handshake to find the destination costs less than buffering does.
   [[nodiscard]] virtual size_t eager_limit() const = 0;
+  // How much is best given to each write(), by a user who has to prepare the bytes.
+  [[nodiscard]] virtual size_t write_size() const = 0;
 };
 
 // A transport between nodes.

@@ -7,13 +7,13 @@ using namespace minimpi;
 namespace {
 
 // Every send that a program makes starts here.
-[[gnu::always_inline]] inline void start_send(World& world, Request& request, Bytes data,
+[[gnu::always_inline]] inline void start_send(World& world, Request& request, Slice data,
                                               const Endpoint& to, SendMode mode) {
   if (mode == SendMode::standard) mode = world.engine.standard_mode;
   if (!to.is_null()) world.engine.send(request, data, to.peer, to.match_bits, mode);
 }
 
-[[gnu::always_inline]] inline void start_receive(World& world, Request& request, MutableBytes room,
+[[gnu::always_inline]] inline void start_receive(World& world, Request& request, Slice room,
                                                  const Endpoint& from) {
   if (from.is_null()) {
     request.match_bits = kFromNobody;
@@ -28,10 +28,10 @@ namespace {
   return call([&]() __attribute__((always_inline)) {
     World& world = World::get();
     const Endpoint to = destination_of(world.communicator(comm), dest, tag);
-    const Packed data = Packed::contents_of(checked_buffer(buf, count, datatype));
+    const MessageBuffer data(checked_buffer(buf, count, datatype));
     Request request;
-    start_send(world, request, data.bytes(), to, mode);
-    to.announce(call, world, std::ssize(data.bytes()));
+    start_send(world, request, data.slice(), to, mode);
+    to.announce(call, world, std::ssize(data));
     world.engine.wait(request);
   });
 }
@@ -45,25 +45,25 @@ namespace {
     const Endpoint to = destination_of(*communicator, dest, tag);
     Operation& send =
         world.operations.add(required(request, "request"), communicator, to.direction, to.peer,
-                             Packed::contents_of(checked_buffer(buf, count, datatype)));
-    start_send(world, send, send.data.bytes(), to, mode);
+                             MessageBuffer(checked_buffer(buf, count, datatype)));
+    start_send(world, send, send.data.slice(), to, mode);
   });
 }
 
-void send_and_receive(const Call& call, World& world, const Packed& data, const Endpoint& to,
-                      const Packed& room, const Endpoint& from, MPI_Status* status) {
+void send_and_receive(const Call& call, World& world, Slice data, const Endpoint& to, Slice room,
+                      const Endpoint& from, MPI_Status* status) {
   check_status(status);
   Request receiving;
   Request sending;
-  start_receive(world, receiving, room.bytes(), from);
-  start_send(world, sending, data.bytes(), to, SendMode::standard);
-  from.announce(call, world, std::ssize(room.bytes()));
+  start_receive(world, receiving, room, from);
+  start_send(world, sending, data, to, SendMode::standard);
+  from.announce(call, world, std::ssize(room));
   world.engine.wait(receiving);
   if (sending.pending) {
-    to.announce(call, world, std::ssize(data.bytes()));
+    to.announce(call, world, std::ssize(data));
     world.engine.wait(sending);
   }
-  finish_receive(receiving, room, status);
+  finish_receive(receiving, status);
 }
 
 }  // namespace
@@ -108,12 +108,12 @@ MINIMPI_DEFINE(Recv)
     World& world = World::get();
     const Endpoint from = source_of(world.communicator(comm), source, tag);
     check_status(status);
-    const Packed room = Packed::room_in(checked_buffer(buf, count, datatype));
-    from.announce(call, world, std::ssize(room.bytes()));
+    const MessageBuffer room(checked_buffer(buf, count, datatype));
+    from.announce(call, world, std::ssize(room));
     Request request;
-    start_receive(world, request, room.bytes(), from);
+    start_receive(world, request, room.slice(), from);
     world.engine.wait(request);
-    finish_receive(request, room, status);
+    finish_receive(request, status);
   });
 }
 
@@ -126,8 +126,8 @@ MINIMPI_DEFINE(Irecv)
     const Endpoint from = source_of(*communicator, source, tag);
     Operation& receive =
         world.operations.add(required(request, "request"), communicator, from.direction, from.peer,
-                             Packed::room_in(checked_buffer(buf, count, datatype)));
-    start_receive(world, receive, receive.data.bytes(), from);
+                             MessageBuffer(checked_buffer(buf, count, datatype)));
+    start_receive(world, receive, receive.data.slice(), from);
   });
 }
 
@@ -141,8 +141,8 @@ MINIMPI_DEFINE(Sendrecv)
     const Endpoint from = source_of(to.communicator, source, recvtag, "recvtag");
     const Buffer outgoing = checked_buffer(sendbuf, sendcount, sendtype, kSendNames);
     const Buffer incoming = checked_buffer(recvbuf, recvcount, recvtype, kReceiveNames);
-    send_and_receive(call, world, Packed::contents_of(outgoing), to, Packed::room_in(incoming),
-                     from, status);
+    send_and_receive(call, world, MessageBuffer(outgoing).slice(), to,
+                     MessageBuffer(incoming).slice(), from, status);
   });
 }
 
@@ -155,7 +155,7 @@ MINIMPI_DEFINE(Sendrecv_replace)
     const Endpoint to = destination_of(world.communicator(comm), dest, sendtag, "sendtag");
     const Endpoint from = source_of(to.communicator, source, recvtag, "recvtag");
     const Buffer buffer = checked_buffer(buf, count, datatype);
-    send_and_receive(call, world, Packed::copy_of(buffer), to, Packed::room_in(buffer), from,
-                     status);
+    send_and_receive(call, world, Packed::copy_of(buffer).bytes(), to,
+                     MessageBuffer(buffer).slice(), from, status);
   });
 }

@@ -80,14 +80,14 @@ MINIMPI_DEFINE(Mrecv)
     }
     auto& [communicator, claimed] = world.messages.at(*message, "message");
     call.concerns(*communicator);
-    const Packed room = Packed::room_in(checked_buffer(buf, count, datatype));
+    const MessageBuffer room(checked_buffer(buf, count, datatype));
     call.announce(world, *communicator, Direction::receiving, claimed->sender,
-                  claimed->match_bits.tag, std::ssize(room.bytes()));
+                  claimed->match_bits.tag, std::ssize(room));
     Request request;
-    world.engine.receive(request, room.bytes(), std::move(claimed));
+    world.engine.receive(request, room.slice(), std::move(claimed));
     world.messages.remove(std::exchange(*message, MPI_MESSAGE_NULL));
     world.engine.wait(request);
-    finish_receive(request, room, status);
+    finish_receive(request, status);
   });
 }
 

@@ -90,7 +90,7 @@ void RequestList::announce_pending() const {
   const MPI_Request handle = std::exchange(handles_[index], MPI_REQUEST_NULL);
   try {
     if (operation.direction == Direction::receiving && !operation.cancelled) {
-      finish_receive(operation, operation.data, status);
+      finish_receive(operation, status);
     } else {
       describe(status, {}, 0, operation.cancelled);
     }

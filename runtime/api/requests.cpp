@@ -26,9 +26,7 @@ bool finish_any(RequestList& list, int& index, MPI_Status* status) {
 }
 
 void discard_freed(Request& request) {
-  const auto& operation = static_cast<Operation&>(request);
-  if (operation.direction == Direction::receiving) operation.data.write_back(operation.received());
-  World::get().operations.remove(operation.freed_as);
+  World::get().operations.remove(static_cast<Operation&>(request).freed_as);
 }
 
 }  // namespace

@@ -37,9 +37,7 @@ inline bool cancelled_in(const MPI_Status& status) {
 }
 
 // Shows the program what a receive that is no longer pending has got.
-[[gnu::always_inline]] inline void finish_receive(const Request& request, const Packed& room,
-                                                  MPI_Status* status) {
-  room.write_back(request.received());
+[[gnu::always_inline]] inline void finish_receive(const Request& request, MPI_Status* status) {
   describe(status, request.match_bits, request.received());
   if (!request.truncated()) return;
   reject(MPI_ERR_TRUNCATE,

@@ -2,6 +2,15 @@
 
 namespace minimpi {
 
+void MessageBuffer::keep_shape(Buffer buffer) {
+  Shape shape = buffer.shape();
+  if (shape.is_solid()) {
+    start_ += shape.offset;
+  } else {
+    shape_ = std::make_unique<Shape>(std::move(shape));
+  }
+}
+
 Packed Packed::scattered(Buffer buffer, bool filled) {
   Shape shape = buffer.shape();
   if (shape.is_solid()) return {buffer.base + shape.offset, shape.length};

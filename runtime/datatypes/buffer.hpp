@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/datatypes/datatype.hpp"
-#include "transport/link.hpp"
+#include "runtime/datatypes/slice.hpp"
 
 namespace minimpi {
 
@@ -15,8 +15,34 @@ struct Buffer {
   [[nodiscard]] Shape shape() const { return type->shape.repeated(count, type->extent()); }
 };
 
-// A buffer as one run of bytes: its own memory if that has no gaps, and otherwise a copy.
-// It does not need the datatype to live on.
+// A buffer that a message is sent from or received into, in place. It does not need the datatype to
+// live on.
+class MessageBuffer {
+ public:
+  [[gnu::always_inline]] explicit MessageBuffer(const Buffer& buffer)
+      : start_(buffer.base), size_(buffer.size()) {
+    if (buffer.type->dense) {
+      start_ += buffer.type->shape.offset;
+    } else {
+      keep_shape(buffer);
+    }
+  }
+
+  [[nodiscard]] size_t size() const { return size_; }
+  [[nodiscard, gnu::always_inline]] Slice slice() const {
+    return shape_ ? Slice(*shape_, start_) : Bytes(reinterpret_cast<std::byte*>(start_), size_);
+  }
+
+ private:
+  void keep_shape(Buffer buffer);
+
+  Address start_;
+  size_t size_;
+  std::unique_ptr<Shape> shape_;  // if it has gaps
+};
+
+// A buffer as one run of bytes, for a collective: its own memory if that has no gaps, and otherwise
+// a copy.
 class Packed {
  public:
   Packed() = default;
@@ -31,11 +57,10 @@ class Packed {
   static Packed copy_of(const Buffer& buffer) { return staged(buffer.shape(), buffer.base, true); }
 
   [[nodiscard]] MutableBytes bytes() const { return {start_, size_}; }
-  // Makes the first `count` bytes show in the buffer.
-  void write_back(size_t count) const {
-    if (copy_) copy_->shape.unpack(bytes().first(count), copy_->base);
+  // Makes them show in the buffer.
+  void write_back() const {
+    if (copy_) copy_->shape.unpack(bytes(), copy_->base);
   }
-  void write_back() const { write_back(size_); }
 
  private:
   struct Copy {

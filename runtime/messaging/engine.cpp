@@ -44,7 +44,7 @@ void Engine::deliver(Unexpected& message, Request& receive) {
   peer(message.sender).deliver(claim(message), receive);
 }
 
-void Engine::receive(Request& request, MutableBytes room, std::unique_ptr<Unexpected> claimed) {
+void Engine::receive(Request& request, Slice room, std::unique_ptr<Unexpected> claimed) {
   request.start(room, {});
   Peer& sender = peer(claimed->sender);
   sender.deliver(std::move(claimed), request);

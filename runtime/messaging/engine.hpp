@@ -20,9 +20,9 @@ class Engine final : private TransportOwner {
   void learn(Directory directory) { directory_ = std::move(directory); }
   void learn(RailChoice rails) { rails_ = std::move(rails); }
 
-  [[gnu::always_inline]] void send(Request& request, Bytes data, int to, MatchBits match_bits,
+  [[gnu::always_inline]] void send(Request& request, Slice data, int to, MatchBits match_bits,
                                    SendMode mode = SendMode::standard) {
-    request.start({const_cast<std::byte*>(data.data()), data.size()}, match_bits);
+    request.start(data, match_bits);
     Peer& receiver = peer(to);
     if (mode == SendMode::standard && receiver.is_small(data.size()) &&
         receiver.has_credit_for(data.size())) {
@@ -31,8 +31,7 @@ class Engine final : private TransportOwner {
     send_with_care(request, receiver, mode);
   }
   // `from` may be MPI_ANY_SOURCE.
-  [[gnu::always_inline]] void receive(Request& request, MutableBytes room, int from,
-                                      MatchBits wanted) {
+  [[gnu::always_inline]] void receive(Request& request, Slice room, int from, MatchBits wanted) {
     request.start(room, wanted);
     if (Unexpected* message = probe(from, wanted)) return deliver(*message, request);
     matcher_.post(request, wanted.from(from));
@@ -41,7 +40,7 @@ class Engine final : private TransportOwner {
   Unexpected* probe(int from, MatchBits wanted) { return matcher_.find_message(wanted.from(from)); }
   // Keeps a probed message from every receive but the one that is handed it.
   std::unique_ptr<Unexpected> claim(Unexpected& message) { return matcher_.take_message(message); }
-  void receive(Request& request, MutableBytes room, std::unique_ptr<Unexpected> claimed);
+  void receive(Request& request, Slice room, std::unique_ptr<Unexpected> claimed);
 
   // Either way the request completes, and then says whether it was cancelled in time.
   void cancel_send(const Request& request, int to) { peer(to).cancel(request); }

@@ -1,6 +1,11 @@
 #include "runtime/messaging/matcher.hpp"
 
 namespace minimpi {
+namespace {
+
+uint64_t transfer_key(int sender, uint32_t id) { return static_cast<uint64_t>(sender) << 32 | id; }
+
+}  // namespace
 
 Matcher::~Matcher() {
   for (Unexpected* next = arrivals_.front(); next != nullptr;) {
@@ -36,20 +41,21 @@ Unexpected& Matcher::keep(std::unique_ptr<Unexpected> message) {
   for (int shape = 0; shape < Pattern::kShapes; ++shape) {
     if (filed_by_[shape]) file(*message, shape);
   }
+  if (message->rts) by_transfer_[transfer_key(message->sender, message->rts->id)] = message.get();
   arrivals_.push_back(*message);
   return *message.release();
 }
 
 Unexpected* Matcher::find_rts(int sender, uint32_t id) const {
-  return arrivals_.find([&](const Unexpected& message) {
-    return message.sender == sender && message.rts && message.rts->id == id;
-  });
+  const auto found = by_transfer_.find(transfer_key(sender, id));
+  return found != by_transfer_.end() ? found->second : nullptr;
 }
 
 std::unique_ptr<Unexpected> Matcher::take_message(Unexpected& message) {
   for (int shape = 0; shape < Pattern::kShapes; ++shape) {
     if (filed_by_[shape]) messages_.remove(message.by_shape[shape]);
   }
+  if (message.rts) by_transfer_.erase(transfer_key(message.sender, message.rts->id));
   arrivals_.remove(message);
   return std::unique_ptr<Unexpected>(&message);
 }

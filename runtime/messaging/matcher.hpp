@@ -8,6 +8,7 @@
 #include <array>
 #include <memory>
 #include <optional>
+#include <unordered_map>
 
 #include "runtime/messaging/request.hpp"
 
@@ -72,6 +73,7 @@ class Matcher {
   Index<Unexpected> messages_;
   List<Unexpected, &Unexpected::among_all> arrivals_;  // owns them
   std::array<bool, Pattern::kShapes> filed_by_{};
+  std::unordered_map<uint64_t, Unexpected*> by_transfer_;  // those that their senders may cancel
 };
 
 }  // namespace minimpi

@@ -29,10 +29,11 @@ class Outbox {
     ++packets_sent_;
     if (completes != nullptr) completes->complete();
   }
+  void post_with_gaps(Envelope envelope, Slice body, Request& completes);
   void post(PacketKind kind, const MatchBits& match_bits, const Transfer& transfer,
             Request* completes = nullptr);
   // Sends data packets, between which other packets can pass.
-  void stream(uint32_t transfer, Bytes data, Request& completes);
+  void stream(uint32_t transfer, Slice data, Request& completes);
 
   // True if anything was written.
   bool flush();
@@ -42,13 +43,16 @@ class Outbox {
  private:
   struct Packet {
     Envelope envelope;
-    Bytes body;  // of a stream, all that is left
+    Slice body;  // of a stream, all that is left
     Request* completes;
     size_t written = 0;
     Transfer own_body;
   };
 
   Packet& hold(const Packet& packet);
+  // False if the link has no room for all of it.
+  bool write_rest(Packet& packet);
+  Bytes pack_start_of(Slice rest);
 
   Transport& transport_;
   int peer_;
@@ -56,6 +60,10 @@ class Outbox {
   Link* link_ = nullptr;
   uint64_t packets_sent_ = 0;
   std::list<Packet> waiting_;
+  // A body with gaps is packed here, a piece at a time, so the peer unpacks one while we pack the
+  // next.
+  std::unique_ptr<std::byte[]> packing_;
+  Bytes packed_;  // and not yet written
 };
 
 }  // namespace minimpi

@@ -3,12 +3,13 @@
 
 #include <cstring>
 
+#include "runtime/datatypes/slice.hpp"
 #include "runtime/messaging/packet.hpp"
 
 namespace minimpi {
 
 // Handler has:
-//   MutableBytes begin_packet(const Envelope&)   room for the body; what does not fit is dropped
+//   Slice begin_packet(const Envelope&)   room for the body; what does not fit is dropped
 //   void end_packet(const Envelope&)
 //   bool take_whole(const Envelope&, Bytes body)   a short cut for both, which it may decline
 template <class Handler>
@@ -28,7 +29,7 @@ class PacketReader : public Reader {
     receive_in_pieces(bytes);
   }
 
-  MutableBytes landing() final { return room_.subspan(std::min(body_read_, room_.size())); }
+  MutableBytes landing() final { return room_.has_gaps() ? MutableBytes{} : room_left().bytes(); }
 
   void landed(size_t count) final {
     body_read_ += count;
@@ -43,12 +44,16 @@ class PacketReader : public Reader {
 
  protected:
   // Moves the body that is arriving, and has the rest follow it.
-  void redirect(MutableBytes room) {
-    std::copy_n(room_.begin(), std::min(body_read_, room.size()), room.begin());
+  void redirect(Slice room) {
+    room.copy_from(room_.bytes().first(std::min(body_read_, room.size())));
     room_ = room;
   }
 
  private:
+  [[nodiscard]] Slice room_left() const {
+    return room_.subspan(std::min(body_read_, room_.size()));
+  }
+
   [[gnu::noinline]] void receive_in_pieces(Bytes bytes) {
     while (!bytes.empty()) {
       if (envelope_filled_ < sizeof envelope_) {
@@ -58,8 +63,8 @@ class PacketReader : public Reader {
         room_ = static_cast<Handler*>(this)->begin_packet(envelope_);
       }
       const size_t count = std::min<size_t>(bytes.size(), envelope_.body_size - body_read_);
-      const MutableBytes into = landing();
-      if (!into.empty()) std::memcpy(into.data(), bytes.data(), std::min(count, into.size()));
+      const Slice into = room_left();
+      into.copy_from(bytes.first(std::min(count, into.size())));
       bytes = bytes.subspan(count);
       landed(count);
     }
@@ -74,7 +79,7 @@ class PacketReader : public Reader {
 
   Envelope envelope_{};
   size_t envelope_filled_ = 0;
-  MutableBytes room_;
+  Slice room_;
   size_t body_read_ = 0;
   uint64_t packets_received_ = 0;
 };

@@ -5,7 +5,7 @@
 namespace minimpi {
 namespace {
 
-MutableBytes room_of(const Request& receive) { return receive.buffer.first(receive.received()); }
+Slice room_of(const Request& receive) { return receive.buffer.first(receive.received()); }
 
 }  // namespace
 
@@ -18,23 +18,27 @@ Peer::Peer(int rank, Transport& transport, Matcher& matcher, std::vector<Outbox*
       eager_limit_(std::min(transport.eager_limit(), allowance / 4)),
       credit_(allowance) {}
 
+bool Peer::is_worth_registering(Slice buffer) {
+  return !buffer.has_gaps() && outbox_.link().is_worth_registering(buffer.bytes());
+}
+
 void Peer::send_rts(Request& send, bool must_be_read) {
   const size_t size = send.buffer.size();
-  const bool by_read =
-      must_be_read || (!is_small(size) && outbox_.link().is_worth_registering(send.buffer));
-  const Region region = by_read ? outbox_.link().register_region(send.buffer, {}) : Region{};
-  const uint32_t id = next_id_++;
+  const bool by_read = must_be_read || (!is_small(size) && is_worth_registering(send.buffer));
+  const Region region =
+      by_read ? outbox_.link().register_region(send.buffer.bytes(), {}) : Region{};
+  const uint32_t id = send.transfer = next_id_++;
   sending_[id] = {&send, region, by_read};
   outbox_.post(PacketKind::rts, send.match_bits, {.id = id, .end = size, .region = region});
 }
 
 void Peer::cancel(const Request& send) {
-  const auto found = std::ranges::find_if(
-      sending_, [&](const auto& entry) { return entry.second.request == &send; });
-  if (found != sending_.end()) outbox_.post(PacketKind::cancel, {}, {.id = found->first});
+  const auto found = sending_.find(send.transfer);
+  if (found == sending_.end() || found->second.request != &send) return;
+  outbox_.post(PacketKind::cancel, {}, {.id = send.transfer});
 }
 
-MutableBytes Peer::begin_packet(const Envelope& envelope) {
+Slice Peer::begin_packet(const Envelope& envelope) {
   switch (envelope.kind) {
     case PacketKind::eager: return begin_eager(envelope);
     case PacketKind::data: {
@@ -42,7 +46,7 @@ MutableBytes Peer::begin_packet(const Envelope& envelope) {
       return receiving.request->buffer.subspan(receiving.offset, envelope.body_size);
     }
     case PacketKind::credit: return {};
-    default: return std::as_writable_bytes(std::span(&transfer_, 1));
+    default: return MutableBytes(std::as_writable_bytes(std::span(&transfer_, 1)));
   }
 }
 
@@ -63,7 +67,7 @@ void Peer::end_packet(const Envelope& envelope) {
   }
 }
 
-MutableBytes Peer::begin_eager(const Envelope& envelope) {
+Slice Peer::begin_eager(const Envelope& envelope) {
   const size_t size = envelope.body_size;
   filling_ = matcher_.take_receive(envelope.match_bits().from(rank_));
   if (filling_ != nullptr) {
@@ -73,7 +77,7 @@ MutableBytes Peer::begin_eager(const Envelope& envelope) {
   auto message = std::make_unique<Unexpected>(Unexpected{rank_, envelope.match_bits(), size});
   if (size > 0) message->payload.reset(new std::byte[size]);
   buffering_ = &matcher_.keep(std::move(message));
-  return {buffering_->payload.get(), size};
+  return MutableBytes(buffering_->payload.get(), size);
 }
 
 void Peer::return_credit() {
@@ -90,7 +94,7 @@ void Peer::deliver(std::unique_ptr<Unexpected> message, Request& receive) {
     filling_ = &receive;
     buffering_ = nullptr;
   } else {
-    std::copy_n(message->payload.get(), receive.received(), receive.buffer.begin());
+    receive.buffer.copy_from({message->payload.get(), receive.received()});
     finish_eager(receive);
   }
 }
@@ -107,7 +111,7 @@ void Peer::on_rts(const MatchBits& match_bits, const Transfer& rts) {
 void Peer::accept(const Transfer& rts, Request& receive) {
   receiving_[rts.id] = {&receive};
   // A small message comes with a region only if its sender wants reads tested.
-  if (is_small(rts.end) || outbox_.link().is_worth_registering(room_of(receive))) {
+  if (is_small(rts.end) || is_worth_registering(room_of(receive))) {
     return fetch_or_answer(rts.id, rts.region);
   }
   answer(rts.id, false);
@@ -115,9 +119,9 @@ void Peer::accept(const Transfer& rts, Request& receive) {
 
 void Peer::fetch_or_answer(uint32_t id, const Region& region) {
   const Receiving& receiving = receiving_.at(id);
-  const MutableBytes rest = room_of(*receiving.request).subspan(receiving.offset);
+  const Slice rest = room_of(*receiving.request).subspan(receiving.offset);
   if (region.size == 0 || rest.empty()) return answer(id, !is_small(rest.size()));
-  if (!outbox_.link().fetch(region, rest, id)) answer(id, false);
+  if (!outbox_.link().fetch(region, rest.bytes(), id)) answer(id, false);
 }
 
 void Peer::fetched(uint32_t id, size_t count) {
@@ -141,9 +145,9 @@ void Peer::answer(uint32_t id, bool can_fetch) {
 void Peer::on_cts(const Transfer& cts) {
   auto& [send, region, by_read] = sending_.at(cts.id);
   const Region previous = region;
-  const Bytes rest = send->buffer.subspan(cts.offset, cts.end - cts.offset);
-  region =
-      by_read && cts.can_fetch != 0 ? outbox_.link().register_region(rest, previous) : Region{};
+  const Slice rest = send->buffer.subspan(cts.offset, cts.end - cts.offset);
+  region = by_read && cts.can_fetch != 0 ? outbox_.link().register_region(rest.bytes(), previous)
+                                         : Region{};
   if (previous.size > 0) outbox_.link().deregister_region(previous);
   if (region.size > 0) {
     return outbox_.post(PacketKind::region, {}, {.id = cts.id, .region = region});

@@ -18,11 +18,12 @@ class Peer final : public PacketReader<Peer> {
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] bool is_small(size_t size) const { return size <= eager_limit_; }
   [[nodiscard]] bool has_credit_for(size_t size) const { return cost_of(size) <= credit_; }
-  [[gnu::always_inline]] void send_eagerly(Request& send, Bytes data, MatchBits match_bits) {
+  [[gnu::always_inline]] void send_eagerly(Request& send, Slice data, MatchBits match_bits) {
     credit_ -= cost_of(data.size());
-    outbox_.post(Envelope{PacketKind::eager, match_bits.context, match_bits.source, match_bits.tag,
-                          static_cast<uint32_t>(data.size())},
-                 data, &send);
+    const Envelope envelope{PacketKind::eager, match_bits.context, match_bits.source,
+                            match_bits.tag, static_cast<uint32_t>(data.size())};
+    data.has_gaps() ? outbox_.post_with_gaps(envelope, send.buffer, send)
+                    : outbox_.post(envelope, data.bytes(), &send);
   }
   void send_rts(Request& send, bool must_be_read = false);
   void cancel(const Request& send);
@@ -53,21 +54,22 @@ class Peer final : public PacketReader<Peer> {
                            : nullptr;
     if (receive == nullptr) return false;
     receive->match(envelope.match_bits(), body.size());
-    copy_bytes(body.first(receive->received()), receive->buffer);
+    receive->buffer.copy_from(body.first(receive->received()));
     finish_eager(*receive);
     return true;
   }
-  MutableBytes begin_packet(const Envelope& envelope);
+  Slice begin_packet(const Envelope& envelope);
   void end_packet(const Envelope& envelope);
   void fetched(uint32_t id, size_t count) override;
 
-  MutableBytes begin_eager(const Envelope& envelope);
+  Slice begin_eager(const Envelope& envelope);
   void finish_eager(Request& receive) {
     credit_owed_ += cost_of(receive.message_size);
     receive.complete();
     if (credit_owed_ >= allowance_ / 4) return_credit();
   }
   void return_credit();
+  bool is_worth_registering(Slice buffer);
   void on_rts(const MatchBits& match_bits, const Transfer& rts);
   void on_cts(const Transfer& cts);
   void on_fin(uint32_t id);

@@ -1,6 +1,7 @@
 // A send or a receive. It must stay where it is while it is pending.
 #pragma once
 
+#include "runtime/datatypes/slice.hpp"
 #include "runtime/messaging/index.hpp"
 #include "runtime/messaging/packet.hpp"
 
@@ -9,8 +10,9 @@ namespace minimpi {
 struct Request {
   bool pending = false;
   bool cancelled = false;
-  MutableBytes buffer;   // a send's is never written
-  MatchBits match_bits;  // a receive's is what it wants, and then what it got
+  uint32_t transfer = 0;  // of a send, once it has sent an RTS
+  Slice buffer;           // a send's is never written
+  MatchBits match_bits;   // a receive's is what it wants, and then what it got
   size_t message_size = 0;
 
   uint64_t posted_at = 0;  // 0 unless it waits for a match
@@ -20,7 +22,7 @@ struct Request {
   void (*on_completion)(Request&) = nullptr;
 
   // A request is started only once.
-  void start(MutableBytes bytes, MatchBits first_bits) {
+  void start(Slice bytes, MatchBits first_bits) {
     pending = true;
     buffer = bytes;
     match_bits = first_bits;

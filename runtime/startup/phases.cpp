@@ -92,8 +92,8 @@ struct StartUp {
     std::array<Request, 2> receives;
     for (size_t i = 0; i < partners.size(); ++i) {
       answers[i].resize(size);
-      engine.receive(receives[i], answers[i], partners[i], {kStartUpContext});
-      engine.send(sends[i], pattern, partners[i], {kStartUpContext, job.rank, 0}, mode);
+      engine.receive(receives[i], MutableBytes(answers[i]), partners[i], {kStartUpContext});
+      engine.send(sends[i], Bytes(pattern), partners[i], {kStartUpContext, job.rank, 0}, mode);
     }
     for (size_t i = 0; i < partners.size(); ++i) {
       bootstrap.board().announce({.name = {"Init"}, .peer = partners[i]});

@@ -61,6 +61,10 @@ class RingEnd {
 
 class RingWriter : public RingEnd {
  public:
+  // Short enough that the reader copies one record out while the next is copied in.
+  static constexpr size_t kLongestPayload = 8192 - kWord;
+  static_assert(kLongestPayload < 1 << kLapShift);
+
   using RingEnd::RingEnd;
 
   size_t write(Bytes head, Bytes body) {
@@ -83,14 +87,12 @@ class RingWriter : public RingEnd {
 
  private:
   static constexpr size_t kLead = 4 * kLine;
-  // Short enough that the reader copies one record out while the next is copied in.
-  static constexpr size_t kLongestRecord = 8192;
-  static_assert(kLongestRecord < 1 << kLapShift);
 
   [[gnu::noinline]] size_t write_long(const Gather& bytes) {
     size_t done = 0;
     while (done < bytes.size() && has_room()) {
-      const size_t room = std::min({limit_ - position_, capacity_ - offset_, kLongestRecord});
+      const size_t room =
+          std::min({limit_ - position_, capacity_ - offset_, kWord + kLongestPayload});
       const size_t count = std::min(bytes.size() - done, room - kWord);
       append(bytes, done, count);
       done += count;

@@ -34,6 +34,7 @@ class ShmTransport final : public Transport {
   void disarm() override { doorbell_.disarm(); }
   [[nodiscard]] int descriptor() const override { return doorbell_.descriptor(); }
   [[nodiscard]] size_t eager_limit() const override;
+  [[nodiscard]] size_t write_size() const override { return RingWriter::kLongestPayload; }
 
   // Memory that one rank writes and all its neighbours can read. They tell each other when.
   [[nodiscard]] MutableBytes bounce_buffer_of(int rank) const {

@@ -13,9 +13,6 @@ namespace {
 
 // Below this, one copy costs less than the kernel's handling of a gather list.
 constexpr size_t kSmallWrite = 1024;
-// A longer one queues data behind the congestion window, where it goes cold; measured, that halves
-// the bandwidth.
-constexpr size_t kLongestWrite = 128 << 10;
 // The first and the last of them are 2 s apart.
 constexpr int kSilentWatchesInAStall = 3;
 

@@ -17,6 +17,7 @@ class VerbsTransport final : public Network {
   void disarm() override {}
   [[nodiscard]] int descriptor() const override { return poller_.descriptor(); }
   [[nodiscard]] size_t eager_limit() const override { return 32 << 10; }
+  [[nodiscard]] size_t write_size() const override { return 64 << 10; }
   // rdma_cm's ports are told out of band, since each rail has its own.
   [[nodiscard]] uint16_t listening_port() const override { return 0; }
   void receive_oob(int peer, std::string_view message) override;
