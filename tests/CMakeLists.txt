@@ -1,7 +1,8 @@
 find_package(Catch2 2 REQUIRED)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
-add_executable(threads unit/threads.cpp)
+add_executable(threads unit/threads.cpp ../transport/copy.cpp)
+set_target_properties(threads PROPERTIES UNITY_BUILD OFF)
 target_link_libraries(threads PRIVATE minimpi_common)
 if(MINIMPI_SANITIZE)
   add_executable(fuzz fuzz/parsers.cpp)

@@ -1,5 +1,5 @@
 add_library(minimpi_transport STATIC
-  address.cpp agreement.cpp greeting.cpp network.cpp poller.cpp rails.cpp survey.cpp
+  address.cpp agreement.cpp copy.cpp greeting.cpp network.cpp poller.cpp rails.cpp survey.cpp
   shm/doorbell.cpp shm/shm_link.cpp shm/shm_transport.cpp shm/cma.cpp
   tcp/connector.cpp tcp/tcp_link.cpp tcp/tcp_transport.cpp)
 target_link_libraries(minimpi_transport PUBLIC minimpi_common)

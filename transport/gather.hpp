@@ -18,9 +18,9 @@ struct Gather {
     if (offset < head.size()) {
       const size_t part = std::min(count, head.size() - offset);
       std::memcpy(to, head.data() + offset, part);
-      if (count > part) std::memcpy(to + part, body.data(), count - part);
+      if (count > part) copy_bytes(body.first(count - part), {to + part, count - part});
     } else if (count > 0) {
-      std::memcpy(to, body.data() + (offset - head.size()), count);
+      copy_bytes(body.subspan(offset - head.size(), count), {to, count});
     }
   }
 };

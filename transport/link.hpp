@@ -9,20 +9,13 @@
 #include "common/clock.hpp"
 #include "common/link_report.hpp"
 #include "common/protocol.hpp"
+#include "transport/copy.hpp"
 
 namespace minimpi {
-
-using Bytes = std::span<const std::byte>;
-using MutableBytes = std::span<std::byte>;
 
 template <class T>
 Bytes bytes_of(const T& value) {
   return std::as_bytes(std::span(&value, 1));
-}
-
-// `to` is long enough, and is either `from` itself or apart from it.
-inline void copy_bytes(Bytes from, MutableBytes to) {
-  if (from.data() != to.data()) std::copy_n(from.data(), from.size(), to.data());
 }
 
 // A registered region: memory of ours that one peer may read directly, by RDMA or CMA.

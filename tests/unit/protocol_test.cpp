@@ -52,9 +52,10 @@ std::string shape_of_shared_memory() {
     writer.write(std::vector(size, std::byte{7}), {});
     while (!reader.peek().empty()) reader.consume(reader.peek());
   }
-  return fmt::format("{} {} {} {} {} {} {}", at(&segment.mailbox(3)), at(segment.senders_to(3)),
-                     at(segment.bounce_buffer(3).data()), at(&segment.copies(2, 3)),
-                     at(segment.ring(2, 3).data()), segment.lane_size(), fmt::join(memory, ","));
+  return fmt::format("{} {} {} {} {} {} {} {}", at(&segment.mailbox(3)), at(segment.senders_to(3)),
+                     at(segment.copy_buffer(3).data()), at(segment.bounce_buffer(3).data()),
+                     at(&segment.copies(2, 3)), at(segment.ring(2, 3).data()), segment.lane_size(),
+                     fmt::join(memory, ","));
 }
 
 // FNV-1a.

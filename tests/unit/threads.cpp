@@ -4,6 +4,7 @@
 
 #include "common/board.hpp"
 #include "transport/shm/joint_copy.hpp"
+#include "transport/shm/pipelined_copy.hpp"
 #include "transport/shm/ring.hpp"
 #include "transport/shm/shm_barrier.hpp"
 
@@ -85,6 +86,34 @@ void share_copies() {
   }
 }
 
+// One sender serves two receivers, which give up on every third copy part of the way through.
+void pipeline_copies() {
+  static std::array<PipelinedCopy, 2> copies;
+  std::vector<std::byte> buffer(PipelinedCopy::kBufferSize);
+  std::vector<std::byte> source(2 * buffer.size());
+  for (size_t i = 0; i < source.size(); ++i) source[i] = static_cast<std::byte>(i % 251);
+  const std::jthread sender([&](const std::stop_token& stop) {
+    PipelineWriter pipeline(buffer);
+    for (SharedWriter writer; !stop.stop_requested(); std::this_thread::yield()) {
+      for (PipelinedCopy& copy : copies) pipeline.give_piece(copy, writer);
+    }
+  });
+  const auto receive = [&](PipelinedCopy& copy) {
+    for (size_t turn = 1; turn <= 16; ++turn) {
+      const Bytes from = Bytes(source).subspan(turn, turn * 60'001);
+      std::vector<std::byte> into(from.size());
+      PipelineReader reader(copy, buffer, reinterpret_cast<uint64_t>(from.data()), into);
+      while (reader.done() < (turn % 3 == 0 ? into.size() / 4 : into.size())) {
+        if (!reader.take_piece()) std::this_thread::yield();
+      }
+      check(std::memcmp(into.data(), from.data(), reader.done()) == 0,
+            "a pipeline changed its bytes");
+    }
+  };
+  const std::jthread first([&] { receive(copies[0]); });
+  receive(copies[1]);
+}
+
 void pass_barriers() {
   static ShmBarrier::Shared room;
   static std::array<ShmBarrier::Entry, 4> entries;
@@ -115,5 +144,6 @@ int main() {
   minimpi::stream_through_a_ring();
   minimpi::read_the_board_while_it_is_written();
   minimpi::share_copies();
+  minimpi::pipeline_copies();
   minimpi::pass_barriers();
 }

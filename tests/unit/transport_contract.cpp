@@ -97,6 +97,19 @@ TEST_CASE("a region can be fetched, on every transport but TCP") {
   CHECK(copy.back() == std::byte{0});
 }
 
+TEST_CASE(
+    "a fetch within a node never waits for the region's owner, whichever way of copying is tried") {
+  Pair pair("shm");
+  const auto source = noise(200'001);
+  for (uint32_t ticket = 0; ticket < 12; ++ticket) {
+    const Region region = pair.a.link().register_region(source, {});
+    std::vector<std::byte> copy(source.size());
+    REQUIRE(pair.b.link().fetch(region, copy, ticket));
+    CHECK((pair.b.fetches.at(ticket).second == copy.size() && copy == source));
+    pair.a.link().deregister_region(region);
+  }
+}
+
 TEST_CASE("over verbs, a peer can read nothing but a region that is open") {
   const auto is_verbs = [](const std::string& n) { return contains(n, ":"); };
   std::vector<std::string> names = transports();

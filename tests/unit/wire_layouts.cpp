@@ -15,7 +15,7 @@ struct WireLayouts {
   Envelope envelope;
   Transfer transfer;
   Mailbox mailbox;
-  JointCopies joint_copies;
+  Copies copies;
   ShmBarrier::Shared barrier;
   ShmBarrier::Entry barrier_entry;
 };

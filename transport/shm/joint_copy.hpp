@@ -39,7 +39,6 @@ class alignas(128) JointCopy {
   [[nodiscard]] std::optional<Move> spoiled_piece() const {
     return spoiled_.load() ? std::optional(piece(unclaimed_.load().back)) : std::nullopt;
   }
-  [[nodiscard]] uint64_t size() const { return whole_.size; }
 
   // The sender's side. After a piece that it could not copy, it must claim no more.
 

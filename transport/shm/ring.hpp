@@ -7,6 +7,7 @@
 #include <atomic>
 
 #include "transport/gather.hpp"
+#include "transport/shm/shared_writer.hpp"
 
 namespace minimpi {
 
@@ -62,7 +63,8 @@ class RingEnd {
 class RingWriter : public RingEnd {
  public:
   // Short enough that the reader copies one record out while the next is copied in.
-  static constexpr size_t kLongestPayload = 8192 - kWord;
+  static constexpr size_t kLongestRecord = 16 << 10;
+  static constexpr size_t kLongestPayload = kLongestRecord - kWord;
   static_assert(kLongestPayload < 1 << kLapShift);
 
   using RingEnd::RingEnd;
@@ -89,10 +91,10 @@ class RingWriter : public RingEnd {
   static constexpr size_t kLead = 4 * kLine;
 
   [[gnu::noinline]] size_t write_long(const Gather& bytes) {
+    const size_t record = bytes.size() < 4 * kLongestRecord ? kLongestRecord / 2 : kLongestRecord;
     size_t done = 0;
     while (done < bytes.size() && has_room()) {
-      const size_t room =
-          std::min({limit_ - position_, capacity_ - offset_, kWord + kLongestPayload});
+      const size_t room = std::min({limit_ - position_, capacity_ - offset_, record});
       const size_t count = std::min(bytes.size() - done, room - kWord);
       append(bytes, done, count);
       done += count;
@@ -108,7 +110,12 @@ class RingWriter : public RingEnd {
   void append(const Gather& bytes, size_t from, size_t count) {
     // The reader is polling the first line, so that one is written last, and all at once.
     const size_t first = std::min(count, kLine - kWord);
-    if (count > first) bytes.copy(from + first, count - first, payload() + first);
+    if (count >= kLongCopy && from + first >= bytes.head.size()) {
+      writer_.copy(bytes.body.subspan(from + first - bytes.head.size(), count - first),
+                   {payload() + first, count - first});
+    } else if (count > first) {
+      bytes.copy(from + first, count - first, payload() + first);
+    }
     bytes.copy(from, first, payload());
     publish(count);
   }
@@ -126,6 +133,7 @@ class RingWriter : public RingEnd {
   }
 
   uint64_t limit_ = capacity_;
+  SharedWriter writer_;
 };
 
 class RingReader : public RingEnd {

@@ -3,6 +3,19 @@
 #include <functional>
 
 namespace minimpi {
+namespace {
+
+// A sender that has given nothing for this long is not in MPI, not running, or serving another
+// rank.
+constexpr Seconds kWaitForFirstPiece = 20e-6;
+// One that has begun may only have been interrupted.
+constexpr Seconds kWaitForNextPiece = 100e-6;
+
+double cost_since(Seconds start, size_t size) {
+  return (now() - start) / static_cast<double>(size);
+}
+
+}  // namespace
 
 ShmLink::ShmLink(Home& home, int peer, size_t peer_index)
     : home_(home),
@@ -10,7 +23,8 @@ ShmLink::ShmLink(Home& home, int peer, size_t peer_index)
       ring_(home.segment.ring(home.index, peer_index)),
       peer_(peer),
       outgoing_(home.segment.copies(home.index, peer_index)),
-      incoming_(home.segment.copies(peer_index, home.index)) {
+      incoming_(home.segment.copies(peer_index, home.index)),
+      copy_buffer_(home.segment.copy_buffer(peer_index)) {
   const uint32_t place = mailbox_.senders.fetch_add(1);
   home.segment.senders_to(peer_index)[place].store(home.index + 1);
   home.doorbell.wake(mailbox_.sleep_flag);
@@ -38,20 +52,64 @@ bool ShmLink::fetch(const Region& region, MutableBytes into, uint32_t ticket) {
     home_.owner.reader(peer_).fetched(ticket, into.size());
     return true;
   }
-  std::optional<Move> piece = incoming_[slot].begin(whole);
-  home_.doorbell.wake(mailbox_.sleep_flag);
-  bool failed = false;
-  for (; piece; piece = incoming_[slot].claim_front()) failed = failed || !pull(*piece);
-  fetches_[slot] = {ticket, failed};
-  if (!finish(slot)) enlist();
+  // The kernel must be able to finish whatever a pipeline leaves.
+  if (refusal() != 0 || mailbox_.sleep_flag.state == SleepFlag::State::asleep) {
+    copy_jointly(whole, slot, {.ticket = ticket, .size = into.size()});
+    return true;
+  }
+  Autotuner& tuner = tuner_for(into.size());
+  const Seconds start = now();
+  if (tuner.takes_other_way()) {
+    copy_jointly(whole, slot, {.ticket = ticket, .size = into.size(), .began = start});
+  } else if (const size_t done = drain_pipeline(region.address, into); done == into.size()) {
+    tuner.record(cost_since(start, done));
+    home_.owner.reader(peer_).fetched(ticket, done);
+  } else {
+    tuner.record(Autotuner::kFailed);
+    copy_jointly({whole.source + done, whole.destination + done, whole.size - done}, slot,
+                 {.ticket = ticket, .size = into.size()});
+  }
   return true;
+}
+
+// A system call's share of the cost depends on the size, so each power of four has a tuner.
+Autotuner& ShmLink::tuner_for(size_t size) {
+  const size_t index = std::bit_width(size / PipelinedCopy::kPiece) / 2;
+  if (index >= tuners_.size()) tuners_.resize(index + 1, Autotuner(0.9, 192));
+  return tuners_[index];
+}
+
+size_t ShmLink::drain_pipeline(uint64_t source, MutableBytes into) {
+  PipelineReader reader(incoming_.pipelined, copy_buffer_, source, into);
+  for (Seconds idle_since = 0; reader.done() < into.size();) {
+    // In an exchange, the sender is in this same loop, waiting for us.
+    for (ShmLink* link : home_.copying) link->feed_pipeline();
+    if (reader.take_piece()) {
+      idle_since = 0;
+    } else if (idle_since == 0) {
+      idle_since = now();
+    } else if (now() - idle_since > (reader.done() == 0 ? kWaitForFirstPiece : kWaitForNextPiece)) {
+      break;
+    }
+  }
+  return reader.done();
+}
+
+void ShmLink::copy_jointly(const Move& rest, size_t slot, Fetch fetch) {
+  JointCopy& copy = incoming_.joint[slot];
+  std::optional<Move> piece = copy.begin(rest);
+  home_.doorbell.wake(mailbox_.sleep_flag);
+  for (; piece; piece = copy.claim_front()) fetch.failed = fetch.failed || !pull(*piece);
+  fetches_[slot] = fetch;
+  if (!finish(slot)) enlist();
 }
 
 bool ShmLink::advance_copies() {
   bool moved = false;
+  while (feed_pipeline()) moved = true;
   for (size_t slot = 0; slot < fetches_.size(); ++slot) {
     if (fetches_[slot]) moved |= finish(slot);
-    if (regions_ > 0 && can_push_) moved |= help(outgoing_[slot]);
+    if (regions_ > 0 && can_push_) moved |= help(outgoing_.joint[slot]);
   }
   return moved;
 }
@@ -92,12 +150,13 @@ bool ShmLink::help(JointCopy& copy) {
 }
 
 bool ShmLink::finish(size_t slot) {
-  const JointCopy& copy = incoming_[slot];
+  const JointCopy& copy = incoming_.joint[slot];
   if (!copy.over()) return false;
   const Fetch done = std::exchange(fetches_[slot], std::nullopt).value();
   const std::optional<Move> spoiled = copy.spoiled_piece();
   const bool whole = !done.failed && (!spoiled || pull(*spoiled));
-  home_.owner.reader(peer_).fetched(done.ticket, whole ? copy.size() : 0);
+  if (done.began > 0) tuner_for(done.size).record(cost_since(done.began, done.size));
+  home_.owner.reader(peer_).fetched(done.ticket, whole ? done.size : 0);
   return true;
 }
 

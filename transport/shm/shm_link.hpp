@@ -1,4 +1,5 @@
-// To one other rank of the node: a ring for the stream, and CMA for registered regions.
+// To one other rank of the node: a ring for the stream, and for registered regions a joint copy by
+// CMA or a pipelined copy, whichever has been faster.
 #pragma once
 
 #include "transport/shm/segment.hpp"
@@ -15,6 +16,7 @@ class ShmLink final : public Link {
     TransportOwner& owner;
     bool single_copy;
     std::vector<ShmLink*> copying;  // those that want advance_copies() called
+    PipelineWriter pipeline{segment.copy_buffer(index)};
   };
 
   ShmLink(Home& home, int peer, size_t peer_index);
@@ -33,21 +35,33 @@ class ShmLink final : public Link {
   struct Fetch {
     uint32_t ticket;
     bool failed;
+    size_t size;
+    Seconds began;  // or 0, if its time would say nothing of joint copies
   };
 
   void enlist();
   int refusal();
   bool pull(const Move& move);
   bool help(JointCopy& copy);
+  bool feed_pipeline() {
+    return regions_ > 0 && home_.pipeline.give_piece(outgoing_.pipelined, writer_);
+  }
+  // Returns how much came before the sender stopped helping.
+  size_t drain_pipeline(uint64_t source, MutableBytes into);
+  void copy_jointly(const Move& rest, size_t slot, Fetch fetch);
+  Autotuner& tuner_for(size_t size);
   bool finish(size_t slot);
 
   Home& home_;
   Mailbox& mailbox_;  // the peer's
   RingWriter ring_;
   int peer_;
-  JointCopies& outgoing_;
-  JointCopies& incoming_;
-  std::array<std::optional<Fetch>, std::tuple_size_v<JointCopies>> fetches_;
+  Copies& outgoing_;
+  Copies& incoming_;
+  Bytes copy_buffer_;  // the peer's
+  SharedWriter writer_;
+  std::vector<Autotuner> tuners_;  // by size; the other way is the joint copy
+  std::array<std::optional<Fetch>, std::tuple_size_v<decltype(Copies::joint)>> fetches_;
   size_t regions_ = 0;
   bool enlisted_ = false;
   std::optional<int> refusal_;  // why the kernel keeps us from the peer's memory, or 0

@@ -41,6 +41,8 @@ class ShmTransport final : public Transport {
     return segment_.bounce_buffer(index_of(rank));
   }
 
+  SharedWriter& bounce_writer() { return bounce_writer_; }
+
   [[nodiscard]] size_t ranks() const { return neighbours_.size(); }
   [[nodiscard]] size_t index_of(int rank) const;
   ShmBarrier& barrier() { return barrier_; }
@@ -63,6 +65,7 @@ class ShmTransport final : public Transport {
   Doorbell doorbell_;
   ShmBarrier barrier_;
   ShmLink::Home home_;
+  SharedWriter bounce_writer_;
   std::vector<Inbound> inbound_;
   std::map<int, ShmLink> links_;
 };

@@ -1,0 +1,119 @@
+// A large copy through the sender's copy buffer, which the receiver empties while the sender fills
+// it. That is two copies and no system call. This part lives in memory that the two ranks share.
+//
+// The sender touches nothing of the receiver's, so the receiver may give up on it at any moment.
+#pragma once
+
+#include <atomic>
+#include <optional>
+
+#include "transport/shm/shared_writer.hpp"
+
+namespace minimpi {
+
+struct PipelinedCopy {
+  static constexpr size_t kPiece = 16 << 10;
+  static constexpr uint32_t kSlots = 32;
+  static constexpr size_t kBufferSize = kSlots * kPiece;
+
+  struct alignas(8) Progress {
+    uint32_t serial;  // of the copy; odd while the receiver wants it
+    uint32_t pieces;
+  };
+
+  alignas(128) std::atomic<Progress> taken;
+  std::atomic<const std::byte*> source;  // in the sender's memory
+  std::atomic<size_t> size;
+  alignas(128) std::atomic<Progress> given;
+
+  template <class Span>
+  static Span piece(Span whole, uint32_t index) {
+    return whole.subspan(index * kPiece, std::min(kPiece, whole.size() - index * kPiece));
+  }
+};
+
+// The receiver's side of one copy, which is wanted for as long as this lives.
+class PipelineReader {
+ public:
+  PipelineReader(PipelinedCopy& copy, Bytes senders_buffer, uint64_t source, MutableBytes into)
+      : copy_(copy), buffer_(senders_buffer), into_(into), serial_(copy.taken.load().serial + 1) {
+    copy.source.store(reinterpret_cast<const std::byte*>(source), std::memory_order_release);
+    copy.size.store(into.size(), std::memory_order_release);
+    copy.taken.store({serial_, 0}, std::memory_order_release);
+  }
+  PipelineReader(const PipelineReader&) = delete;
+  PipelineReader& operator=(const PipelineReader&) = delete;
+  ~PipelineReader() { copy_.taken.store({serial_ + 1, 0}, std::memory_order_release); }
+
+  [[nodiscard]] size_t done() const {
+    return std::min(taken_ * PipelinedCopy::kPiece, into_.size());
+  }
+
+  // False if the next piece is not there yet.
+  bool take_piece() {
+    if (taken_ == given_) {
+      const auto [serial, pieces] = copy_.given.load(std::memory_order_acquire);
+      if (serial != serial_ || pieces == taken_) return false;
+      given_ = pieces;
+    }
+    const MutableBytes room = PipelinedCopy::piece(into_, taken_);
+    copy_bytes(PipelinedCopy::piece(buffer_, taken_ % PipelinedCopy::kSlots).first(room.size()),
+               room);
+    if (++taken_ % (PipelinedCopy::kSlots / 4) == 0) {
+      copy_.taken.store({serial_, taken_}, std::memory_order_release);
+    }
+    return true;
+  }
+
+ private:
+  PipelinedCopy& copy_;
+  Bytes buffer_;
+  MutableBytes into_;
+  uint32_t serial_;
+  uint32_t taken_ = 0;
+  uint32_t given_ = 0;
+};
+
+// The sender's side of all its copies. Its buffer serves one at a time.
+class PipelineWriter {
+ public:
+  explicit PipelineWriter(MutableBytes own_buffer) : buffer_(own_buffer) {}
+
+  // False if there was no piece to give, or no room for it.
+  bool give_piece(PipelinedCopy& copy, SharedWriter& writer) {
+    const auto [serial, taken] = copy.taken.load(std::memory_order_acquire);
+    if (serial % 2 == 0 || ((&copy != copy_ || serial != serial_) && !begin(copy, serial)))
+      return false;
+    if (given_ - taken == PipelinedCopy::kSlots ||
+        given_ * PipelinedCopy::kPiece >= source_.size()) {
+      return false;
+    }
+    writer.copy(PipelinedCopy::piece(source_, given_),
+                PipelinedCopy::piece(buffer_, given_ % PipelinedCopy::kSlots));
+    copy.given.store({serial, ++given_}, std::memory_order_release);
+    return true;
+  }
+
+ private:
+  bool begin(PipelinedCopy& copy, uint32_t serial) {
+    if (copy_ != nullptr && copy_->taken.load().serial == serial_) return false;
+    const Bytes source(copy.source.load(), copy.size.load());
+    // The receiver may have given up, and be describing its next copy.
+    if (copy.taken.load().serial != serial) return false;
+    // Page faults would otherwise be timed as this way's cost, over several copies.
+    if (copy_ == nullptr) std::ranges::fill(buffer_, std::byte{0});
+    copy_ = &copy;
+    serial_ = serial;
+    source_ = source;
+    given_ = 0;
+    return true;
+  }
+
+  MutableBytes buffer_;
+  PipelinedCopy* copy_ = nullptr;
+  uint32_t serial_ = 0;
+  Bytes source_;
+  uint32_t given_ = 0;
+};
+
+}  // namespace minimpi
