@@ -60,9 +60,9 @@ class Tree {
 
 // The root copies each piece once, and the others copy it out while the next goes in.
 void broadcast_by_bounce_buffer(Team& team, MutableBytes data, int root) {
-  constexpr size_t kSlots = 4;
+  constexpr size_t kBroadcastSlots = 12;
   const MutableBytes bounce = team.bounce_buffer_of(root);
-  const size_t slot_size = bounce.size() / kSlots;
+  const size_t slot_size = bounce.size() / kBroadcastSlots;
   const size_t pieces = (data.size() + slot_size - 1) / slot_size;
   const auto await_readers = [&] {
     for (int step = 1; step < team.size(); ++step) team.receive({}, team.ahead(step));
@@ -70,10 +70,10 @@ void broadcast_by_bounce_buffer(Team& team, MutableBytes data, int root) {
   for (size_t i = 0; i < pieces; ++i) {
     const MutableBytes piece =
         data.subspan(i * slot_size, std::min(slot_size, data.size() - i * slot_size));
-    const MutableBytes slot = bounce.subspan(i % kSlots * slot_size, piece.size());
+    const MutableBytes slot = bounce.subspan(i % kBroadcastSlots * slot_size, piece.size());
     if (team.rank() == root) {
-      if (i >= kSlots) await_readers();
-      copy_bytes(piece, slot);
+      if (i >= kBroadcastSlots) await_readers();
+      team.fill_bounce_buffer(piece, slot);
       release(team, root);
     } else {
       release(team, root);
@@ -81,7 +81,8 @@ void broadcast_by_bounce_buffer(Team& team, MutableBytes data, int root) {
       team.send({}, root);
     }
   }
-  for (size_t i = 0; team.rank() == root && i < std::min(pieces, kSlots); ++i) await_readers();
+  for (size_t i = 0; team.rank() == root && i < std::min(pieces, kBroadcastSlots); ++i)
+    await_readers();
 }
 
 // In a tree the root sends the data once a level, and in slices less than twice in all.

@@ -8,6 +8,8 @@ namespace {
 // From here on, it pays to have each rank combine only a share of the elements.
 constexpr size_t kLongReduction = 32 << 10;
 static_assert(kLongReduction < ShmBarrier::kResultSize);
+constexpr size_t kSlots = 3;
+constexpr size_t kSlotSize = Segment::kBounceBufferSize / kSlots;
 
 // Combines operands that are all within reach, in the order that Cube would.
 template <class OperandOf>
@@ -55,41 +57,64 @@ void allreduce_by_shm_barrier(Team& team, Bytes input, MutableBytes output,
 
 bool suits_bounce_buffers(const Team& team, Bytes input, const Reduction& reduction) {
   return input.size() >= kLongReduction && team.shares_memory() && team.size() > 1 &&
-         reduction.element_size() <= Segment::kBounceBufferSize / team.size();
+         reduction.element_size() <= kSlotSize / team.size();
 }
 
-// A bounce buffer's worth at a time. Each rank puts out the shares that others will combine,
-// combines its own into the gap, and then takes every share of the result, unless `output` is
-// empty.
+// A block at a time, in three stages. Each rank puts out the shares that others will combine;
+// combines its own, and puts out the result; and takes the other shares of the result, unless
+// `output` is empty. The stages of three blocks run between one barrier and the next, each in its
+// own slot.
 void reduce_on_bounce_buffers(Team& team, Bytes input, MutableBytes output,
                               const Reduction& reduction) {
   team.agree_on(input.size());
   const size_t element = reduction.element_size();
-  const MutableBytes bounce = team.bounce_buffer_of(team.rank());
-  const size_t most = bounce.size() / element * element;
-  for (size_t start = 0; start < input.size(); start += most) {
-    const Bytes block = input.subspan(start, std::min(most, input.size() - start));
-    const auto share_of = [&](int rank) {
-      const size_t count = block.size() / element;
-      return Range{count * rank / team.size() * element,
-                   count * (rank + 1) / team.size() * element};
-    };
-    const Range own = share_of(team.rank());
-    for (const Range others : {Range{0, own.begin}, Range{own.end, block.size()}}) {
-      copy_bytes(others.of(block), others.of(bounce));
+  const size_t most = kSlotSize / element * element;
+  const size_t blocks = (input.size() + most - 1) / most;
+  // Of a block, and so of its slot. Whole lines, where the elements allow, so that none has two
+  // writers.
+  const auto share = [&](size_t block, int rank) {
+    const size_t size = std::min(most, input.size() - block * most);
+    const size_t unit = RingEnd::kLine % element == 0 ? RingEnd::kLine : element;
+    const size_t units = (size + unit - 1) / unit;
+    return Range{units * rank / team.size() * unit, units * (rank + 1) / team.size() * unit}.within(
+        {0, size});
+  };
+  const auto slot = [&](size_t block, int rank) {
+    return team.bounce_buffer_of(rank).subspan(block % kSlots * kSlotSize);
+  };
+  const int self = team.rank();
+  // The result is made in memory of our own, which is quick to write and to read back.
+  const bool in_output = !output.empty() && output.data() != input.data();
+  const Scratch scratch(in_output ? 0 : most / team.size() + std::max(element, RingEnd::kLine));
+
+  const auto put_operands = [&](size_t block) {
+    const Range own = share(block, self);
+    for (const Range others :
+         {Range{0, own.begin}, Range{own.end, share(block, team.size() - 1).end}}) {
+      team.fill_bounce_buffer(others.of(input.subspan(block * most)), others.of(slot(block, self)));
     }
-    flat::barrier(team);
+  };
+  const auto combine = [&](size_t block) {
+    const Range own = share(block, self);
+    const MutableBytes result = in_output ? own.of(output.subspan(block * most))
+                                          : scratch.bytes().first(own.end - own.begin);
     Fold(team.size(), reduction, [&](int rank) {
-      return own.of(rank == team.rank() ? block : Bytes(team.bounce_buffer_of(rank)));
-    }).into(own.of(bounce));
-    flat::barrier(team);
-    for (int step = 0; !output.empty() && step < team.size(); ++step) {
-      const Range share = share_of(team.ahead(step));
-      copy_bytes(share.of(team.bounce_buffer_of(team.ahead(step))),
-                 share.of(output.subspan(start)));
+      return own.of(rank == self ? input.subspan(block * most) : Bytes(slot(block, rank)));
+    }).into(result);
+    team.fill_bounce_buffer(result, own.of(slot(block, self)));
+    if (!output.empty()) copy_bytes(result, own.of(output.subspan(block * most)));
+  };
+  const auto take_results = [&](size_t block) {
+    for (int step = 1; step < team.size() && !output.empty(); ++step) {
+      const Range theirs = share(block, team.ahead(step));
+      copy_bytes(theirs.of(slot(block, team.ahead(step))), theirs.of(output.subspan(block * most)));
     }
-    // A shorter block has other shares, so nobody may still be reading this one.
-    if (input.size() - start < 2 * most) flat::barrier(team);
+  };
+  for (size_t round = 0; round < blocks + 2; ++round) {
+    if (round < blocks) put_operands(round);
+    if (round >= 1 && round <= blocks) combine(round - 1);
+    if (round >= 2) take_results(round - 2);
+    flat::barrier(team);
   }
 }
 

@@ -87,7 +87,11 @@ class Cube {
   // Leaves each corner with its share of the result.
   void halve() {
     for (int step = 1; step < corners_.count && has_corner(); step *= 2) {
-      absorb(across(step), share(corner_, 2 * step), share(corner_ ^ step, 2 * step));
+      const Range kept = share(corner_, 2 * step);
+      const Range given = share(corner_ ^ step, 2 * step);
+      const size_t pieces = std::min(partial_.size() / step / 2 / kShortestPiece, kMostPieces);
+      pieces < 2 ? absorb(across(step), kept, given)
+                 : absorb_in_pieces(across(step), kept, given, pieces);
     }
   }
 
@@ -127,6 +131,9 @@ class Cube {
   }
 
  private:
+  static constexpr size_t kShortestPiece = 256 << 10;
+  static constexpr size_t kMostPieces = 8;
+
   [[nodiscard]] int across(int step) const { return corners_.rank_at(corner_ ^ step); }
   [[nodiscard]] Range everything() const { return {0, partial_.size()}; }
 
@@ -145,11 +152,37 @@ class Cube {
   void absorb(int other, Range kept, std::optional<Range> given = {}) {
     team_.exchange(given ? given->of(partial_) : Bytes{}, given ? other : Team::kNobody,
                    kept.of(spare_), other);
-    const Bytes own = kept.of(partial_);
-    const Bytes theirs = kept.of(spare_);
-    const bool own_first = team_.rank() < other;
-    reduction_.combine(own_first ? own : theirs, own_first ? theirs : own, kept.of(ours_));
+    combine_with(other, kept);
     partial_ = ours_;
+  }
+
+  // Combines each piece while the next ones travel.
+  void absorb_in_pieces(int other, Range kept, Range given, size_t count) {
+    // Ranks that disagree on the size would also cut it differently, and wait for ever.
+    team_.exchange({}, other, {}, other);
+    const auto piece = [&](Range range, size_t index) {
+      const size_t element = reduction_.element_size();
+      const size_t elements = (range.end - range.begin) / element;
+      return Range{range.begin + elements * index / count * element,
+                   range.begin + elements * (index + 1) / count * element};
+    };
+    const MutableBytes sent(const_cast<std::byte*>(partial_.data()), partial_.size());
+    std::vector<Team::Part> outgoing;
+    std::vector<Team::Part> incoming;
+    for (size_t index = 0; index < count; ++index) {
+      outgoing.push_back({other, piece(given, index).of(sent)});
+      incoming.push_back({other, piece(kept, index).of(spare_)});
+    }
+    team_.exchange_all(outgoing, incoming,
+                       [&](size_t index) { combine_with(other, piece(kept, index)); });
+    partial_ = ours_;
+  }
+
+  void combine_with(int other, Range range) {
+    const Bytes own = range.of(partial_);
+    const Bytes theirs = range.of(spare_);
+    const bool own_first = team_.rank() < other;
+    reduction_.combine(own_first ? own : theirs, own_first ? theirs : own, range.of(ours_));
   }
 
   Team& team_;

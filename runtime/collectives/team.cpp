@@ -52,6 +52,14 @@ Team::Tiers Team::tiers(int root) const {
 
 void Team::agree_on(size_t total) { total_ = static_cast<int>(std::min<size_t>(total, INT_MAX)); }
 
+std::vector<Team::Part> Team::parts_of_others(std::span<const MutableBytes> blocks,
+                                              int step) const {
+  std::vector<Part> parts;
+  parts.reserve(size_ - 1);
+  for (int i = 1; i < size_; ++i) parts.push_back({ahead(i * step), blocks[ahead(i * step)]});
+  return parts;
+}
+
 void Team::exchange(Bytes outgoing, int to, MutableBytes incoming, int from) {
   Request sending;
   Request receiving;
@@ -67,7 +75,8 @@ void Team::exchange(Bytes outgoing, int to, MutableBytes incoming, int from) {
   if (from != kNobody) check_size(receiving, from);
 }
 
-void Team::exchange_all(std::span<const Part> outgoing, std::span<const Part> incoming) {
+void Team::exchange_all(std::span<const Part> outgoing, std::span<const Part> incoming,
+                        const std::function<void(size_t)>& on_arrival) {
   std::vector<Request> sends(outgoing.size());
   std::vector<Request> receives(incoming.size());
   for (size_t i = 0; i < incoming.size(); ++i) {
@@ -78,6 +87,7 @@ void Team::exchange_all(std::span<const Part> outgoing, std::span<const Part> in
   }
   for (size_t i = 0; i < incoming.size(); ++i) {
     await(receives[i], Direction::receiving, incoming[i].rank);
+    if (on_arrival) on_arrival(i);
   }
   for (size_t i = 0; i < outgoing.size(); ++i) {
     await(sends[i], Direction::sending, outgoing[i].rank);
@@ -174,7 +184,11 @@ void Team::check_size(const Request& receive, int from) const {
   const bool same_total = receive.match_bits.source == total_;
   const size_t here = same_total ? receive.buffer.size() : total_;
   const size_t there = same_total ? receive.message_size : receive.match_bits.source;
-  if (here != there) reject_sizes(here, there, number_of(from));
+  check_size(here, there, from);
+}
+
+void Team::check_size(size_t room, size_t sent, int from) const {
+  if (room != sent) reject_sizes(room, sent, number_of(from));
 }
 
 }  // namespace minimpi

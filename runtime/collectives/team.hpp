@@ -34,6 +34,10 @@ class Team {
   [[nodiscard]] MutableBytes bounce_buffer_of(int rank) const {
     return engine_.node().bounce_buffer_of(member(rank).in_world);
   }
+  // `room` is in our own.
+  void fill_bounce_buffer(Bytes data, MutableBytes room) const {
+    engine_.node().bounce_writer().copy(data, room);
+  }
 
   // The team is all the ranks of an oversubscribed node.
   [[nodiscard]] bool has_shm_barrier() const {
@@ -53,17 +57,31 @@ class Team {
   struct Tiers;
   [[nodiscard]] Tiers tiers(int root = 0) const;
   [[nodiscard]] std::span<const int> first_ranks_of_runs() const { return leaders_; }
+  // Of something that has an item for each rank: those of one run.
+  template <class Item>
+  [[nodiscard]] std::span<Item> of_run(size_t run, std::span<Item> items) const {
+    return items.first(run + 1 < leaders_.size() ? leaders_[run + 1] : size_)
+        .subspan(leaders_[run]);
+  }
 
   // Where size picks the algorithm, ranks that differ on it may still swap pieces of equal length.
   // So each message carries the whole size as its source, which matching ignores.
   void agree_on(size_t total);
 
+  // Every other rank's block, going round the ring in the direction of `step`. Each rank starts
+  // with its neighbour, so that they do not all call on the same one at once.
+  [[nodiscard]] std::vector<Part> parts_of_others(std::span<const MutableBytes> blocks,
+                                                  int step) const;
+
   // All these throw if a message is not of the size that it should be.
   void exchange(Bytes outgoing, int to, MutableBytes incoming, int from);
   void send(Bytes data, int to) { exchange(data, to, {}, kNobody); }
   void receive(MutableBytes data, int from) { exchange({}, kNobody, data, from); }
-  void exchange_all(std::span<const Part> outgoing, std::span<const Part> incoming);
+  // If given, on_arrival(i) is called for each incoming part in turn, while the later ones travel.
+  void exchange_all(std::span<const Part> outgoing, std::span<const Part> incoming,
+                    const std::function<void(size_t)>& on_arrival = {});
   void send_to_self(Bytes data, MutableBytes room) const;
+  void check_size(size_t room, size_t sent, int from) const;
   // In place of a message that we failed to get: its receiver then fails too, instead of waiting.
   void send_failure(int to);
 
