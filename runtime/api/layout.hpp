@@ -1,6 +1,8 @@
 // A buffer that holds a block for each rank, as the collectives' arguments describe it.
 #pragma once
 
+#include <memory_resource>
+
 #include "runtime/api/arguments.hpp"
 #include "runtime/collectives/collectives.hpp"
 
@@ -46,8 +48,11 @@ class PackedBlocks {
   void write_back() const;
 
  private:
-  std::vector<Packed> packed_;
-  std::vector<MutableBytes> blocks_;
+  // With few ranks, allocating would be a good part of a short collective's time.
+  std::array<std::byte, 512> room_;
+  std::pmr::monotonic_buffer_resource memory_{room_.data(), room_.size()};
+  std::pmr::vector<Packed> packed_{&memory_};
+  std::pmr::vector<MutableBytes> blocks_{&memory_};
 };
 
 }  // namespace minimpi
