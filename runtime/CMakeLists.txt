@@ -4,6 +4,7 @@ add_library(minimpi SHARED
   api/infos.cpp api/keyvals.cpp api/layout.cpp api/packing.cpp api/point_to_point.cpp
   api/probes.cpp api/reductions.cpp api/request_list.cpp api/requests.cpp api/splitting.cpp
   api/tool.cpp api/topologies.cpp api/type_constructors.cpp api/unsupported.cpp
+  collectives/all_to_all.cpp
   collectives/broadcast.cpp collectives/combining.cpp collectives/movement.cpp
   collectives/scans.cpp collectives/team.cpp collectives/tiers.cpp
   datatypes/buffer.cpp datatypes/builder.cpp datatypes/operators.cpp datatypes/predefined.cpp

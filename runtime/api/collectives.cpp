@@ -43,12 +43,13 @@ void run_scatter(Team team, const Layout& sent, const Layout& received, int root
   mine.write_back();
 }
 
+template <auto Algorithm = alltoall>
 void run_alltoall(Team team, const Layout& sent, const Layout& received) {
   PackedBlocks incoming(received, team.size(), Packed::room_in);
   PackedBlocks outgoing = sent.in_place() ? PackedBlocks(received, team.size(), Packed::copy_of)
                                           : PackedBlocks(sent, team.size(), Packed::contents_of);
   check_distinct(outgoing[team.rank()], incoming[team.rank()]);
-  alltoall(team, outgoing.blocks(), incoming.blocks());
+  Algorithm(team, outgoing.blocks(), incoming.blocks());
   incoming.write_back();
 }
 
@@ -144,8 +145,9 @@ MINIMPI_DEFINE(Alltoall)
  MPI_Datatype recvtype, MPI_Comm comm) {
   Call call("Alltoall"_name, comm);
   return call([&] {
-    run_alltoall(team_for(call, CollectiveKind::alltoall, comm),
-                 {kSent, sendbuf, sendcount, sendtype}, {kReceived, recvbuf, recvcount, recvtype});
+    run_alltoall<uniform_alltoall>(team_for(call, CollectiveKind::alltoall, comm),
+                                   {kSent, sendbuf, sendcount, sendtype},
+                                   {kReceived, recvbuf, recvcount, recvtype});
   });
 }
 

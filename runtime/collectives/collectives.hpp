@@ -2,6 +2,8 @@
 // function picks its own algorithm.
 #pragma once
 
+#include <numeric>
+
 #include "runtime/collectives/team.hpp"
 #include "runtime/datatypes/reduction.hpp"
 
@@ -9,6 +11,11 @@ namespace minimpi {
 
 // One run of bytes for each rank of the team. Those that are sent are never written.
 using Blocks = std::span<const MutableBytes>;
+
+inline size_t size_of(Blocks blocks) {
+  return std::transform_reduce(blocks.begin(), blocks.end(), size_t{0}, std::plus(),
+                               [](MutableBytes block) { return block.size(); });
+}
 
 void barrier(Team& team);
 void broadcast(Team& team, MutableBytes data, int root);
@@ -19,6 +26,8 @@ void scatter(Team& team, Blocks all, MutableBytes mine, int root);
 void allgather(Team& team, Bytes mine, Blocks all);
 
 void alltoall(Team& team, Blocks outgoing, Blocks incoming);
+// Every block, on every rank, is of one size.
+void uniform_alltoall(Team& team, Blocks outgoing, Blocks incoming);
 
 // Operands always combine in rank order, along a tree that depends only on the team's size and
 // which ranks share a node. So an operation need not commute, and a result has the same bits on

@@ -16,6 +16,8 @@ void broadcast(Team& team, MutableBytes data, int root);
 // For a root that has failed to get the data.
 void broadcast_failure(Team& team, int root);
 
+void allgather(Team& team, Bytes mine, Blocks all);
+
 // `output` may be empty at all but the root. If not, it serves as room to work in.
 void reduce(Team& team, Bytes input, MutableBytes output, const Reduction& reduction, int root);
 void allreduce(Team& team, Bytes input, MutableBytes output, const Reduction& reduction);

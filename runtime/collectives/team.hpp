@@ -56,7 +56,6 @@ class Team {
   // any other.
   struct Tiers;
   [[nodiscard]] Tiers tiers(int root = 0) const;
-  [[nodiscard]] std::span<const int> first_ranks_of_runs() const { return leaders_; }
   // Of something that has an item for each rank: those of one run.
   template <class Item>
   [[nodiscard]] std::span<Item> of_run(size_t run, std::span<Item> items) const {
