@@ -67,8 +67,12 @@ int main(int argc, char** argv) {
     out = memset(malloc(size), 1, size);
     in = memset(malloc(size), 2, size);
     Step* step = strncmp(argv[i], "latency", 7) == 0 ? latency : streaming;
-    const double time = microseconds_per_operation(step, size, strtod(argv[2], NULL), share);
-    if (calls) printf("%s %f\n", argv[i], time);
+    const long steps = steps_per_batch(step, size, strtod(argv[2], NULL), share);
+    double batches[kBatches];
+    for (int batch = 0; batch < kBatches; ++batch) {
+      batches[batch] = microseconds_per_operation(step, size, steps);
+    }
+    if (calls) printf("%s %f\n", argv[i], median(batches, kBatches));
     free(in);
     free(out);
   }

@@ -17,7 +17,7 @@ HOSTS = {"node1": 1, "node2": 1, "node3": 1}
 REPORT = Path("/run/node/report.json")
 # Each peer's program and launcher again, with miniwatch in front.
 WATCHED = {f"watched_{peer}": name for peer, name in NAMES.items() if peer != "minimpi"}
-WATCHED["watched_impi"] = "Intel MPI"
+UNWATCHED = {runtime: name for runtime, name in NAMES.items() if runtime != "impi"}
 
 
 def accuses_wrongly(fault: Fault) -> bool:
@@ -110,7 +110,7 @@ def main() -> None:
 
     cells: dict[str, str] = {}
     # One runtime at a time, so that a peer that spins as it hangs does not slow another.
-    for runtime in [*NAMES, *WATCHED]:
+    for runtime in [*UNWATCHED, *WATCHED]:
         if "tcp" in sections:
             with ThreadPoolExecutor(4) as pool:
                 for result in pool.map(
@@ -121,7 +121,7 @@ def main() -> None:
         if "verbs" in sections and runtime != "watched_impi":
             cells |= in_testbed("guests", stage, trials(OVER_VERBS, runtime))
 
-    print_table(NAMES, cells)
+    print_table(UNWATCHED, cells)
     print("\nUnder miniwatch:\n")
     print_table(WATCHED, cells)
     ours = [cell for trial, cell in cells.items() if trial.endswith(":minimpi")]

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 from statistics import median
 
@@ -12,59 +13,56 @@ from runtimes import NAMES
 
 HERE = Path(__file__).resolve().parent
 DOCS = HERE.parent / "docs"
-FLOORS = {"shm": "cache line", "tcp": "bare socket", "jobs": "ssh", "verbs": "perftest"}
+FLOORS = {"shm": "floor", "tcp": "bare socket", "jobs": "ssh", "verbs": "perftest"}
 # A sweep's other sizes are in the plot, and in its row for the worst.
 SHOWN = {"shm": [8, 512, 4096, 65536, 1 << 20, 4 << 20], "tcp": [8, 4096, 65536, 1 << 20, 4 << 20]}
-
-Round = dict[str, dict[str, float]]
+DISTANCES = ("near", "far")
 
 
 @dataclass
 class Row:
     kind: str
     size: int
-    remark: str
-    samples: list[dict[str, float]]  # by round and column
+    remarks: list[str]
+    distance: str  # or empty, where it was not measured
+    values: dict[str, float]  # medians, by column
 
-    def value(self, column: str) -> float | None:
-        found = [sample[column] for sample in self.samples if column in sample]
-        return median(found) if found else None
-
-    def ratio_to(self, column: str) -> float | None:
-        both = [each for each in self.samples if "minimpi" in each and column in each]
-        return median(each["minimpi"] / each[column] for each in both) if both else None
+    def ratio_to(self, column: str) -> float:
+        return self.values["minimpi"] / self.values[column] if column in self.values else inf
 
     def ratio(self) -> float:
-        """To the peer with the best median."""
-        peers = {peer: value for peer in list(NAMES)[1:] if (value := self.value(peer))}
-        return self.ratio_to(min(peers, key=peers.__getitem__)) or float("inf")
+        """To the best peer."""
+        return max(self.ratio_to(peer) for peer in list(NAMES)[1:] if peer in self.values)
 
     def is_matching(self) -> bool:
         return self.kind in ("posted", "unexpected")
+
+    def is_offset(self) -> bool:
+        return any("offset" in remark for remark in self.remarks)
 
     def title(self) -> str:
         kind = {"job": "whole job", "resident": "KiB resident"}.get(self.kind, self.kind)
         units = ((1 << 20, " MiB"), (1 << 10, " KiB"), (1, "" if self.is_matching() else " B"))
         size = next(f"{self.size // unit:,}{name}" for unit, name in units if self.size % unit == 0)
-        return ", ".join(part for part in (kind, size if self.size else "", self.remark) if part)
+        return ", ".join([kind, *([size] if self.size else []), *self.remarks]).replace("=", " ")
 
 
 def target(section: str, row: Row) -> tuple[float | None, float | None]:
     """The ratio to the best peer, and to the floor. Either will do, except over verbs."""
-    if section == "shm" and row.kind == "latency" and row.size <= 4096:
-        return 0.8, 1.3 if row.size == 8 else None
     if section == "shm":
-        return 0.7 if row.size >= 65536 or row.size == 8 else 1, None
+        return (0.7, 1.2) if row.size >= 65536 and "strided" not in row.remarks else (0.8, None)
     if section == "jobs":
-        return (None, 1.2) if "nodes" in row.remark else (0.08 if row.kind == "job" else 0.33, None)
-    if section == "osu" or row.is_matching():
+        nodes = "2 nodes" in row.remarks
+        return (None, 1.2) if nodes else (0.08 if row.kind == "job" else 0.33, None)
+    if section in ("osu", "application") or row.is_matching():
         return None, None
-    return {"tcp": (0.9, 1.1), "verbs": (1.0, 1.15)}.get(section, (0.8, None))
+    if section == "collectives" and row.kind == "allgather" and row.size > 4096:
+        return 1.1, None
+    return {"tcp": (1, None), "nodes": (1, None), "verbs": (1, 1.15)}.get(section, (0.8, None))
 
 
-def verdict(section: str, row: Row) -> str:
-    ratios = (row.ratio(), row.ratio_to("floor") or float("inf"))
-    goals = list(zip(target(section, row), ratios, ("", " × floor"), strict=True))
+def verdict(section: str, row: Row, targets: tuple[float | None, float | None]) -> str:
+    goals = list(zip(targets, (row.ratio(), row.ratio_to("floor")), ("", " × floor"), strict=True))
     met = [round(ratio, 2) <= goal for goal, ratio, _ in goals if goal]
     text = (" and " if section == "verbs" else " or ").join(f"{g}{of}" for g, _, of in goals if g)
     passed = all(met) if section == "verbs" else any(met)
@@ -76,51 +74,69 @@ def figure(value: float | None) -> str:
 
 
 def load(path: Path) -> list[Row]:
-    rounds: list[Round] = json.loads(path.read_text())
+    """Leaves out a row at a distance that minimpi or all the peers never met."""
+    samples: dict[str, dict[str, list[float]]] = json.loads(path.read_text())
     rows = []
-    for name in dict.fromkeys(name for results in rounds for name in results):
-        kind, size, *remark = re.split("[: ]", name, maxsplit=2)
-        rows.append(Row(kind, int(size), "".join(remark), [each.get(name, {}) for each in rounds]))
+    for name, columns in samples.items():
+        kind, size, *remarks = re.split("[:,]", name)
+        distance = remarks.pop() if remarks and remarks[-1] in DISTANCES else ""
+        values = {column: median(each) for column, each in columns.items()}
+        # The bare socket is timed at no distance in particular.
+        if floor := samples.get(name.removesuffix(f",{distance}"), {}).get("floor"):
+            values["floor"] = median(floor)
+        if "minimpi" in values and len(values.keys() & NAMES.keys()) > 1:
+            rows.append(Row(kind, int(size), remarks, distance, values))
+    kinds = list(dict.fromkeys(row.kind for row in rows))
+    if any(row.distance for row in rows):
+        rows.sort(key=lambda row: (kinds.index(row.kind), row.remarks, row.size))
     return rows
 
 
 def table(section: str, rows: list[Row]) -> str:
-    columns = {name: title for name, title in NAMES.items() if any(r.value(name) for r in rows)}
+    columns = {name: title for name, title in NAMES.items() if any(name in r.values for r in rows)}
     if section in FLOORS:
         columns["floor"] = FLOORS[section]
     lines = [
-        ["µs", *columns.values(), "ratio", "target"],
+        [f"µs, {rows[0].distance}".strip(", "), *columns.values(), "ratio", "target"],
         ["---", *["---:"] * len(columns), "---:", "---"],
     ]
 
-    def add(title: str, row: Row, goal: str) -> None:
-        cells = [figure(row.value(column)) for column in columns]
-        if floor := row.ratio_to("floor"):
-            cells[-1] += f" ({floor:.2f})"
-        lines.append([title, *cells, f"{row.ratio():.2f}", goal])
+    def add(title: str, row: Row, targets: tuple[float | None, float | None]) -> None:
+        cells = [figure(row.values.get(column)) for column in columns]
+        if "floor" in row.values:
+            cells[-1] += f" ({row.ratio_to('floor'):.2f})"
+        lines.append([title, *cells, f"{row.ratio():.2f}", verdict(section, row, targets)])
 
-    named = [0, *SHOWN.get(section, [8, 1 << 20])]
-    others = [row for row in rows if row.size not in named and not row.is_matching()]
+    named = [0, *SHOWN.get(section, [8, 65536, 1 << 20])]
+    others: dict[str, list[Row]] = {}
     for row in rows:
-        if row not in others:
-            add(row.title(), row, verdict(section, row))
-    for kind in dict.fromkeys(row.kind for row in others):
-        worst = max((row for row in others if row.kind == kind), key=Row.ratio)
-        goal = "" if section == "osu" else "1" if round(worst.ratio(), 2) <= 1 else "1: **missed**"
-        add(f"worst other size: {worst.title()}", worst, goal)
+        if row.is_offset():
+            others.setdefault("offset", []).append(row)
+        elif row.size in named or row.is_matching():
+            add(row.title(), row, target(section, row))
+        else:
+            others.setdefault(row.kind, []).append(row)
+    limit = {"osu": None, "tcp": 1}.get(section, 1.1)
+    for group, members in others.items():
+        worst = max(members, key=Row.ratio)
+        what = "offset" if group == "offset" else "other size"
+        add(f"worst {what}: {worst.title()}", worst, (limit, None))
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def tables(section: str, rows: list[Row]) -> str:
+    apart = ([row for row in rows if row.distance == each] for each in ("", *DISTANCES))
+    return "\n".join(table(section, each) for each in apart if each)
 
 
 def plot(results: Path) -> None:
     script = ""
-    for section in ("shm", "tcp"):
-        rows = load(results / f"{section}.json")
+    for section, distance in (("shm", "near"), ("shm", "far"), ("tcp", "far")):
+        rows = [row for row in load(results / f"{section}.json") if not row.remarks]
         for kind in ("latency", "streaming"):
-            script += f"${section}_{kind} << END\n"
-            for row in (row for row in rows if row.kind == kind):
-                script += (
-                    f"{row.size} {' '.join(str(row.value(name) or 'NaN') for name in NAMES)}\n"
-                )
+            script += f"${section}_{distance}_{kind} << END\n"
+            for row in (row for row in rows if (row.kind, row.distance) == (kind, distance)):
+                script += f"{row.size} {' '.join(str(row.values.get(n, 'NaN')) for n in NAMES)}\n"
             script += "END\n"
     script += (HERE / "plot.gp").read_text()
     subprocess.run(["gnuplot"], input=script, text=True, check=True, cwd=DOCS)
@@ -131,11 +147,8 @@ def main() -> None:
     page = DOCS / "performance.md"
     for section in sections:
         measured = results / f"{section}.json"
-        text = (
-            table(section, load(measured))
-            if section != "costs"
-            else (results / "costs.md").read_text()
-        )
+        written = measured.with_suffix(".md")
+        text = written.read_text() if written.exists() else tables(section, load(measured))
         print(text)
         before, start, rest = page.read_text().partition(f"<!-- {section} -->\n")
         page.write_text(before + start + text + rest[rest.index("<!-- end -->") :])

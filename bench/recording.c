@@ -46,10 +46,7 @@ static void compare(void (*one_way)(const struct calls*, int), const struct call
     for (int i = 0; i < 2 * kRoundTrips; ++i) one_way(&ways[block % 2], i % 2);
     times[block % 2][block / 2] = (now() - start) / (2 * kRoundTrips) * 1e9;
   }
-  for (int way = 0; way < 2 && rank == 0; ++way) {
-    qsort(times[way], kBlocks, sizeof(double), ascending);
-    printf(" %.0f", times[way][kBlocks / 2]);
-  }
+  for (int way = 0; way < 2 && rank == 0; ++way) printf(" %.0f", median(times[way], kBlocks));
 }
 
 #define BARE(name) (__typeof__(name)*)dlsym(RTLD_DEFAULT, #name)

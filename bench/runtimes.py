@@ -8,7 +8,13 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-NAMES = {"minimpi": "minimpi", "mpich": "MPICH", "mvapich": "MVAPICH", "openmpi": "Open MPI"}
+NAMES = {
+    "minimpi": "minimpi",
+    "mpich": "MPICH",
+    "mvapich": "MVAPICH",
+    "openmpi": "Open MPI",
+    "impi": "Intel MPI",
+}
 
 
 def launcher(stage: Path, runtime: str, hosts: dict[str, int], verbs: bool = False) -> list[str]:
@@ -23,8 +29,10 @@ def launcher(stage: Path, runtime: str, hosts: dict[str, int], verbs: bool = Fal
     if runtime == "impi":
         # It counts a host's ranks only by how often the host is named.
         each = ",".join(host for host, count in hosts.items() for _ in range(count))
-        path = f"PATH={prefix}/bin:{os.environ['PATH']}"
-        return ["env", path, f"{prefix}/bin/mpiexec", "-n", str(ranks), "-ppn", "1", "-hosts", each]
+        command = ["env", f"PATH={prefix}/bin:{os.environ['PATH']}", f"I_MPI_PIN={int(bind)}"]
+        if ranks > len(os.sched_getaffinity(0)):
+            command += ["I_MPI_THREAD_YIELD=2", "I_MPI_SPIN_COUNT=1"]
+        return [*command, f"{prefix}/bin/mpiexec", "-n", str(ranks), "-ppn", "1", "-hosts", each]
     if runtime == "openmpi":
         command = [f"{prefix}/bin/mpirun", "--allow-run-as-root", "-np", str(ranks), "-H", slots]
         command += ["--prefix", str(prefix), "--bind-to", "core" if bind else "none"]

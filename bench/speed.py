@@ -1,6 +1,6 @@
 """One section of bench/run, from inside a testbed: speed.py STAGE SECTION ROUNDS.
 
-Prints JSON: for each round, each row's value under each runtime and floor.
+Prints JSON: for each row, the values that each runtime and floor got.
 """
 
 import json
@@ -20,15 +20,17 @@ STAGE = Path(sys.argv[1])
 WITH_QUOTA = [str(Path(__file__).resolve().parent.parent / "tests/testbed/with-quota"), "100"]
 ONE_NODE = {"node1": 2}
 TWO_NODES = {"node1": 1, "node2": 1}
+KIB, MIB = 1 << 10, 1 << 20
 # Every power of two, and between those the size just past it: thresholds lie there.
 SWEEP = sorted({*(1 << n for n in range(3, 23)), *((1 << n) + 8 for n in range(5, 19))})
+FOURFOLD = [1 << n for n in range(4, 23, 2)]
 
-Values = dict[str, float]  # by row, which is "KIND:SIZE" and perhaps a remark after a space
+Values = dict[str, float]  # by row, which is "KIND:SIZE" and any remarks, each after a comma
 Trial = tuple[str, Callable[[], Values]]  # a column, and how to measure it
 
 
-def rows(kind: str, sizes: list[int]) -> list[str]:
-    return [f"{kind}:{size}" for size in sizes]
+def rows(kind: str, sizes: list[int], remark: str = "") -> list[str]:
+    return [f"{kind}:{size}{remark}" for size in sizes]
 
 
 def find(pattern: str, command: list[str]) -> list[tuple[str, str]]:
@@ -40,8 +42,7 @@ def find(pattern: str, command: list[str]) -> list[tuple[str, str]]:
 
 
 def measure(command: list[str], remark: str = "") -> Values:
-    found = find(r"^(\w+:\d+) ([\d.]+)$", command)
-    return {f"{row} {remark}".strip(): float(value) for row, value in found}
+    return {row + remark: float(value) for row, value in find(r"^(\w+:\S+) ([\d.]+)$", command)}
 
 
 def whole_job(command: list[str], row: str) -> Values:
@@ -57,6 +58,8 @@ def whole_job(command: list[str], row: str) -> Values:
 def each_mpi(
     hosts: dict[str, int], wanted: list[str], budget: float = 0.05, remark: str = ""
 ) -> Iterator[Trial]:
+    if sum(hosts.values()) == 2 and not remark:
+        wanted = ["--floors", f"{STAGE}/floors", *wanted]
     for runtime in NAMES:
         wrapper = WITH_QUOTA if "quota" in remark else []
         command = [*wrapper, *launcher(STAGE, runtime, hosts), f"{STAGE}/measure.{runtime}"]
@@ -66,34 +69,77 @@ def each_mpi(
 def each_hello(hosts: dict[str, int], remark: str) -> Iterator[Trial]:
     for runtime in NAMES:
         command = [*launcher(STAGE, runtime, hosts), f"{STAGE}/hello.{runtime}"]
-        yield runtime, partial(whole_job, command, f"job:0 {remark}")
+        yield runtime, partial(whole_job, command, f"job:0,{remark}")
+
+
+def floors_of(wanted: list[str]) -> Values:
+    """The cache line's passage and the plain copies, under the names of the rows that they bound."""
+    found = next(each_mpi(ONE_NODE, wanted, 0.02))[1]()
+    values = {re.sub("^(line|copy)", "latency", row): value for row, value in found.items()}
+    return values | {
+        row.replace("copy", "streaming"): value
+        for row, value in found.items()
+        if row.startswith("copy") and "rewritten" not in row
+    }
 
 
 def shm() -> Iterator[Trial]:
-    yield "floor", partial(measure, [f"{STAGE}/cache_line"])
-    yield from each_mpi(ONE_NODE, rows("latency", SWEEP), 0.03)
-    yield from each_mpi(ONE_NODE, rows("streaming", SWEEP), 0.03)
+    long = [64 * KIB, MIB, 4 * MIB]
+    yield "floor", partial(floors_of, ["line:8", *rows("copy", long), *rows("copy", long, ",rewritten")])
+    wanted = rows("latency", SWEEP) + rows("streaming", SWEEP) + rows("latency", FOURFOLD, ",rewritten")
+    wanted += rows("latency", [4 * KIB, 64 * KIB, MIB], ",strided")
+    for offset in (8, 64, 2048, 4088):
+        wanted += rows("latency", [4 * KIB, 64 * KIB, MIB], f",offset={offset}")
+    yield from each_mpi(ONE_NODE, wanted, 0.01)
 
 
 def collectives() -> Iterator[Trial]:
-    sizes = [1 << n for n in range(3, 21)]
-    yield from each_mpi(ONE_NODE, ["barrier:0", *rows("allreduce", sizes)], 0.03)
-    yield from each_mpi(ONE_NODE, rows("broadcast", sizes), 0.03)
-    yield from each_mpi(ONE_NODE, rows("posted", [10, 10000]) + rows("unexpected", [10, 10000]))
+    wanted = ["barrier:0"]
+    for kind in ("allreduce", "broadcast", "alltoall", "allgather"):
+        wanted += rows(kind, [8, *FOURFOLD[1:-1]]) + rows(kind, [MIB], ",rewritten")
+    wanted += rows("posted", [10, 10000]) + rows("unexpected", [10, 10000])
+    yield from each_mpi(ONE_NODE, wanted, 0.02)
+
+
+def nodes() -> Iterator[Trial]:
+    wanted = ["barrier:0", *rows("allreduce", [8, MIB]), *rows("broadcast", [8, MIB])]
+    wanted += rows("alltoall", [8, 64 * KIB]) + rows("allgather", [8, 64 * KIB])
+    for each in (2, 4):
+        hosts = {f"node{node}": each for node in range(1, 5)}
+        yield from each_mpi(hosts, wanted, 0.1, f",{4 * each} ranks")
 
 
 def crowded() -> Iterator[Trial]:
-    for ranks, quota in ((8, ""), (32, ""), (2, ", quota"), (8, ", quota")):
-        remark = f"{ranks} ranks{quota}"
+    for ranks, quota in ((8, ""), (32, ""), (2, ",quota"), (8, ",quota")):
+        remark = f",{ranks} ranks{quota}"
         yield from each_mpi({"node1": ranks}, ["barrier:0", "allreduce:8"], 0.4, remark)
+
+
+def factorise(command: list[str]) -> Values:
+    outcome = run(command, 120)
+    times = re.findall(r"^WALL(?: +\S+){7} +([\d.]+) .*PASSED$", outcome.output, re.MULTILINE)
+    if outcome.status != 0 or not times:
+        return {}
+    return {"LU:0,whole job": outcome.seconds * 1e6, "LU:0,own clock": sum(map(float, times)) * 1e6}
+
+
+def application() -> Iterator[Trial]:
+    """ScaLAPACK's test of LU, as Debian builds it. bench/run has put its input and libraries here."""
+    for runtime in NAMES:
+        build = "openmpi" if runtime == "openmpi" else "mpich"
+        [program] = Path("/usr/lib").glob(f"*/scalapack/{build}-tests/xdlu")
+        library = ["env", f"LD_LIBRARY_PATH={STAGE}/lib.{runtime}"]
+        words = ["--mpi", "minimpi"] if runtime == "minimpi" else library
+        command = [*launcher(STAGE, runtime, ONE_NODE), *words, str(program)]
+        yield runtime, partial(factorise, command)
 
 
 def jobs() -> Iterator[Trial]:
     yield from each_hello({"node1": 4}, "4 ranks")
     yield from each_hello({"node1": 32}, "32 ranks")
     yield from each_hello(TWO_NODES, "2 nodes")
-    yield "floor", partial(whole_job, ["ssh", "node2", "true"], "job:0 2 nodes")
-    yield from each_mpi({"node1": 32}, ["resident:0"], remark="32 ranks")
+    yield "floor", partial(whole_job, ["ssh", "node2", "true"], "job:0,2 nodes")
+    yield from each_mpi({"node1": 32}, ["resident:0"], remark=",32 ranks")
 
 
 def with_server(server: list[str], client: Callable[[], Values]) -> Values:
@@ -109,6 +155,8 @@ def tcp() -> Iterator[Trial]:
         client = partial(measure, [program, "192.0.2.2", "0.05", *wanted])
         yield "floor", partial(with_server, [program, "listen", "0.05", *wanted], client)
         yield from each_mpi(TWO_NODES, wanted)
+    wanted = [f"latency:{MIB},strided", "barrier:0", *rows("allreduce", [8, MIB])]
+    yield from each_mpi(TWO_NODES, [*wanted, f"broadcast:{MIB}", f"alltoall:{MIB}"])
 
 
 def perftest(size: int, *options: str) -> Values:
@@ -161,16 +209,14 @@ def osu() -> Iterator[Trial]:
 
 
 def main() -> None:
-    sections = (shm, collectives, crowded, jobs, tcp, verbs, osu)
+    sections = (shm, collectives, nodes, crowded, jobs, application, tcp, verbs, osu)
     section = next(each for each in sections if each.__name__ == sys.argv[2])
-    rounds = []
+    results: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for _ in range(int(sys.argv[3])):
-        results: dict[str, dict[str, float]] = defaultdict(dict)
         for column, trial in section():
             for row, value in trial().items():
-                results[row][column] = value
-        rounds.append(results)
-    print(json.dumps(rounds))
+                results[row][column].append(value)
+    print(json.dumps(results))
 
 
 if __name__ == "__main__":

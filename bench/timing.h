@@ -1,4 +1,7 @@
 /* How every figure is timed, with MPI or without. */
+#pragma once
+
+#include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -9,32 +12,35 @@ typedef int Step(int size);
 /* Gives every process the first one's value. */
 typedef double Share(double value);
 
-static double now(void) {
+static inline double now(void) {
   struct timespec time;
   clock_gettime(CLOCK_MONOTONIC, &time);
   return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
-static int ascending(const void* a, const void* b) {
+static inline double microseconds_per_operation(Step* step, int size, long steps) {
+  long operations = 0;
+  const double start = now();
+  for (long i = 0; i < steps; ++i) operations += step(size);
+  return (now() - start) * 1e6 / (double)operations;
+}
+
+/* How many steps make a batch, if kBatches of them are to last about `budget` seconds. Finding that
+ * out is the warm-up. */
+static inline long steps_per_batch(Step* step, int size, double budget, Share* share) {
+  step(size);
+  for (long steps = 1;; steps *= 2) {
+    const double start = now();
+    microseconds_per_operation(step, size, steps);
+    if (share(now() - start) >= budget / kBatches / 2) return steps;
+  }
+}
+
+static inline int ascending(const void* a, const void* b) {
   return (*(const double*)a > *(const double*)b) - (*(const double*)a < *(const double*)b);
 }
 
-/* The median of several batches. Finding a batch size that lasts long enough is the warm-up. */
-static inline double microseconds_per_operation(Step* step, int size, double budget, Share* share) {
-  double batches[kBatches];
-  long steps = 1;
-  step(size);
-  for (int kept = 0; kept < kBatches;) {
-    long operations = 0;
-    const double start = now();
-    for (long i = 0; i < steps; ++i) operations += step(size);
-    const double elapsed = share(now() - start);
-    if (kept == 0 && elapsed < budget / kBatches / 2) {
-      steps *= 2;
-    } else {
-      batches[kept++] = elapsed / (double)operations;
-    }
-  }
-  qsort(batches, kBatches, sizeof *batches, ascending);
-  return batches[kBatches / 2] * 1e6;
+static inline double median(double* values, size_t count) {
+  qsort(values, count, sizeof *values, ascending);
+  return values[count / 2];
 }
