@@ -3,6 +3,7 @@
 
 #include "runtime/communicator.hpp"
 #include "runtime/datatypes/buffer.hpp"
+#include "runtime/datatypes/reduction.hpp"
 #include "runtime/handle_table.hpp"
 #include "runtime/messaging/engine.hpp"
 
@@ -79,7 +80,7 @@ class World {
   // The first few handles of this class are the predefined pairs'.
   HandleTable<Datatype> datatypes{
       {0x8c000100, MPI_ERR_TYPE, "a datatype", MPI_DATATYPE_NULL, "MPI_DATATYPE_NULL"}};
-  HandleTable<MPI_User_function*> operators{
+  HandleTable<UserFunction> operators{
       {0x98000000, MPI_ERR_OP, "an operation that the program made", MPI_OP_NULL, "MPI_OP_NULL"}};
   HandleTable<Operation> operations{
       {0xac000000, MPI_ERR_REQUEST, "an open request", MPI_REQUEST_NULL, "MPI_REQUEST_NULL"}};

@@ -7,7 +7,7 @@ namespace {
 
 Reduction reduction_of(MPI_Op op, MPI_Datatype datatype) {
   const Datatype& type = committed_type(datatype);
-  if (auto* const* function = World::get().operators.find(op)) return {*function, type};
+  if (const auto* function = World::get().operators.find(op)) return {*function, type};
   return {op, type};
 }
 

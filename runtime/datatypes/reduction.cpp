@@ -20,8 +20,8 @@ void Reduction::call(Address left, Address right, size_t count) const {
     const MPI_Aint offset = static_cast<MPI_Aint>(done) * type_.extent();
     int length = static_cast<int>(std::min<size_t>(count - done, INT_MAX));
     MPI_Datatype handle = type_.handle;
-    function_(reinterpret_cast<void*>(left + offset), reinterpret_cast<void*>(right + offset),
-              &length, &handle);
+    (*function_)(reinterpret_cast<void*>(left + offset), reinterpret_cast<void*>(right + offset),
+                 &length, &handle);
   }
 }
 

@@ -1,16 +1,21 @@
 // An operation, predefined or the program's, applied to packed elements of one datatype.
 #pragma once
 
+#include <functional>
+
 #include "runtime/datatypes/operators.hpp"
 #include "transport/link.hpp"
 
 namespace minimpi {
 
+using UserFunction = std::function<MPI_User_function>;
+
 class Reduction {
  public:
   Reduction(MPI_Op predefined, const Datatype& type)
       : type_(type), predefined_(combiner_of(predefined, type)) {}
-  Reduction(MPI_User_function* function, const Datatype& type) : type_(type), function_(function) {}
+  Reduction(const UserFunction& function, const Datatype& type)
+      : type_(type), function_(&function) {}
 
   // result[i] = left[i] op right[i]. The result may be either operand.
   void combine(Bytes left, Bytes right, MutableBytes result) const {
@@ -27,7 +32,7 @@ class Reduction {
 
   const Datatype& type_;
   Combine predefined_ = nullptr;
-  MPI_User_function* function_ = nullptr;
+  const UserFunction* function_ = nullptr;
 };
 
 }  // namespace minimpi
