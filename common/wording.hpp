@@ -11,6 +11,16 @@ struct Wording {
   const char* fix;
 };
 
+inline constexpr Wording kFewerThreads{
+    .code = "thread-level",
+    .summary =
+        "the program asks for MPI_THREAD_MULTIPLE, and minimpi gives it MPI_THREAD_SERIALIZED",
+    .fix = "nothing, if its threads call MPI one at a time; otherwise run it on another MPI"};
+
+// The operations of a Fallback by which a rank tells of that, and of a call that minimpi lacks.
+inline constexpr const char* kThreadLevelOperation = "MPI_Init_thread";
+inline constexpr const char* kAbsentCallOperation = "absent call";
+
 constexpr Wording wording_of(AbortCause cause) {
   switch (cause) {
     case AbortCause::requested:

@@ -5,12 +5,24 @@
 namespace minimpi {
 namespace {
 
+constexpr int kWidthOfAddress = 1;
+
 void check_callback(int result, const char* which) {
   if (result == MPI_SUCCESS) return;
   reject(as_error_class(result), "an attribute's {} function returned {}", which, result);
 }
 
 }  // namespace
+
+int Keyval::call_on_copy(MPI_Comm owner, void* value, void** copy, int* flag) const {
+  if (copy_proxy == nullptr) return on_copy(owner, handle, extra_state, value, copy, flag);
+  return copy_proxy(on_copy, owner, handle, extra_state, kWidthOfAddress, value, copy, flag);
+}
+
+int Keyval::call_on_delete(MPI_Comm owner, void* value) const {
+  if (delete_proxy == nullptr) return on_delete(owner, handle, value, extra_state);
+  return delete_proxy(on_delete, owner, handle, kWidthOfAddress, value, extra_state);
+}
 
 int Keys::add(Keyval keyval) {
   for (auto next = freed_.begin(); next != freed_.end();) {
@@ -49,7 +61,7 @@ void Attributes::erase(MPI_Comm owner, const Key& key) {
   const std::optional<void*> value = get(key);
   if (!value) return;
   if (key->on_delete != nullptr) {
-    check_callback(key->on_delete(owner, key->handle, *value, key->extra_state), "delete");
+    check_callback(key->call_on_delete(owner, *value), "delete");
   }
   std::erase_if(attributes_, [&](const Attribute& attribute) { return attribute.key == key; });
 }
@@ -63,8 +75,7 @@ void Attributes::copy_to(MPI_Comm owner, Attributes& other) const {
     if (key->on_copy == nullptr) continue;
     void* copy = nullptr;
     int wanted = 0;
-    check_callback(key->on_copy(owner, key->handle, key->extra_state, value, &copy, &wanted),
-                   "copy");
+    check_callback(key->call_on_copy(owner, value, &copy, &wanted), "copy");
     if (wanted != 0) other.attributes_.push_back({key, copy});
   }
 }

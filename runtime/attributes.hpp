@@ -7,11 +7,23 @@
 
 namespace minimpi {
 
+// Fortran's bindings call the program's functions for us, in that language's way. `width` is
+// MPICH's code for the kind of integer that the value is.
+using CopyProxy = int(MPI_Comm_copy_attr_function* function, MPI_Comm owner, int keyval,
+                      void* extra_state, int width, void* value, void** copy, int* flag);
+using DeleteProxy = int(MPI_Comm_delete_attr_function* function, MPI_Comm owner, int keyval,
+                        int width, void* value, void* extra_state);
+
 struct Keyval {
+  int call_on_copy(MPI_Comm owner, void* value, void** copy, int* flag) const;
+  int call_on_delete(MPI_Comm owner, void* value) const;
+
   MPI_Comm_copy_attr_function* on_copy;
   MPI_Comm_delete_attr_function* on_delete;
   void* extra_state;
   int handle = MPI_KEYVAL_INVALID;
+  CopyProxy* copy_proxy = nullptr;
+  DeleteProxy* delete_proxy = nullptr;
 };
 
 // Shared, because a key that the program has freed lives on, handle and all, while values have it.

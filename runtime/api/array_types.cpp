@@ -94,8 +94,7 @@ MINIMPI_DEFINE(Type_create_darray)
     }
     Grid grid;
     MPI_Aint ranks = 1;
-    for (const int each :
-         checked_array(psizes, checked_positive(ndims, "ndims"), "psizes")) {
+    for (const int each : checked_array(psizes, checked_positive(ndims, "ndims"), "psizes")) {
       grid.axes.push_back({checked_positive(each, "one of psizes"), false});
       ranks = checked_product(ranks, each);
     }

@@ -12,17 +12,17 @@
 
 namespace minimpi {
 
-// A function's name, without "MPI_".
+// A function's name, given without "MPI_".
 struct CallName {
   template <size_t Size>
   consteval CallName(const char (&literal)[Size]) {  // NOLINT(google-explicit-constructor)
-    static_assert(Size <= sizeof whole);
-    std::copy_n(literal, Size, whole.begin());
+    static_assert(Size + 4 <= sizeof whole);
+    std::copy_n(literal, Size, whole.begin() + 4);
     std::copy_n(literal, std::min(Size, sizeof text - 1), text.begin());
   }
   // Padded as the board has it. The few names that are too long for that are of local calls.
   decltype(CallRecord::name) text{};
-  std::array<char, 32> whole{};
+  std::array<char, 32> whole{"MPI_"};
 };
 
 template <CallName Name>

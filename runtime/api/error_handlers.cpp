@@ -1,5 +1,6 @@
 #include "runtime/api/error_handlers.hpp"
 
+#include <deque>
 #include <map>
 
 #include "runtime/world.hpp"
@@ -10,14 +11,15 @@ namespace {
 // MPICH's class and kind bits.
 constexpr uint32_t kFirstHandler = 0x94000000;
 
-std::vector<MPI_Comm_errhandler_function*>& handler_functions() {
-  static auto& functions = *new std::vector<MPI_Comm_errhandler_function*>;
+// They stay in place, since one may add another while it runs.
+std::deque<HandlerFunction>& handler_functions() {
+  static auto& functions = *new std::deque<HandlerFunction>;
   return functions;
 }
 
-MPI_Comm_errhandler_function* function_of(MPI_Errhandler handler) {
+const HandlerFunction* function_of(MPI_Errhandler handler) {
   const uint32_t index = handler - kFirstHandler;
-  return index < handler_functions().size() ? handler_functions()[index] : nullptr;
+  return index < handler_functions().size() ? &handler_functions()[index] : nullptr;
 }
 
 ErrorSubject with_handler(const World& world, ErrorSubject subject) {
@@ -34,8 +36,7 @@ int handle_error(const char* name, ErrorSubject subject, const std::exception& e
   if (misuse == nullptr) abort_job({AbortCause::failure, kFaultStatus, failure_of(error)});
 
   const int code = misuse->error_class();
-  Failure failure{fmt::format("MPI_{}", name), 0,
-                  fmt::format("{} ({})", error.what(), find_error_class(code)->name)};
+  Failure failure{name, 0, fmt::format("{} ({})", error.what(), find_error_class(code)->name)};
   if (const World* world = World::find()) {
     failure.operation += fmt::format(" on rank {}", world->rank());
     subject = with_handler(*world, subject);
@@ -54,10 +55,14 @@ std::string& latest_message(int error_class) {
 }
 
 MPI_Errhandler handler_for(MPI_Comm_errhandler_function* function) {
-  auto& functions = handler_functions();
-  const auto index = std::ranges::find(functions, function) - functions.begin();
-  if (index == std::ssize(functions)) functions.push_back(function);
-  return static_cast<MPI_Errhandler>(kFirstHandler + index);
+  static auto& handles = *new std::map<MPI_Comm_errhandler_function*, MPI_Errhandler>;
+  if (!handles.contains(function)) handles[function] = add_handler(function);
+  return handles[function];
+}
+
+MPI_Errhandler add_handler(HandlerFunction function) {
+  handler_functions().push_back(std::move(function));
+  return static_cast<MPI_Errhandler>(kFirstHandler + handler_functions().size() - 1);
 }
 
 void check_handler(MPI_Errhandler handler) {
@@ -68,7 +73,7 @@ void check_handler(MPI_Errhandler handler) {
 }
 
 void notify(ErrorSubject subject, int code) {
-  if (auto* function = function_of(subject.handler)) function(&subject.comm, &code);
+  if (const auto* function = function_of(subject.handler)) (*function)(&subject.comm, &code);
 }
 
 }  // namespace minimpi

@@ -1,28 +1,24 @@
-// Symbols outside the subset, which a prebuilt program may need in order to load. None is in mpi.h,
-// and each function fails when it is called.
-//
-// Programs import some functions weakly, and fall back on older ones if those are missing: the
-// large-count forms, the handle conversions and whatever came after MPI 3.0. A stub would make such
-// a program fail where it now works, so none of them may be listed here.
+// The absent functions of MPI 3.0 and before. A function that programs may import weakly, so as to
+// fall back on another, must not be listed here: see unsupported_newer.cpp.
+#include "common/wording.hpp"
+#include "runtime/api/absent.hpp"
 #include "runtime/api/error_handlers.hpp"
+#include "runtime/world.hpp"
 
-namespace {
-
-// Its arguments are unknown, so the error goes to the world's handler.
-int refuse(const char* name) {
-  return minimpi::handle_error(
-      name, {MPI_COMM_WORLD},
-      minimpi::MpiError(MPI_ERR_UNSUPPORTED_OPERATION, "not supported by minimpi"));
+int minimpi::refuse(const char* name) {
+  // The program may handle the error and fail later, and compare must not then blame anyone.
+  static bool has_told = false;
+  if (World::find() != nullptr && !std::exchange(has_told, true)) {
+    bootstrap().send(Fallback{{kAbsentCallOperation, 0, name}});
+  }
+  return handle_error(name, {MPI_COMM_WORLD},
+                      MpiError(MPI_ERR_UNSUPPORTED_OPERATION, "not supported by minimpi"));
 }
 
-}  // namespace
-
-// The version is not a default one ("@", not "@@"). So the loader will bind a program's unversioned
-// import to a stub, but neither the linker nor dlsym will find it.
-#define ABSENT(name)                                             \
-  int absent_##name() { return refuse(#name); }                  \
-  asm(".symver absent_" #name ", MPI_" #name "@MINIMPI_ABSENT"); \
-  asm(".symver absent_" #name ", PMPI_" #name "@MINIMPI_ABSENT");
+#define ABSENT(name)                                            \
+  int absent_##name() { return minimpi::refuse("MPI_" #name); } \
+  MINIMPI_FOR_LOADER(absent_##name, MPI_##name)                 \
+  MINIMPI_FOR_LOADER(absent_##name, PMPI_##name)
 
 #pragma GCC visibility push(default)
 extern "C" {
@@ -30,8 +26,6 @@ extern "C" {
 // Only functions outside the subset give these a meaning.
 int* MPI_UNWEIGHTED = nullptr;
 int* MPI_WEIGHTS_EMPTY = nullptr;
-MPI_Fint* MPI_F_STATUS_IGNORE = nullptr;
-MPI_Fint* MPI_F_STATUSES_IGNORE = nullptr;
 
 // clang-format off
 // One-sided calls

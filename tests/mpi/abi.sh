@@ -6,6 +6,11 @@ read -ra mpich_flags < <(pkg-config --cflags-only-I mpich)
 
 stubs() { grep -v '^#' "${tests:?}/../runtime/api/unsupported.cpp" | grep -oP 'ABSENT\(\K\w+' | sed 's/^/MPI_/'; }
 
+newer_stubs() {
+  grep -v '^#' "$tests/../runtime/api/unsupported_newer.cpp" | grep -oP '(NEWER|LARGE|MPIX)\(\w+' |
+    sed -E 's/NEWER\(/MPI_/; s/LARGE\((.*)/MPI_\1_c/; s/MPIX\(/MPIX_/'
+}
+
 test_constants_and_layouts_are_mpichs() {
   {
     printf '%s\n' '#include <mpi.h>
@@ -39,8 +44,14 @@ test_prototypes_are_mpichs() {
 
 test_exactly_the_declared_functions_and_the_stubs_are_exported() {
   cc -E -P "$header" | sed -n '/visibility push/,$p' | grep -oE '\bP?MPI_\w+ \(' | tr -d ' (' >expected
-  stubs | sed 's/$/@MINIMPI_ABSENT/; p; s/^/P/' >>expected
-  printf '%s\n' MINIMPI_ABSENT MPIR_Dup_fn MPI_{UNWEIGHTED,WEIGHTS_EMPTY,F_STATUS_IGNORE,F_STATUSES_IGNORE} >>expected
+  { stubs && newer_stubs; } | sed 's/$/@MINIMPI_ABSENT/; p; s/^/P/' >>expected
+  printf '%s\n' MINIMPI_ABSENT MPIR_Dup_fn MPI_{UNWEIGHTED,WEIGHTS_EMPTY} >>expected
+  # For Fortran's bindings.
+  printf '%s\n' mpipriv{1,2}_ mpirinitf_ impi_{malloc,realloc,free} MPIR_fortran_{true,false} MPII_F_{TRUE,FALSE} \
+    MPIR_F_MPI_{BOTTOM,IN_PLACE,BUFFER_AUTOMATIC,UNWEIGHTED,WEIGHTS_EMPTY} MPI_F_{ARGVS_NULL,ERRCODES_IGNORE} \
+    MPI_F{,08}_STATUS{,ES}_IGNORE MPII_{Comm_{get_attr{,_fort},set_attr},Keyval_set_proxy} \
+    MPIX_{Op_create,Comm_create_errhandler}_x MPIR_Err_{create_code,return_comm}@MINIMPI_ABSENT \
+    MPII_{{Type,Win}_{get,set}_attr,Grequest_set_lang_f77,Op_set_f08}@MINIMPI_ABSENT >>expected
   nm -D --defined-only --format=just-symbols "$prefix/lib/libminimpi.so" | sort | diff <(sort expected) -
 }
 
@@ -58,6 +69,29 @@ test_every_stub_fails_by_its_own_name() {
   run minirun --mpi minimpi ./stubs
   has_lines 200 . || fail "too few stubs were found"
   sed -n 's/.* last in \(\w*\) on rank 0: not supported by minimpi .*/\1/p' out | diff <(stubs) -
+}
+
+test_a_newer_function_is_a_stub_unless_it_is_imported_weakly() {
+  # Something to link against, which has them all.
+  newer_stubs | sed 's/.*/int &(void) { return 0; }/' >all.c
+  cc -shared -fPIC all.c -Wl,-soname,libmpi.so.12 -o all.so
+  {
+    printf '%s\n' '#include <mpi.h>
+      #include <stdio.h>
+      #pragma weak MPI_Recv_c
+      #define TRY(x) { int x(void); if (x) MPI_Error_string(x(), text, &length); puts(x ? text : #x " is null"); }
+      int main(void) { int length; char text[MPI_MAX_ERROR_STRING]; MPI_Init(0, 0);
+      MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);'
+    newer_stubs | sed 's/.*/TRY(&)/'
+    echo 'return MPI_Finalize(); }'
+  } >newer.c
+  for style in gnu sysv; do
+    minicc -w newer.c all.so "-Wl,-z,now,--hash-style=$style" -o newer
+    run minirun --mpi minimpi ./newer
+    has_lines 300 . || fail "too few stubs were found"
+    sed 's/.* last in \(\w*\) on rank 0: not supported by minimpi .*/\1/' out |
+      diff <(newer_stubs | sed 's/^MPI_Recv_c$/& is null/') -
+  done
 }
 
 test_a_function_outside_the_subset_fails_to_build_or_else_when_called() {
