@@ -8,6 +8,7 @@
 #include "launcher/cli/saving.hpp"
 #include "launcher/cli/trying.hpp"
 #include "launcher/compare/compare.hpp"
+#include "launcher/compare/missing_calls.hpp"
 #include "launcher/head/examine.hpp"
 #include "launcher/head/job.hpp"
 #include "launcher/report/anonymize.hpp"
@@ -200,7 +201,9 @@ int run_command(const Options& options) {
   const JobSpec spec = plan_job(options);
   if (options.dry_run) return print_placement(spec);
   check_outputs(options);
-  const Snapshot snapshot = carry_out(options, spec, search);
+  const auto missing = note_missing_calls(spec, options.subcommand == Subcommand::compare);
+  Snapshot snapshot = carry_out(options, spec, search);
+  snapshot.missing_calls = missing;
   save_reports(options, options.anonymize ? anonymize(snapshot) : snapshot);
   const Verdict verdict = judge(snapshot);
   // After the files, which a reader that has gone away must not cost.

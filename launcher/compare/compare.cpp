@@ -2,6 +2,7 @@
 
 #include "common/text.hpp"
 #include "launcher/compare/run.hpp"
+#include "launcher/spawn/preload.hpp"
 #include "launcher/spawn/process.hpp"
 #include "launcher/spawn/tools.hpp"
 #include "launcher/stacks/mpi_library.hpp"
@@ -53,6 +54,17 @@ std::vector<Installation> contestants(const std::vector<std::string>& places,
   return all;
 }
 
+// That our library lacks a call says nothing of the program or the cluster.
+RecordedRun run_or_stand_in(const JobSpec& job, const Installation& mpi, bool swap) {
+  RecordedRun recorded = run_under_minirun(job, mpi, swap);
+  if (recorded.run.passed() || recorded.snapshot.signal != 0 ||
+      !has_soname(mpi.library.path, kOurLibrary)) {
+    return recorded;
+  }
+  const auto call = missing_call_reached(recorded.snapshot);
+  return call ? run_hello_instead(job, *call) : recorded;
+}
+
 }  // namespace
 
 Snapshot compare(JobSpec job, const std::vector<std::string>& places,
@@ -71,7 +83,7 @@ Snapshot compare(JobSpec job, const std::vector<std::string>& places,
   std::vector<Snapshot> snapshots;  // for each run, of that library's run under minirun
   std::optional<OutputLines> reference;
   const auto add = [&](RecordedRun& recorded, const Snapshot& snapshot) {
-    if (recorded.run.passed()) {
+    if (recorded.run.passed() && !recorded.run.is_of_hello()) {
       if (!reference) reference = recorded.output;
       recorded.run.output = difference(*reference, recorded.output);
     }
@@ -81,7 +93,7 @@ Snapshot compare(JobSpec job, const std::vector<std::string>& places,
 
   for (const Installation& mpi : mpis) {
     const bool swap = needs_swap(mpi);
-    RecordedRun ours = run_under_minirun(job, mpi, swap);
+    RecordedRun ours = run_or_stand_in(job, mpi, swap);
     if (ours.snapshot.signal != 0) return std::move(ours.snapshot);
     add(ours, ours.snapshot);
     if (mpi.launcher.empty()) continue;
@@ -90,7 +102,8 @@ Snapshot compare(JobSpec job, const std::vector<std::string>& places,
     add(theirs, ours.snapshot);
   }
   if (needs_a_repeat(runs)) {
-    RecordedRun again = run_under_minirun(job, mpis[0], needs_swap(mpis[0]));
+    const Installation& first = mpis.at(runs[0].is_of_hello() ? 1 : 0);
+    RecordedRun again = run_under_minirun(job, first, needs_swap(first));
     if (again.snapshot.signal != 0) return std::move(again.snapshot);
     add(again, again.snapshot);
   }

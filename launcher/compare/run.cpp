@@ -7,6 +7,7 @@
 #include "launcher/diagnosis/describe.hpp"
 #include "launcher/diagnosis/diagnose.hpp"
 #include "launcher/head/job.hpp"
+#include "launcher/head/stage_archive.hpp"
 #include "launcher/mpis/mpi_table.hpp"
 #include "launcher/spawn/preload.hpp"
 #include "launcher/spawn/process.hpp"
@@ -147,6 +148,18 @@ RecordedRun run_under_minirun(JobSpec job, const Installation& mpi, bool swap) {
     run.outcome = verdict.exit_status == 0 ? "passed" : "failed";
     if (!run.passed()) run.cause = fmt::format("it exits with status {}", verdict.exit_status);
   }
+  return recorded;
+}
+
+RecordedRun run_hello_instead(JobSpec job, const std::string& missing_call) {
+  for (Program& program : job.programs) {
+    program.arguments = {library_directory() / kHelloFile, std::string(kOurLibrary),
+                         std::to_string(job.node_of_rank.size())};
+  }
+  if (job.archive) job.archive = std::make_shared<std::string>(pack_stage_archive(job));
+  RecordedRun recorded = run_under_minirun(std::move(job), our_installation(), true);
+  recorded.run.missing_call = missing_call;
+  recorded.run.in_program = false;
   return recorded;
 }
 

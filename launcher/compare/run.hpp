@@ -20,6 +20,8 @@ struct RecordedRun {
 
 // Without `swap`, the program is left to find the library by itself, as it does for its user.
 RecordedRun run_under_minirun(JobSpec job, const Installation& mpi, bool swap);
+// The built-in hello on our library, placed as the job is.
+RecordedRun run_hello_instead(JobSpec job, const std::string& missing_call);
 RecordedRun run_under_own_launcher(JobSpec job, const Installation& mpi, bool swap,
                                    const RecordedRun& ours);
 

@@ -30,6 +30,15 @@ const Run* first_run(const Runs& runs, Predicate wanted) {
 
 const Run* first_pass(const Runs& runs) { return first_run(runs, std::mem_fn(&Run::passed)); }
 
+// hello shows only that an MPI can start, so it counts only against a run that could not.
+const Run* first_to_get_further(const Runs& runs, const Run& failed) {
+  const bool never_started =
+      failed.outcome == "start-up-stalled" || (failed.outcome == "mpi-failed" && !failed.start_up);
+  return first_run(runs, [&](const Run& each) {
+    return each.passed() && (never_started || !each.is_of_hello());
+  });
+}
+
 // The same library under the other launcher.
 const Run* twin_of(const Runs& runs, const Run& run) {
   return first_run(runs, [&](const Run& other) {
@@ -57,7 +66,8 @@ bool shows_a_cause(const Runs& runs, const Run& run) {
 }
 
 const Run* first_with_other_output(const Runs& runs) {
-  return first_run(runs, [](const Run& each) { return each.output != OutputDifference{}; });
+  return first_run(
+      runs, [](const Run& each) { return each.output && each.output != OutputDifference{}; });
 }
 
 const Run* first_with_unsteady_output(const Runs& runs) {
@@ -96,17 +106,20 @@ std::optional<Conclusion> the_program(const Runs& runs) {
   }
   // Another launcher may hang on what ended our own run, so only ours need to show the cause.
   const auto fails = [&](const Run& each) {
-    return each.launcher.empty() ? shows_a_cause(runs, each) : !each.passed();
+    return each.is_of_hello() ||
+           (each.launcher.empty() ? shows_a_cause(runs, each) : !each.passed());
   };
+  const Run* first = first_run(runs, std::not_fn(&Run::is_of_hello));
   // With one MPI, in however many releases, it may as well be that MPI or a setting of it.
   const auto on_another = [&](const Run& each) {
-    return &row_named_in(each.library.version) != &row_named_in(runs[0].library.version);
+    return !each.is_of_hello() &&
+           &row_named_in(each.library.version) != &row_named_in(first->library.version);
   };
   if (!std::ranges::all_of(runs, fails) || std::ranges::none_of(runs, on_another)) {
     return std::nullopt;
   }
   const Run* telling = first_run(runs, [](const Run& each) { return !each.file.empty(); });
-  if (telling == nullptr) telling = runs.data();
+  if (telling == nullptr) telling = first;
   return Conclusion{Blame::program, telling,
                     fmt::format("The program, or a library that it loads, is at fault, since it "
                                 "fails under every MPI: {}.",
@@ -119,8 +132,8 @@ std::optional<Conclusion> a_library(const Runs& runs) {
              return other.library.path == each.library.path && other.passed();
            });
   });
-  const Run* passed = first_pass(runs);
-  if (run == nullptr || passed == nullptr) return std::nullopt;
+  const Run* passed = run != nullptr ? first_to_get_further(runs, *run) : nullptr;
+  if (passed == nullptr) return std::nullopt;
   return Conclusion{
       Blame::library, run,
       fmt::format("The MPI library {} is at fault: {}, while {} passes.",
@@ -163,7 +176,8 @@ std::optional<Conclusion> the_output(const Runs& runs) {
   return Conclusion{Blame::library, run,
                     fmt::format("Every run passed, but the output depends on the MPI library: "
                                 "under {} it is not as under {}.",
-                                describe_library(run->library), runs[0].library.version)};
+                                describe_library(run->library),
+                                first_run(runs, std::not_fn(&Run::is_of_hello))->library.version)};
 }
 
 }  // namespace
@@ -186,6 +200,11 @@ Comparison conclude(std::vector<Run> runs) {
     comparison.decisive = static_cast<int>(conclusion->run - comparison.runs.data());
     comparison.conclusion = std::move(conclusion->sentence);
     break;
+  }
+  if (const Run* run = first_run(comparison.runs, std::mem_fn(&Run::is_of_hello))) {
+    comparison.conclusion +=
+        fmt::format(" {} lacks {}, so the built-in hello stood in for the program there.",
+                    run->library.version, run->missing_call);
   }
   return comparison;
 }

@@ -29,10 +29,14 @@ struct Run {
   std::vector<std::string> hosts;
   std::string file;  // the code that it stopped in
   bool in_program = false;
+  // The call at which the program stopped, if this library lacks it. The run is then of the
+  // built-in hello instead.
+  std::string missing_call;
   MINIMPI_FIELDS(library, launcher, outcome, start_up, exit_status, output, cause, hosts, file,
-                 in_program)
+                 in_program, missing_call)
 
   [[nodiscard]] bool passed() const { return outcome == "passed"; }
+  [[nodiscard]] bool is_of_hello() const { return !missing_call.empty(); }
 };
 
 MINIMPI_ENUM(Blame, nobody, cluster, launcher, library, program, undetermined)

@@ -112,6 +112,8 @@ constexpr Entry kRules[] = {
     {"status", rules::where_ranks_are},
     {"not-recorded", rules::not_recorded},
     {"library-swapped", rules::library_swapped},
+    {"calls-missing", rules::calls_missing},
+    {"thread-level", rules::thread_level},
     {"build-mismatch", rules::build_mismatch},
     {"same-machine", rules::same_machine},
     {"duplicate-hostname", rules::duplicate_hostname},

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/failure.hpp"
+#include "common/wording.hpp"
 
 namespace minimpi {
 
@@ -21,6 +22,8 @@ enum class Step {
   connect,
   single_copy,
   keep_agent_running,
+  grant_thread_level,
+  call_absent_function,
 };
 
 inline Step failed_step(const Failure& failure) {
@@ -38,7 +41,9 @@ inline Step failed_step(const Failure& failure) {
                                     {"listen", Step::listen},
                                     {"connect", Step::connect},
                                     {"process_vm_readv", Step::single_copy},
-                                    {"agent", Step::keep_agent_running}};
+                                    {"agent", Step::keep_agent_running},
+                                    {kThreadLevelOperation, Step::grant_thread_level},
+                                    {kAbsentCallOperation, Step::call_absent_function}};
   const auto* call = std::ranges::find(kCalls, failure.operation, &Call::first);
   return call == std::end(kCalls) ? Step::other : call->second;
 }

@@ -5,6 +5,7 @@
 #include "common/codec.hpp"
 #include "launcher/control/messages.hpp"
 #include "launcher/diagnosis/comparison.hpp"
+#include "launcher/diagnosis/missing_calls.hpp"
 #include "launcher/diagnosis/trial_record.hpp"
 #include "transport/agreement.hpp"
 
@@ -211,9 +212,10 @@ struct Snapshot {
   int signal = 0;              // that told minirun to end the job
   std::string unchecked;       // what doctor was doing when it had to stop
   std::optional<Repeats> repeats;
-  std::optional<MpiLibrary> swapped_in;  // by --mpi
-  bool renumbered = false;               // the ranks that were found may not be of one job
-  std::optional<Comparison> comparison;  // of which this is the decisive run
+  std::optional<MpiLibrary> swapped_in;     // by --mpi
+  std::vector<MissingCalls> missing_calls;  // if the job was to run on our library
+  bool renumbered = false;                  // the ranks that were found may not be of one job
+  std::optional<Comparison> comparison;     // of which this is the decisive run
   std::vector<Trials> trials;  // after a failure; or doctor's, on each MPI that it was given
   // Of a job that another launcher has started.
   std::vector<std::string> sought;      // variables by which its processes are known
@@ -224,7 +226,7 @@ struct Snapshot {
                  programs, nodes, ranks, agreement, pending_links, probes, elapsed, stalled_for,
                  initialized, finalized, stopping, signal, unchecked, repeats, swapped_in,
                  renumbered, comparison, awaited_paths, output_unread, sought, slurm_jobs,
-                 keep_going, launcher_exit, date, limits, trials, requirements)
+                 keep_going, launcher_exit, date, limits, trials, requirements, missing_calls)
 
   // It is watched for as long as it runs. doctor and attach look once.
   [[nodiscard]] bool is_followed() const { return mode == Mode::run || mode == Mode::watch; }

@@ -28,10 +28,11 @@ std::string format_grid_heading() {
 }
 
 std::string format_grid_row(const Run& run) {
-  return grid_line(
-      {run.library.version, run.launcher.empty() ? "minirun" : std::string(base_name(run.launcher)),
-       run.outcome, run.start_up ? fmt::format("{:.2f} s", *run.start_up) : "-",
-       run.exit_status ? std::to_string(*run.exit_status) : "-", describe_output(run.output)});
+  return grid_line({run.library.version,
+                    run.launcher.empty() ? "minirun" : std::string(base_name(run.launcher)),
+                    run.outcome, run.start_up ? fmt::format("{:.2f} s", *run.start_up) : "-",
+                    run.exit_status ? std::to_string(*run.exit_status) : "-",
+                    run.is_of_hello() ? "hello stood in" : describe_output(run.output)});
 }
 
 std::string format_grid(const Comparison& comparison) {

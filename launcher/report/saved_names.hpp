@@ -31,7 +31,8 @@ MINIMPI_SAVED_AS(
     "nodes, ranks, agreement, pending_links, probes, elapsed, stalled_for, initialized, finalized, "
     "failed, signal, unchecked, repeats, swapped_in, renumbered, comparison, awaited_paths, "
     "output_unread, sought, slurm_jobs, keep_going, launcher_exit, date, limits, trials, "
-    "requirements")
+    "requirements, missing_calls")
+MINIMPI_SAVED_AS(MissingCalls, "file, calls")
 MINIMPI_SAVED_AS(Requirements, "bandwidth, strict")
 MINIMPI_SAVED_AS(Mode, "run, doctor, attach, watch")
 MINIMPI_SAVED_AS(LibraryIdentity, "path, version, protocol")
@@ -152,7 +153,8 @@ MINIMPI_SAVED_AS(Repeats, "runs, failures, first_failure")
 MINIMPI_SAVED_AS(Comparison, "trials, blame, decisive, conclusion")
 MINIMPI_SAVED_AS(
     Run,
-    "library, launcher, outcome, start_up, exit_status, output, cause, hosts, file, in_program")
+    "library, launcher, outcome, start_up, exit_status, output, cause, hosts, file, in_program, "
+    "missing_call")
 MINIMPI_SAVED_AS(OutputDifference, "missing, extra, a_missing_line, an_extra_line, digest")
 MINIMPI_SAVED_AS(Blame, "nobody, cluster, launcher, library, program, undetermined")
 MINIMPI_SAVED_AS(Outcome, "success, failed, interrupted, incomplete")

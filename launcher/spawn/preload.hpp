@@ -9,6 +9,7 @@ namespace minimpi {
 
 inline constexpr std::string_view kOurLibrary = "libminimpi.so.1";
 inline constexpr std::string_view kWitnessFile = "minimpi/minimpi-witness.so";
+inline constexpr std::string_view kHelloFile = "minimpi/minimpi-hello";
 inline constexpr std::string_view kRecorderFile = "minimpi/minimpi-recorder.so";
 
 bool is_recorder(std::string_view path);

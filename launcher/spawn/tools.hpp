@@ -18,6 +18,8 @@ struct ToolResult {
 ToolResult run_tool(const std::vector<std::string>& arguments);
 
 // The files that the loader finds for a program or library; none for a script.
-std::vector<std::string> libraries_of(const std::string& file);
+// `library_path`, unless it is empty, takes the place of our own LD_LIBRARY_PATH.
+std::vector<std::string> libraries_of(const std::string& file,
+                                      const std::string& library_path = "");
 
 }  // namespace minimpi

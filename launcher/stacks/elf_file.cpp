@@ -108,4 +108,26 @@ std::vector<std::string> ElfFile::exported_among(std::span<const char* const> na
   return found;
 }
 
+std::vector<std::string> ElfFile::mpi_symbols(Linkage linkage) const {
+  constexpr GElf_Versym kHidden = 0x8000;
+  GElf_Shdr header{};
+  Elf_Data* versions = section(".gnu.version", header);
+  Elf_Data* symbols = section(".dynsym", header);
+  std::vector<std::string> found;
+  GElf_Sym symbol{};
+  for (int i = 0; gelf_getsym(symbols, i, &symbol) != nullptr; ++i) {
+    const char* name = elf_strptr(elf_.get(), header.sh_link, symbol.st_name);
+    if (name == nullptr) continue;
+    const char* stem = name + (name[0] == 'P' || name[0] == 'p' ? 1 : 0);
+    if (strncasecmp(stem, "MPI_", 4) != 0 && strncasecmp(stem, "MPIX_", 5) != 0) continue;
+    const bool imported = symbol.st_shndx == SHN_UNDEF;
+    if (imported && GELF_ST_BIND(symbol.st_info) == STB_WEAK) continue;
+    GElf_Versym version = 0;
+    gelf_getversym(versions, i, &version);
+    const Linkage defined = (version & kHidden) != 0 ? Linkage::hidden_version : Linkage::exported;
+    if ((imported ? Linkage::required : defined) == linkage) found.emplace_back(name);
+  }
+  return found;
+}
+
 }  // namespace minimpi

@@ -10,6 +10,9 @@
 
 namespace minimpi {
 
+// required: imported, and not weakly. hidden_version: defined, but only for the loader to find.
+enum class Linkage { exported, hidden_version, required };
+
 class ElfFile {
  public:
   explicit ElfFile(const std::string& path);
@@ -29,6 +32,8 @@ class ElfFile {
   // The string that a data symbol names.
   [[nodiscard]] std::string text_at_symbol(std::string_view name) const;
   [[nodiscard]] std::vector<std::string> exported_among(std::span<const char* const> names) const;
+  // Its dynamic symbols that begin like MPI's, in C or in Fortran.
+  [[nodiscard]] std::vector<std::string> mpi_symbols(Linkage linkage) const;
 
  private:
   [[nodiscard]] Elf_Data* section(std::string_view name, GElf_Shdr& header) const;

@@ -4,13 +4,14 @@
 #include "launcher/diagnosis/diagnose.hpp"
 #include "launcher/head/job.hpp"
 #include "launcher/head/stage_archive.hpp"
+#include "launcher/spawn/preload.hpp"
 #include "launcher/spawn/process.hpp"
 
 namespace minimpi {
 namespace {
 
 std::vector<std::string> hello_command(const Subject& subject, int ranks, const Changes& changes) {
-  std::vector<std::string> command{library_directory() / "minimpi/minimpi-hello", subject.opened_as,
+  std::vector<std::string> command{library_directory() / kHelloFile, subject.opened_as,
                                    std::to_string(ranks)};
   for (const Change& change : changes) {
     if (change.kind != ChangeKind::raise) continue;

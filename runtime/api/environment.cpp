@@ -1,10 +1,28 @@
 // Starting, ending, and asking where we are.
 #include <sys/utsname.h>
 
+#include "common/finding.hpp"
+#include "common/wording.hpp"
 #include "runtime/api/call.hpp"
 #include "runtime/info.hpp"
 
 using namespace minimpi;
+
+namespace {
+
+// Many programs never look at the level that they are given.
+void note_fewer_threads() {
+  if (std::getenv(kAgentVariable) != nullptr) {
+    bootstrap().send(Fallback{{kThreadLevelOperation, 0, "gave MPI_THREAD_SERIALIZED"}});
+  } else if (World::get().rank() == 0) {
+    print_finding({.code = kFewerThreads.code,
+                   .severity = Severity::note,
+                   .summary = kFewerThreads.summary,
+                   .fix = kFewerThreads.fix});
+  }
+}
+
+}  // namespace
 
 MINIMPI_DEFINE(Init)(int* /*argc*/, char*** /*argv*/) {
   return Call("Init"_name)([] { World::initialize(MPI_THREAD_SINGLE); });
@@ -17,6 +35,7 @@ MINIMPI_DEFINE(Init_thread)(int* /*argc*/, char*** /*argv*/, int wanted, int* pr
     }
     required(provided, "provided") = std::min(wanted, MPI_THREAD_SERIALIZED);
     World::initialize(*provided);
+    if (*provided < wanted) note_fewer_threads();
   });
 }
 

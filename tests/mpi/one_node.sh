@@ -80,6 +80,21 @@ test_no_wake_up_is_lost() {
 
 test_deep_queues() { for ranks in 2 3; do passes 1 -np "$ranks" resources deep_queues; done; }
 
+test_asking_for_more_threads_than_we_have_gets_one_note() {
+  echo '#include <mpi.h>
+    int main(int argc, char** argv) { MPI_Init_thread(0, 0, argc + 1, &argc); return MPI_Finalize(); }' >level.c
+  minicc level.c -o level
+  for launcher in "minirun -np 3" env; do
+    # shellcheck disable=SC2086 # several words
+    run $launcher ./level multiple
+    expect_status 0
+    expect_equal "$(grep -c '^note.thread-level.: the program asks for MPI_THREAD_MULTIPLE' err)" 1
+    # shellcheck disable=SC2086
+    run $launcher ./level
+    expect_silence
+  done
+}
+
 test_a_bad_argument_is_fatal_by_default() {
   job -np 3 misbehave 1 during send 9
   expect_status 6

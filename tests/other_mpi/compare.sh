@@ -59,6 +59,29 @@ test_output_that_differs() {
   expect_out "+ some"
 }
 
+test_hello_stands_in_where_the_program_stops_at_a_call_that_we_lack() {
+  echo '#include <mpi.h>
+    int main(int argc, char** argv) {
+      MPI_Request request;
+      MPI_Init(0, 0);
+      if (argc > 1) MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+      if (argc < 3 && (MPI_Ibarrier(MPI_COMM_WORLD, &request) || MPI_Wait(&request, MPI_STATUS_IGNORE))) return 1;
+      return MPI_Finalize();
+    }' >barrier.c
+  cc barrier.c -I"$mvapich/include" -L"$mvapich/lib" -Wl,-rpath,"$mvapich/lib" -lmpi -o barrier
+  for errors in "" returned; do
+    compare --with "$mvapich" -hosts node1,node2 ./barrier $errors
+    expect_status 0
+    expect_equal "$(grep -c 'note.calls-missing' err)" 1
+    grep -qE '^minimpi .* passed .* hello stood in$' out || fail "no row for hello"
+    expect_out "Nothing is at fault: all 3 runs passed, and agree."
+    expect_out "lacks MPI_Ibarrier"
+  done
+  compare --with "$mvapich" -np 2 ./barrier never called
+  expect_status 0
+  expect_no_match "stood in" out
+}
+
 test_a_program_that_only_needs_longer() {
   compare --timeout "$(stretched 2)" --with "$mpich" -np 1 misbehave 0 during sleep 7777
   expect_status 75

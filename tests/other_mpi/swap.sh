@@ -69,6 +69,38 @@ test_a_prefix_with_no_mpi_is_refused() {
   expect_err "holds Open MPI"
 }
 
+test_calls_that_we_lack_are_listed_before_the_job() {
+  mkdir lib
+  echo '#include <mpi.h>
+    #pragma weak MPI_Recv_c
+    int unused(MPI_Win window) { return MPI_Recv_c ? 0 : PMPI_Win_fence(0, window) + MPI_Barrier(MPI_COMM_WORLD); }' >solver.c
+  echo '#include <mpi.h>
+    #include <stdio.h>
+    int unused(MPI_Win);
+    int main(int argc, char** argv) {
+      fputs("begun\n", stderr);
+      MPI_Init(0, 0);
+      if (argc > 1) unused(MPI_Send_c(0, 0, MPI_INT, 0, 0, MPI_COMM_WORLD) + MPI_T_pvar_get_num(&argc));
+      return MPI_Finalize();
+    }' >main.c
+  theirs=(-I"$mpich/include" -L"$mpich/lib" "-Wl,-rpath,$mpich/lib" -lmpi)
+  cc -shared -fPIC solver.c "${theirs[@]}" -o lib/libsolver.so
+  cc main.c -Llib -lsolver "${theirs[@]}" -o main
+  job --mpi minimpi -x "LD_LIBRARY_PATH=$PWD/lib" -np 2 nice ./main
+  expect_success
+  expect_equal "$(head -n 3 err)" "note[calls-missing]: the program imports 3 MPI calls that minimpi lacks
+  seen    main: MPI_Send_c, MPI_T_pvar_get_num
+          libsolver.so: MPI_Win_fence"
+  expect_equal "$(grep -c calls-missing err)" 1
+  run minirun explain report.json
+  expect_out "libsolver.so: MPI_Win_fence"
+
+  job --mpi "$mpich" -x "LD_LIBRARY_PATH=$PWD/lib" ./main
+  expect_no_match calls-missing err report.json
+  job --mpi minimpi hello-mpich
+  expect_no_match calls-missing err report.json
+}
+
 test_a_program_that_spawns_is_not_sent_to_another_library() {
   echo '#include <mpi.h>
     int main(void) {

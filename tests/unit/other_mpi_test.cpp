@@ -81,6 +81,20 @@ TEST_CASE("a comparison blames nobody for what has no known cause") {
   CHECK(blame("mpi-abort", "mpi-abort", "hung") == Blame::program);
 }
 
+TEST_CASE("hello in the program's place shows only that an MPI can start") {
+  Run hello = run_of("minimpi", "", "passed");
+  hello.missing_call = "MPI_Put";
+  hello.output.reset();
+  const auto with = [&](const char* theirs, const char* under_hydra) {
+    return conclude({hello, run_of("A", "", theirs), run_of("A", "hydra", under_hydra)});
+  };
+  CHECK(with("passed", "passed").blame == Blame::nobody);
+  CHECK_THAT(with("passed", "passed").conclusion, Catch::Contains("minimpi lacks MPI_Put"));
+  CHECK(with("start-up-stalled", "hung").blame == Blame::library);
+  CHECK(with("mpi-abort", "failed").blame == Blame::undetermined);
+  CHECK(with("firewall", "hung").blame == Blame::cluster);
+}
+
 TEST_CASE("output is laid on a library only once it is known to be steady") {
   std::vector runs{run_of("minimpi", "", "passed"), run_of("A", "", "passed"),
                    run_of("A", "hydra", "passed")};

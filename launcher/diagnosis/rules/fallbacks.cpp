@@ -117,6 +117,13 @@ void single_copy_denied(Case& c) {
   });
 }
 
+void thread_level(Case& c) {
+  for_fallbacks(c, Step::grant_thread_level, [&](int /*node*/, const Failure& /*failure*/) {
+    c.claim(
+        {.severity = Severity::note, .summary = kFewerThreads.summary, .fix = kFewerThreads.fix});
+  });
+}
+
 void ranks_unbound(Case& c) {
   for_fallbacks(c, Step::read_topology, [&](int node, const Failure& failure) {
     c.claim_node(node, {.severity = Severity::warning,

@@ -82,6 +82,14 @@ void library_swapped(Case& c) {
                                        describe_library(*c.job.swapped_in))});
 }
 
+void calls_missing(Case& c) {
+  if (c.job.missing_calls.empty()) return;
+  const Finding note = describe_missing_calls(c.job.missing_calls);
+  Claim claim{.severity = note.severity, .summary = note.summary, .fix = note.fix};
+  for (const std::string& line : note.evidence) claim.seen.push_back({line});
+  c.claim(claim);
+}
+
 // The loader gives every call to whichever came first, with the other's handles and constants.
 void two_mpis(Case& c) {
   const auto is_harmed = [&](int rank) { return may_follow_from_two_mpis(c.job.ranks[rank]); };

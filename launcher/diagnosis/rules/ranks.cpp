@@ -62,9 +62,7 @@ void claim_abort(Case& c, AbortCause cause) {
     if (state.abort && state.abort->cause != AbortCause::over_pmi) {
       seen.push_back({state.abort->failure.text()});
       better_fix = setting_to_change(c.job.settings, state.abort->failure);
-      if (contains(seen.back().text, "MPI_ERR_UNSUPPORTED_OPERATION")) {
-        better_fix = "run it on an MPI that has this call";
-      }
+      if (is_refusal(state.abort->failure)) better_fix = "run it on an MPI that has this call";
     }
     if (state.phase != Phase::ready) seen.push_back({"it was " + whereabouts(state)});
     c.claim_rank(rank, {.summary = wording.summary,

@@ -13,7 +13,7 @@ Rule several_jobs, no_such_job, ranks_missing, ranks_unnumbered, where_ranks_are
 Rule collective_mismatch, deadlock, finalized_early, not_recorded;
 // fallbacks.cpp
 Rule address_unreachable, address_translated, mtu_differs, single_copy_denied, ranks_unbound,
-    provider_warnings, no_rdma;
+    provider_warnings, no_rdma, thread_level;
 // doctor.cpp
 Rule differs_from_majority, not_checked;
 // fabric.cpp
@@ -25,7 +25,7 @@ Rule hello_failed, hello_passed;
 // identity.cpp
 Rule same_machine, duplicate_hostname, name_resolves_wrong, duplicate_address;
 // libraries.cpp
-Rule library_not_swapped, library_swapped, two_mpis, mpi_mismatch, mpi_failed;
+Rule library_not_swapped, library_swapped, calls_missing, two_mpis, mpi_mismatch, mpi_failed;
 // limits.cpp
 Rule memlock_too_low, shm_too_small, descriptor_limit, file_size_limit, network_unusable,
     memlock_low;

@@ -33,19 +33,6 @@ std::string how_to_start(const Case& c, const Failure& failure) {
   }
 }
 
-// The loader looks a function up at its first call, so this can end a rank at any time.
-std::string missing_symbol(const RankRecord& rank) {
-  constexpr std::string_view kLead = ": undefined symbol: ";
-  const std::string_view output = rank.last_output;
-  const size_t at = output.find(kLead, output.find("symbol lookup error"));
-  if (at == std::string_view::npos || rank.state.exit->code != 127) return {};
-  const auto words = split(output.substr(at + kLead.size()), " ,\r\n");
-  return words.empty() ? "" : printable(words[0], 120);
-}
-
-// MPI_, PMPI_ and the internal MPIR_ and MPII_ of MPICH, and the Fortran bindings' names.
-bool belongs_to_mpi(std::string_view symbol) { return contains(lower_case(symbol), "mpi"); }
-
 // Names the nodes whose build is not the commonest. `builds` has a node and its build id.
 void claim_odd_builds(Case& c, const std::string& what,
                       const std::set<std::pair<int, std::string>>& builds) {
@@ -123,7 +110,7 @@ void foreign_mpi(Case& c) {
                            : "<ranks> on <hosts> would use another MPI, which minirun cannot start",
          .seen = seen,
          .fix = state.pmi.requests > 0
-                    ? "start it with the launcher that its MPI was built for, or try --mpi minimpi"
+                    ? "start it with the launcher that its MPI was built for"
                     : "leave out --mpi, or rebuild it with that MPI's compiler"});
   }
 }
