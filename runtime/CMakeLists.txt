@@ -1,9 +1,9 @@
 add_library(minimpi SHARED
   api/array_types.cpp api/collectives.cpp api/communicators.cpp api/conversions.cpp
   api/datatypes.cpp api/environment.cpp api/error_handlers.cpp api/errors.cpp api/fortran.cpp
-  api/groups.cpp api/infos.cpp api/keyvals.cpp api/layout.cpp api/packing.cpp api/point_to_point.cpp
-  api/probes.cpp api/reductions.cpp api/request_list.cpp api/requests.cpp api/splitting.cpp
-  api/tool.cpp api/topologies.cpp api/type_constructors.cpp api/unsupported.cpp
+  api/groups.cpp api/infos.cpp api/keyvals.cpp api/layout.cpp api/packing.cpp api/persistent.cpp
+  api/point_to_point.cpp api/probes.cpp api/reductions.cpp api/request_list.cpp api/requests.cpp
+  api/splitting.cpp api/tool.cpp api/topologies.cpp api/type_constructors.cpp api/unsupported.cpp
   api/unsupported_newer.cpp
   collectives/all_to_all.cpp
   collectives/broadcast.cpp collectives/combining.cpp collectives/movement.cpp

@@ -12,6 +12,13 @@ namespace minimpi {
 // Shared, because a communicator that the program has freed still serves its requests.
 using SharedCommunicator = std::shared_ptr<Communicator>;
 
+// What it takes to start a persistent request again.
+struct Persistence {
+  MatchBits match_bits;
+  SendMode mode;
+  bool active = false;  // from MPI_Start until a Wait or Test has finished it
+};
+
 // A request that a program holds.
 struct Operation : Request {
   Operation(SharedCommunicator on, Direction way, int with, MessageBuffer&& buffer_in_use)
@@ -22,6 +29,10 @@ struct Operation : Request {
   int peer;  // in the world; or MPI_ANY_SOURCE or MPI_PROC_NULL
   MessageBuffer data;
   MPI_Request freed_as = MPI_REQUEST_NULL;  // its handle, once the program has given that up
+  std::optional<Persistence> persistence;
+
+  // Wait and Test take such a request as they do a null one.
+  [[nodiscard]] bool is_inactive() const { return persistence && !persistence->active; }
 };
 
 // What MPI_Mprobe found.

@@ -42,4 +42,20 @@ struct Endpoint {
 // What MPI_PROC_NULL always has to receive.
 inline constexpr MatchBits kFromNobody{.source = MPI_PROC_NULL};
 
+// Every send that a program makes starts here.
+[[gnu::always_inline]] inline void start_send(World& world, Request& request, Slice data,
+                                              const Endpoint& to, SendMode mode) {
+  if (mode == SendMode::standard) mode = world.engine.standard_mode;
+  if (!to.is_null()) world.engine.send(request, data, to.peer, to.match_bits, mode);
+}
+
+[[gnu::always_inline]] inline void start_receive(World& world, Request& request, Slice room,
+                                                 const Endpoint& from) {
+  if (from.is_null()) {
+    request.match_bits = kFromNobody;
+  } else {
+    world.engine.receive(request, room, from.peer, from.match_bits);
+  }
+}
+
 }  // namespace minimpi

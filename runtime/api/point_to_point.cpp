@@ -6,22 +6,6 @@ using namespace minimpi;
 
 namespace {
 
-// Every send that a program makes starts here.
-[[gnu::always_inline]] inline void start_send(World& world, Request& request, Slice data,
-                                              const Endpoint& to, SendMode mode) {
-  if (mode == SendMode::standard) mode = world.engine.standard_mode;
-  if (!to.is_null()) world.engine.send(request, data, to.peer, to.match_bits, mode);
-}
-
-[[gnu::always_inline]] inline void start_receive(World& world, Request& request, Slice room,
-                                                 const Endpoint& from) {
-  if (from.is_null()) {
-    request.match_bits = kFromNobody;
-  } else {
-    world.engine.receive(request, room, from.peer, from.match_bits);
-  }
-}
-
 [[gnu::always_inline]] inline int blocking_send(Call call, SendMode mode, const void* buf,
                                                 int count, MPI_Datatype datatype, int dest, int tag,
                                                 MPI_Comm comm) {
@@ -98,6 +82,13 @@ MINIMPI_DEFINE(Issend)
  MPI_Request* request) {
   return immediate_send(Call("Issend"_name, comm), SendMode::synchronous, buf, count, datatype,
                         dest, tag, comm, request);
+}
+
+MINIMPI_DEFINE(Irsend)
+(const void* buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
+ MPI_Request* request) {
+  return immediate_send(Call("Irsend"_name, comm), SendMode::standard, buf, count, datatype, dest,
+                        tag, comm, request);
 }
 
 MINIMPI_DEFINE(Recv)

@@ -17,8 +17,11 @@ RequestList::RequestList(Call& call, std::span<MPI_Request> handles, const char*
   }
 }
 
-bool RequestList::all_null() const {
-  return std::ranges::all_of(handles_, [](MPI_Request each) { return each == MPI_REQUEST_NULL; });
+bool RequestList::none_active() const {
+  for (size_t i = 0; i < handles_.size(); ++i) {
+    if (const Operation* operation = at(i); operation && !operation->is_inactive()) return false;
+  }
+  return true;
 }
 
 bool RequestList::all_done() const {
@@ -30,7 +33,7 @@ bool RequestList::all_done() const {
 
 int RequestList::first_done() const {
   for (int i = 0; i < std::ssize(handles_); ++i) {
-    if (const Operation* operation = at(i); operation && !operation->pending) return i;
+    if (is_done(i)) return i;
   }
   return MPI_UNDEFINED;
 }
@@ -83,19 +86,32 @@ void RequestList::announce_pending() const {
            same_tag ? first->match_bits.tag : MPI_ANY_TAG);
 }
 
+[[gnu::always_inline]] inline void RequestList::give_outcome(const Operation& operation,
+                                                             MPI_Status* status) {
+  if (operation.direction != Direction::receiving || operation.cancelled) {
+    return describe(status, {}, 0, operation.cancelled);
+  }
+  if (operation.truncated() && first_error_.empty()) call_.concerns(*operation.communicator);
+  finish_receive(operation, status);
+}
+
+void RequestList::finish_persistent(Operation& operation, Persistence& persistence,
+                                    MPI_Status* status) {
+  if (!std::exchange(persistence.active, false)) return describe_nothing(status);
+  give_outcome(operation, status);
+}
+
 [[gnu::always_inline]] inline void RequestList::finish_one(size_t index, MPI_Status* status) {
   if (handles_[index] == MPI_REQUEST_NULL) return describe_nothing(status);
   // Checked again, because it may have been in the list twice.
-  const Operation& operation = world_.operations.at(handles_[index], "request");
+  Operation& operation = world_.operations.at(handles_[index], "request");
+  if (operation.persistence) [[unlikely]] {
+    return finish_persistent(operation, *operation.persistence, status);
+  }
   const MPI_Request handle = std::exchange(handles_[index], MPI_REQUEST_NULL);
   try {
-    if (operation.direction == Direction::receiving && !operation.cancelled) {
-      finish_receive(operation, status);
-    } else {
-      describe(status, {}, 0, operation.cancelled);
-    }
+    give_outcome(operation, status);
   } catch (const MpiError&) {
-    if (first_error_.empty()) call_.concerns(*operation.communicator);
     world_.operations.remove(handle);
     throw;
   }
@@ -110,9 +126,9 @@ void RequestList::finish_all(MPI_Status* statuses) {
 }
 
 void RequestList::finish_some(int& count, int* indices, MPI_Status* statuses) {
-  count = all_null() ? MPI_UNDEFINED : 0;
+  count = none_active() ? MPI_UNDEFINED : 0;
   for (int i = 0; i < std::ssize(handles_); ++i) {
-    if (const Operation* operation = at(i); operation == nullptr || operation->pending) continue;
+    if (!is_done(i)) continue;
     indices[count] = i;
     finish_among_many(i, statuses, count++);
   }

@@ -13,17 +13,17 @@ class RequestList {
   // Checks them all, before any is finished.
   RequestList(Call& call, std::span<MPI_Request> handles, const char* argument);
 
-  [[nodiscard]] bool all_null() const;
+  [[nodiscard]] bool none_active() const;
   [[nodiscard]] bool all_done() const;
-  // MPI_UNDEFINED if none is done; a null request never is.
+  // MPI_UNDEFINED if none is done; a null or inactive request never is.
   [[nodiscard]] int first_done() const;
 
   void wait_for_all();
   void wait_for_any();
   void poll();
 
-  // These free requests that are done. The last two go on past an error, and then throw
-  // MPI_ERR_IN_STATUS.
+  // These free requests that are done, or leave them inactive if they are persistent. The last two
+  // go on past an error, and then throw MPI_ERR_IN_STATUS.
   void finish(size_t index, MPI_Status* status);
   void finish_all(MPI_Status* statuses);
   void finish_some(int& count, int* indices, MPI_Status* statuses);
@@ -32,8 +32,15 @@ class RequestList {
   [[nodiscard]] Operation* at(size_t index) const {
     return world_.operations.find(handles_[index]);
   }
+  [[nodiscard]] bool is_done(size_t index) const {
+    const Operation* operation = at(index);
+    return operation != nullptr && !operation->pending && !operation->is_inactive();
+  }
   void announce(const Operation& operation, int peer, int tag) const;
   void announce_pending() const;
+  void give_outcome(const Operation& operation, MPI_Status* status);
+  [[gnu::noinline]] void finish_persistent(Operation& operation, Persistence& persistence,
+                                           MPI_Status* status);
   void finish_one(size_t index, MPI_Status* status);
   void finish_among_many(size_t index, MPI_Status* statuses, size_t place);
   void report_errors();

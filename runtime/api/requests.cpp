@@ -21,8 +21,8 @@ bool finish_any(RequestList& list, int& index, MPI_Status* status) {
     list.finish(index, status);
     return true;
   }
-  if (list.all_null()) describe_nothing(status);
-  return list.all_null();
+  if (list.none_active()) describe_nothing(status);
+  return list.none_active();
 }
 
 void discard_freed(Request& request) {
@@ -79,7 +79,7 @@ MINIMPI_DEFINE(Waitany)(int count, MPI_Request* requests, int* index, MPI_Status
     RequestList list = many_requests(call, count, requests);
     check_status(status);
     not_null(index, "index");
-    if (!list.all_null()) list.wait_for_any();
+    if (!list.none_active()) list.wait_for_any();
     finish_any(list, *index, status);
   });
 }
@@ -106,7 +106,7 @@ MINIMPI_DEFINE(Waitsome)
     not_null(outcount, "outcount");
     // Even if one is done already, so that a busy peer cannot starve the others.
     list.poll();
-    if (!list.all_null()) list.wait_for_any();
+    if (!list.none_active()) list.wait_for_any();
     list.finish_some(*outcount, indices, statuses);
   });
 }
@@ -136,6 +136,7 @@ MINIMPI_DEFINE(Cancel)(MPI_Request* request) {
   return Call("Cancel"_name)([&] {
     World& world = World::get();
     Operation& operation = operation_of(world, required(request, "request"));
+    if (operation.is_inactive()) reject(MPI_ERR_REQUEST, "request is persistent, and not started");
     if (!operation.pending) return;
     if (operation.direction == Direction::sending) {
       world.engine.cancel_send(operation, operation.peer);

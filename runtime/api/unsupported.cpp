@@ -83,9 +83,8 @@ ABSENT(Iscatterv)
 // Other kinds of message and request
 ABSENT(Bsend) ABSENT(Bsend_init) ABSENT(Buffer_attach) ABSENT(Buffer_detach)
 ABSENT(Grequest_complete) ABSENT(Grequest_start) ABSENT(Ibsend) ABSENT(Improbe) ABSENT(Imrecv)
-ABSENT(Irsend) ABSENT(Recv_init) ABSENT(Request_get_status) ABSENT(Rsend_init) ABSENT(Send_init)
-ABSENT(Ssend_init) ABSENT(Start) ABSENT(Startall) ABSENT(Status_set_cancelled)
-ABSENT(Status_set_elements) ABSENT(Status_set_elements_x)
+ABSENT(Request_get_status) ABSENT(Status_set_cancelled) ABSENT(Status_set_elements)
+ABSENT(Status_set_elements_x)
 
 // Datatypes
 ABSENT(Pack_external) ABSENT(Pack_external_size) ABSENT(Type_create_keyval) ABSENT(Type_delete_attr)

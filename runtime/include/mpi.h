@@ -266,6 +266,8 @@ MINIMPI_FUNCTION(int, Isend, (const void* buf, int count, MPI_Datatype datatype,
                               MPI_Comm comm, MPI_Request* request));
 MINIMPI_FUNCTION(int, Issend, (const void* buf, int count, MPI_Datatype datatype, int dest, int tag,
                                MPI_Comm comm, MPI_Request* request));
+MINIMPI_FUNCTION(int, Irsend, (const void* buf, int count, MPI_Datatype datatype, int dest, int tag,
+                               MPI_Comm comm, MPI_Request* request));
 MINIMPI_FUNCTION(int, Recv, (void* buf, int count, MPI_Datatype datatype, int source, int tag,
                              MPI_Comm comm, MPI_Status* status));
 MINIMPI_FUNCTION(int, Irecv, (void* buf, int count, MPI_Datatype datatype, int source, int tag,
@@ -300,6 +302,18 @@ MINIMPI_FUNCTION(int, Testsome, (int incount, MPI_Request* requests, int* outcou
 MINIMPI_FUNCTION(int, Request_free, (MPI_Request* request));
 MINIMPI_FUNCTION(int, Cancel, (MPI_Request* request));
 MINIMPI_FUNCTION(int, Test_cancelled, (const MPI_Status* status, int* flag));
+
+/* Persistent requests */
+MINIMPI_FUNCTION(int, Send_init, (const void* buf, int count, MPI_Datatype datatype, int dest,
+                                  int tag, MPI_Comm comm, MPI_Request* request));
+MINIMPI_FUNCTION(int, Ssend_init, (const void* buf, int count, MPI_Datatype datatype, int dest,
+                                   int tag, MPI_Comm comm, MPI_Request* request));
+MINIMPI_FUNCTION(int, Rsend_init, (const void* buf, int count, MPI_Datatype datatype, int dest,
+                                   int tag, MPI_Comm comm, MPI_Request* request));
+MINIMPI_FUNCTION(int, Recv_init, (void* buf, int count, MPI_Datatype datatype, int source, int tag,
+                                  MPI_Comm comm, MPI_Request* request));
+MINIMPI_FUNCTION(int, Start, (MPI_Request* request));
+MINIMPI_FUNCTION(int, Startall, (int count, MPI_Request* requests));
 
 /* Collectives */
 MINIMPI_FUNCTION(int, Barrier, (MPI_Comm comm));

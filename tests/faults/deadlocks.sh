@@ -49,6 +49,11 @@ test_a_rank_that_finalizes_early() {
   expect_err "in MPI_Wait from rank 3, tag 3, 4 B, called from never_sent at $(line_of 'MPI_Wait(')"
 }
 
+test_a_persistent_send_that_is_not_started_again() {
+  stuck deadlock node1 0,1 mistakes not_restarted
+  expect_err "rank 0 on node1: in MPI_Waitall from rank 1, tag 6, 4 B, called from not_restarted at $(line_of 'MPI_Waitall(')"
+}
+
 test_a_skipped_collective() {
   stuck collective-mismatch node2 2 mistakes skip_sum
   expect_err "others wait in MPI_Allreduce"

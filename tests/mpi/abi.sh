@@ -67,7 +67,7 @@ test_every_stub_fails_by_its_own_name() {
   } >stubs.c
   cc -I"$prefix/include" stubs.c -Wl,-z,now -lmpich -o stubs
   run minirun --mpi minimpi ./stubs
-  has_lines 200 . || fail "too few stubs were found"
+  has_lines 150 . || fail "too few stubs were found"
   sed -n 's/.* last in \(\w*\) on rank 0: not supported by minimpi .*/\1/p' out | diff <(stubs) -
 }
 

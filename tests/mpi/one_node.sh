@@ -16,6 +16,8 @@ test_errors() { for ranks in 1 3; do passes 3 -np "$ranks" errors; done; }
 
 test_requests() { for ranks in 1 3; do passes 5 -np "$ranks" requests; done; }
 
+test_persistent_requests() { for ranks in 1 3; do passes 5 -np "$ranks" persistent; done; }
+
 test_datatypes() { for ranks in 1 3; do passes 8 -np "$ranks" datatypes; done; }
 
 test_communicators() { for ranks in 1 2 5; do passes 8 -np "$ranks" communicators; done; }

@@ -13,7 +13,7 @@ on_mpich() {
 }
 
 test_the_programs_pass_on_mpich() {
-  for program in messages collectives requests datatypes type_queries communicators group_operations grids infos; do
+  for program in messages collectives requests persistent datatypes type_queries communicators group_operations grids infos; do
     compile_with_peer mpich -O1 "$tests/programs/$program.c" -o "$program" -lm
     on_mpich -np 3 "./$program"
   done

@@ -51,6 +51,19 @@ static void never_sent(void) {
   MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
+/* The second time round, rank 1 does not start its send. */
+static void not_restarted(void) {
+  MPI_Request requests[2] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+  MPI_Status statuses[2];
+  if (rank > 1) return;
+  MPI_Recv_init(data, bytes, MPI_BYTE, 1 - rank, 6, WORLD, &requests[0]);
+  MPI_Send_init(&rank, 1, MPI_INT, 1 - rank, 6, WORLD, &requests[1]);
+  for (int round = 0; round < 3; ++round) {
+    MPI_Startall(rank == 1 && round > 0 ? 1 : 2, requests);
+    MPI_Waitall(2, requests, statuses);
+  }
+}
+
 static void skip_sum(void) {
   if (rank != 2) sum();
 }
@@ -131,11 +144,11 @@ static const struct {
   const char* name;
   void (*run)(void);
 } programs[] = {
-    NAMED(send_first), NAMED(receive_first), NAMED(wrong_tag),          NAMED(wrong_communicator),
-    NAMED(never_sent), NAMED(skip_sum),      NAMED(skip_broadcast),     NAMED(other_collective),
-    NAMED(other_root), NAMED(compute),       NAMED(poll_then_send),     NAMED(relay),
-    NAMED(ping_pong),  NAMED(two_stuck),     NAMED(wrong_tag_then_sum), NAMED(skip_grid),
-    NAMED(other_split)};
+    NAMED(send_first),  NAMED(receive_first), NAMED(wrong_tag),          NAMED(wrong_communicator),
+    NAMED(never_sent),  NAMED(skip_sum),      NAMED(skip_broadcast),     NAMED(other_collective),
+    NAMED(other_root),  NAMED(compute),       NAMED(poll_then_send),     NAMED(relay),
+    NAMED(ping_pong),   NAMED(two_stuck),     NAMED(wrong_tag_then_sum), NAMED(skip_grid),
+    NAMED(other_split), NAMED(not_restarted)};
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);

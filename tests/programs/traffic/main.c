@@ -12,7 +12,7 @@ static const struct {
 } kSteps[] = {{"storm", storm},           {"shift", shift},
               {"broadcast", broadcast},   {"gather_or_scatter", gather_or_scatter},
               {"all_to_all", all_to_all}, {"reduction", reduction},
-              {"on_a_grid", on_a_grid}};
+              {"on_a_grid", on_a_grid},   {"persist", persist}};
 enum { kKinds = sizeof kSteps / sizeof *kSteps, kStepsPerSeed = 12 };
 
 int common_calls_only;

@@ -207,3 +207,44 @@ void shift(const Party* party) {
   }
   check_status(&status, &message);
 }
+
+/* The same pair of requests round a ring, several times, with other data each time. */
+void persist(const Party* party) {
+  const int to = (party->rank + 1) % party->size;
+  const int from = (party->rank + party->size - 1) % party->size;
+  const Type type = draw_type(draw_unit());
+  const int count = (int)(draw_bytes() / type.unit / type.units);
+  const Message message = {party->twin, from, party->rank, 4, type, (long)count * type.units, 0, 0};
+  Buffer* data = new_buffer(type, count);
+  Buffer* room = room_for(type.unit, message.units);
+  const int way = below(4);
+  MPI_Request requests[2] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+  MPI_Recv_init(room->data, room->count, room->type.handle, from, one_in(2) ? 4 : MPI_ANY_TAG,
+                party->twin, &requests[0]);
+  if (way < 3) {
+    (way == 0   ? MPI_Send_init
+     : way == 1 ? MPI_Ssend_init
+                : MPI_Rsend_init)(data->data, count, type.handle, to, 4, party->twin, &requests[1]);
+  }
+
+  for (int rounds = 1 + below(3); rounds > 0; --rounds) {
+    const uint64_t key = draw();
+    fill(data, 0, message.units, key + party->rank);
+    foresee(room, 0, message.units, key + from);
+    if (way < 2) {
+      MPI_Startall(2, requests);
+    } else {
+      MPI_Start(&requests[0]);
+      MPI_Barrier(party->comm);
+      if (way == 2) MPI_Start(&requests[1]);
+      if (way == 3) MPI_Irsend(data->data, count, type.handle, to, 4, party->twin, &requests[1]);
+    }
+    MPI_Status statuses[2];
+    int first = -1;
+    MPI_Waitany(2, requests, &first, &statuses[0]);
+    MPI_Wait(&requests[1 - first], &statuses[1]);
+    check_status(&statuses[first], &message);
+  }
+  MPI_Request_free(&requests[0]);
+  if (way < 3) MPI_Request_free(&requests[1]);
+}

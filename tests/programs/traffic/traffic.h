@@ -79,6 +79,7 @@ void broadcast(const Party* party);
 void gather_or_scatter(const Party* party);
 void all_to_all(const Party* party);
 void reduction(const Party* party);
+void persist(const Party* party);
 void on_a_grid(const Party* party);
 
 void plant(long seed);

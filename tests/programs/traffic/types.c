@@ -220,8 +220,11 @@ Type draw_type(int unit) {
   EXPECT(wide[0] == size && wide[1] == lower && wide[2] == extent);
   MPI_Type_get_true_extent(type.handle, &lower, &extent);
   MPI_Type_get_true_extent_x(type.handle, &wide[1], &wide[2]);
-  EXPECT(lower == first && MPI_Aint_add(lower, extent) == last + unit);
-  EXPECT(wide[1] == first && wide[2] == MPI_Aint_diff(last + unit, first));
+  EXPECT(wide[1] == lower && wide[2] == extent);
+  EXPECT(lower <= first && MPI_Aint_add(lower, extent) >= last + unit);
+#ifdef MINIMPI /* MPICH's true extent is sometimes wider than the data. */
+  EXPECT(lower == first && extent == MPI_Aint_diff(last + unit, first));
+#endif
   return type;
 }
 
