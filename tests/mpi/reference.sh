@@ -6,6 +6,9 @@
 # shellcheck source=scripts/common.sh
 source "${tests:?}/../scripts/common.sh"
 
+# Its single copy fails on some datatypes that have many gaps.
+export MPIR_CVAR_CH4_CMA_ENABLE=0
+
 on_mpich() {
   run timeout 200 "$TESTBED_CACHE/peers/mpich/bin/mpiexec" "$@"
   expect_status 0

@@ -35,6 +35,9 @@ static MPI_Op draw_operation(void) {
   const int choice = below(4);
   fold = choice == 0 ? exclusive_or : choice == 3 ? compose : sum;
   type = choice < 2 ? plain_type(8) : draw_type(8);
+#ifndef MINIMPI /* MPICH 5's MPI_Reduce_scatter_block overruns a buffer of its own with these. */
+  if (type.lower < 0) type = plain_type(8);
+#endif
   MPI_Op op = choice == 0 ? MPI_BXOR : MPI_SUM;
   if (choice >= 2) MPI_Op_create(apply, fold != compose, &op);
   return op;
