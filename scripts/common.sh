@@ -49,12 +49,13 @@ use_sanitizers() {
     -DCMAKE_COMPILE_WARNING_AS_ERROR=ON >/dev/null
 }
 
-# Installs a peer into $TESTBED_CACHE/peers/NAME: conda-forge's mpich, mvapich, openmpi, impi, mpi4py or
-# openssh, or Debian's openmpi4.
+# Installs a peer into $TESTBED_CACHE/peers/NAME: conda-forge's mpich, mvapich, openmpi, impi, mpi4py,
+# hypre or openssh, Debian's openmpi4, or the source of Debian's hpcc.
 install_peer() {
   local -A wanted=([mpich]=mpich=5 [mvapich]=mvapich=4.1 [openmpi]=openmpi=5 [impi]=impi_rt=2021.17
-    [mpi4py]='mpi4py=4.1 mpich=5 python=3.12' [openssh]=openssh=10)
+    [mpi4py]='mpi4py=4.1 mpich=5 python=3.12' [hypre]='hypre=2.32=mpi_mpich*' [openssh]=openssh=10)
   local prefix=$TESTBED_CACHE/peers/$1 specs
+  [[ $1 != hpcc ]] || { download_source "$1" "$prefix" && return; }
   [[ $1 != openmpi4 ]] || install_packages libopenmpi3 openmpi-common
   [[ -e $prefix/lib/libmpi.so || -e $prefix/bin/sshd ]] && return
   [[ $1 != openmpi4 ]] || { unpack_open_mpi "$prefix" && return; }
@@ -63,6 +64,19 @@ install_peer() {
   micromamba create --quiet --yes --root-prefix "$TESTBED_CACHE/conda" --prefix "$prefix" \
     --channel conda-forge "${specs[@]}" >/dev/null
 }
+
+# download_source PACKAGE DIRECTORY gets the upstream archive of a Debian source package. It keeps
+# apt lists of its own, so that the system need not have deb-src lines.
+download_source() (
+  compgen -G "$2/$1_*.orig.tar.*" >/dev/null && exit
+  echo "Downloading the source of Debian's $1"
+  mkdir -p "$2/apt/lists/partial" && cd "$2" || exit
+  # shellcheck disable=SC2016 # apt's own variables
+  apt-get indextargets --format 'deb-src $(REPO_URI) $(RELEASE) main' 'Label: Debian' | sort -u >apt/sources.list
+  own=(-qq -o "Dir::Etc::SourceList=$2/apt/sources.list" -o Dir::Etc::SourceParts=- -o "Dir::State::Lists=$2/apt/lists"
+    -o "Dir::Cache=$2/apt" -o "APT::Sandbox::User=$(id -un)")
+  apt-get "${own[@]}" update && apt-get "${own[@]}" source --download-only --tar-only "$1" >/dev/null && rm -r apt
+)
 
 # Installed, these two packages would take over the system's mpicc, mpiexec and libmpi.so.
 unpack_open_mpi() (

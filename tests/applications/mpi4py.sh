@@ -25,6 +25,12 @@ test_on_one_node() { on_three_ranks node1:3 node1; }
 
 test_across_nodes() { on_three_ranks node1:2,node2 node2; }
 
+test_a_cartesian_halo_exchange() {
+  swapped -hosts node1:4,node2:2 "$python" -m mpi4py "$tests/applications/halo.py"
+  expect_success
+  expect_lines "rank "{0..3}" passed, 4 on its node" "rank "{4,5}" passed, 2 on its node"
+}
+
 # It would call a stub, where it now falls back on an older function.
 test_no_weak_import_is_a_plain_stub() {
   nm -D --undefined-only "$TESTBED_CACHE"/peers/mpi4py/lib/python3.12/site-packages/mpi4py/MPI.*.so |
