@@ -8,7 +8,8 @@ namespace minimpi {
 namespace {
 
 // Tries the ways to write a number as factors that never rise. The best has the least between its
-// largest and its smallest; of those, the first that is found has the smallest large ones.
+// largest and its smallest. A tie goes, as in MPICH, to the way whose smallest is larger, and then
+// to the first that is found.
 class FactorSearch {
  public:
   FactorSearch(int product, int count) : trial_(count) {
@@ -42,7 +43,8 @@ class FactorSearch {
   }
 
   [[nodiscard]] bool is_closer(int smallest) const {
-    return best.empty() || trial_.front() - smallest < best.front() - best.back();
+    return best.empty() || std::pair(trial_.front() - smallest, -smallest) <
+                               std::pair(best.front() - best.back(), -best.back());
   }
 
   std::vector<int> divisors_;
