@@ -28,7 +28,8 @@ cells = array("d", [-1] * WIDTH * WIDTH)
 requests = []
 for axis in (0, 1):
     before, after = grid.Shift(axis, 1)
-    for tag, to, source, edge, halo in ((0, after, before, SIDE, 0), (1, before, after, 1, SIDE + 1)):
+    ways = (after, before, SIDE, 0), (before, after, 1, SIDE + 1)
+    for tag, (to, source, edge, halo) in enumerate(ways):
         requests.append(grid.Recv_init([cells, 1, face(axis, halo)], source, 2 * axis + tag))
         requests.append(grid.Send_init([cells, 1, face(axis, edge)], to, 2 * axis + tag))
 

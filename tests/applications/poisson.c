@@ -7,7 +7,10 @@
 
 enum { kSide = 120, kCells = kSide * kSide };
 
-static double solution(int cell) { return sin(cell / kSide * 0.05) * cos(cell % kSide * 0.03); }
+static double solution(int cell) {
+  const int row = cell / kSide;
+  return sin(row * 0.05) * cos(cell % kSide * 0.03);
+}
 
 static HYPRE_IJVector new_vector(int first, int last) {
   HYPRE_IJVector vector = NULL;

@@ -44,14 +44,16 @@ test_prototypes_are_mpichs() {
 
 test_exactly_the_declared_functions_and_the_stubs_are_exported() {
   cc -E -P "$header" | sed -n '/visibility push/,$p' | grep -oE '\bP?MPI_\w+ \(' | tr -d ' (' >expected
-  { stubs && newer_stubs; } | sed 's/$/@MINIMPI_ABSENT/; p; s/^/P/' >>expected
-  printf '%s\n' MINIMPI_ABSENT MPIR_Dup_fn MPI_{UNWEIGHTED,WEIGHTS_EMPTY} >>expected
-  # For Fortran's bindings.
-  printf '%s\n' mpipriv{1,2}_ mpirinitf_ impi_{malloc,realloc,free} MPIR_fortran_{true,false} MPII_F_{TRUE,FALSE} \
-    MPIR_F_MPI_{BOTTOM,IN_PLACE,BUFFER_AUTOMATIC,UNWEIGHTED,WEIGHTS_EMPTY} MPI_F_{ARGVS_NULL,ERRCODES_IGNORE} \
-    MPI_F{,08}_STATUS{,ES}_IGNORE MPII_{Comm_{get_attr{,_fort},set_attr},Keyval_set_proxy} \
-    MPIX_{Op_create,Comm_create_errhandler}_x MPIR_Err_{create_code,return_comm}@MINIMPI_ABSENT \
-    MPII_{{Type,Win}_{get,set}_attr,Grequest_set_lang_f77,Op_set_f08}@MINIMPI_ABSENT >>expected
+  {
+    { stubs && newer_stubs; } | sed 's/$/@MINIMPI_ABSENT/; p; s/^/P/'
+    printf '%s\n' MINIMPI_ABSENT MPIR_Dup_fn MPI_{UNWEIGHTED,WEIGHTS_EMPTY}
+    # For Fortran's bindings.
+    printf '%s\n' mpipriv{1,2}_ mpirinitf_ impi_{malloc,realloc,free} MPIR_fortran_{true,false} MPII_F_{TRUE,FALSE} \
+      MPIR_F_MPI_{BOTTOM,IN_PLACE,BUFFER_AUTOMATIC,UNWEIGHTED,WEIGHTS_EMPTY} MPI_F_{ARGVS_NULL,ERRCODES_IGNORE} \
+      MPI_F{,08}_STATUS{,ES}_IGNORE MPII_{Comm_{get_attr{,_fort},set_attr},Keyval_set_proxy} \
+      MPIX_{Op_create,Comm_create_errhandler}_x MPIR_Err_{create_code,return_comm}@MINIMPI_ABSENT \
+      MPII_{{Type,Win}_{get,set}_attr,Grequest_set_lang_f77,Op_set_f08}@MINIMPI_ABSENT
+  } >>expected
   nm -D --defined-only --format=just-symbols "$prefix/lib/libminimpi.so" | sort | diff <(sort expected) -
 }
 

@@ -78,7 +78,7 @@ test_calls_that_we_lack_are_listed_before_the_job() {
     #include <stdio.h>
     int unused(MPI_Win);
     int main(int argc, char** argv) {
-      fputs("begun\n", stderr);
+      perror("begun");
       MPI_Init(0, 0);
       if (argc > 1) unused(MPI_Send_c(0, 0, MPI_INT, 0, 0, MPI_COMM_WORLD) + MPI_T_pvar_get_num(&argc));
       return MPI_Finalize();

@@ -68,7 +68,7 @@ static Type vector(Type part) {
 static Type indexed(Type part) {
   Type type = {.unit = part.unit};
   const int count = 1 + below(kMostBlocks);
-  int lengths[kMostBlocks];
+  int lengths[kMostBlocks] = {0};
   int places[kMostBlocks];
   MPI_Aint offsets[kMostBlocks];
   shuffle(places, count);
