@@ -19,22 +19,28 @@ class BouncedBlocks {
   }
 
   BouncedBlocks(Team& node, Blocks outgoing, Blocks incoming)
-      : node_(node), room_(slot_size(node) - sizeof(Header)), sizes_(node.size()) {
+      : room_(slot_size(node) - sizeof(Header)), sizes_(node.size()) {
+    std::vector<MutableBytes> theirs;
     size_t longest = 0;
-    for (const Bytes block : outgoing) longest = std::max(longest, bounced(block.size()));
+    for (int rank = 0; rank < node.size(); ++rank) {
+      theirs.push_back(slot_in(node.bounce_buffer_of(rank), node.rank()));
+      longest = std::max(longest, bounced(outgoing[rank].size()));
+    }
+    const MutableBytes own = node.bounce_buffer_of(node.rank());
     for (size_t start = 0; start == 0 || start < longest; start += room_) {
       for (int to = 0; to < node.size(); ++to) {
-        const Bytes block = outgoing[to];
-        header(node.rank(), to) = {block.size(), longest};
-        copy_bytes(piece(block.first(bounced(block.size())), start), data(node.rank(), to));
+        if (start == 0) header_of(slot_in(own, to)) = {outgoing[to].size(), longest};
+        copy_bytes(piece(outgoing[to], start), slot_in(own, to).subspan(sizeof(Header)));
       }
       flat::barrier(node);
       for (int from = 0; from < node.size(); ++from) {
-        sizes_[from] = header(from, node.rank()).size;
-        longest = std::max(longest, header(from, node.rank()).longest);
+        if (start == 0) {
+          sizes_[from] = header_of(theirs[from]).size;
+          longest = std::max(longest, header_of(theirs[from]).longest);
+        }
         if (sizes_[from] != incoming[from].size()) continue;
-        const MutableBytes room = piece(incoming[from].first(bounced(sizes_[from])), start);
-        copy_bytes(data(from, node.rank()).first(room.size()), room);
+        const MutableBytes room = piece(incoming[from], start);
+        copy_bytes(theirs[from].subspan(sizeof(Header), room.size()), room);
       }
       flat::barrier(node);
     }
@@ -57,22 +63,16 @@ class BouncedBlocks {
     return kBounced / node.size() / RingEnd::kLine * RingEnd::kLine;
   }
   [[nodiscard]] size_t bounced(size_t size) const { return has_taken(size) ? size : 0; }
-  template <class Span>
-  [[nodiscard]] Span piece(Span block, size_t start) const {
-    block = block.subspan(std::min(start, block.size()));
-    return block.first(std::min(room_, block.size()));
+  // What goes of a block in the round that starts there.
+  [[nodiscard]] MutableBytes piece(MutableBytes block, size_t start) const {
+    const size_t end = bounced(block.size());
+    return start < end ? block.subspan(start, std::min(room_, end - start)) : MutableBytes{};
   }
-  [[nodiscard]] MutableBytes slot(int from, int to) const {
-    return node_.bounce_buffer_of(from).subspan(to * slot_size(node_), slot_size(node_));
+  [[nodiscard]] MutableBytes slot_in(MutableBytes bounce_buffer, int to) const {
+    return bounce_buffer.subspan(to * (sizeof(Header) + room_), sizeof(Header) + room_);
   }
-  [[nodiscard]] Header& header(int from, int to) const {
-    return *reinterpret_cast<Header*>(slot(from, to).data());
-  }
-  [[nodiscard]] MutableBytes data(int from, int to) const {
-    return slot(from, to).subspan(sizeof(Header));
-  }
+  static Header& header_of(MutableBytes slot) { return *reinterpret_cast<Header*>(slot.data()); }
 
-  Team& node_;
   size_t room_;
   std::vector<size_t> sizes_;
 };
