@@ -49,14 +49,16 @@ static int line(int size) {
   return 2;
 }
 
+/* Source and destination are equally far into a page, which is memcpy's best case. */
 static int copy(int size) {
+  char* to = in + -(uintptr_t)in % kPage;
   for (int sender = 0; sender < 2; ++sender) {
     if (rank == sender) {
       produce(own_end->buffer, size);
       pass_turn();
     } else {
       await_turn();
-      consume(memcpy(in, other_end->buffer, size), size);
+      consume(memcpy(to, other_end->buffer, size), size);
     }
   }
   return 2;
@@ -232,7 +234,7 @@ static void measure(const char* trial, double budget) {
   const size_t blocks = step == posted || step == unexpected    ? sizeof(MPI_Request)
                         : step == alltoall || step == allgather ? (size_t)ranks
                                                                 : 1U + strided;
-  const size_t room = size * blocks + (offset != NULL ? 2 * kPage : 1);
+  const size_t room = size * blocks + (offset != NULL || step == copy ? 2 * kPage : 1);
   char* sent = memset(malloc(room), 1, room);
   char* received = memset(malloc(room), 2, room);
   out = placed(sent, offset != NULL ? "0" : NULL);
