@@ -52,8 +52,10 @@ static void indexed_blocks(int n) {
   free(lengths);
   free(places);
   int* buffer = calloc(n, 3 * sizeof *buffer);
-  if (rank == 0) MPI_Send(buffer, 1, type, 1, 0, WORLD);
-  if (rank == 1) MPI_Recv(buffer, 1, type, 0, 0, WORLD, MPI_STATUS_IGNORE);
+  int* packed = calloc(n, 2 * sizeof *packed);
+  int position = 0;
+  MPI_Pack(buffer, 1, type, packed, n * 2 * (int)sizeof *packed, &position, WORLD);
+  free(packed);
   free(buffer);
 }
 
@@ -98,7 +100,7 @@ int main(int argc, char** argv) {
   MPI_Barrier(WORLD);
   if (strcmp(argv[1], "cancelled") == 0) cancelled_sends(n);
   if (strcmp(argv[1], "strided") == 0) pending_strided_sends(n);
-  if (strcmp(argv[1], "indexed") == 0) indexed_blocks(n);
+  if (strcmp(argv[1], "indexed") == 0 && rank == 0) indexed_blocks(n);
   if (shared) exchange_blocks(strstr(argv[1], "sparse") != NULL);
   MPI_Barrier(WORLD);
   costs[0] += now();

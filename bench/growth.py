@@ -23,7 +23,7 @@ def main() -> None:
     for kind, title, sizes in (
         ("cancelled", "sends cancelled", (40_000, 400_000)),
         ("strided", "strided sends of 16 MiB pending", (50, 500)),
-        ("indexed", "blocks in an indexed type", (10**7, 10**8)),
+        ("indexed", "blocks in an indexed type, made and packed", (10**7, 10**8)),
     ):
         for size in sizes:
             ours, theirs = (cost(runtime, 2, kind, size) for runtime in ("minimpi", "mpich"))
