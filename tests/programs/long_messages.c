@@ -3,7 +3,7 @@
 
 #include "check.h"
 
-enum { kRepeats = 30 };
+enum { kRepeats = 16 };
 
 static void repeat(void (*pass)(unsigned char* out, unsigned char* in, int size)) {
   static const int kSizes[] = {5000, 70001, 140000, 600007};

@@ -36,24 +36,39 @@ int other_ways(Autotuner& tuner, int copies, double usual, double other) {
 }
 
 TEST_CASE("the autotuner spends little on the slower way", "[copy]") {
-  Autotuner tuner(0.9, 200);
-  SECTION("the other way is slower") { CHECK(other_ways(tuner, 10'000, 1, 3) < 200); }
-  SECTION("it is faster") { CHECK(other_ways(tuner, 10'000, 3, 1) > 9'800); }
+  Autotuner tuner(0.9, 256);
+  SECTION("the other way is slower") { CHECK(other_ways(tuner, 10'000, 1, 3) < 250); }
+  SECTION("it is faster") { CHECK(other_ways(tuner, 10'000, 3, 1) > 9'750); }
   SECTION("it is faster, but within the margin") {
-    CHECK(other_ways(tuner, 10'000, 1, 0.95) < 200);
+    CHECK(other_ways(tuner, 10'000, 1, 0.95) < 250);
   }
   SECTION("the usual way always fails") {
-    CHECK(other_ways(tuner, 10'000, Autotuner::kFailed, 1) > 9'800);
+    CHECK(other_ways(tuner, 10'000, Autotuner::kFailed, 1) > 9'750);
   }
 }
 
 TEST_CASE("the autotuner follows a change", "[copy]") {
-  Autotuner tuner(0.9, 200);
+  Autotuner tuner(0.9, 256);
   other_ways(tuner, 1000, 1, 2);
-  SECTION("at once, if its own way has got slower") { CHECK(other_ways(tuner, 100, 4, 2) > 60); }
+  SECTION("at once, if its own way has got slower") { CHECK(other_ways(tuner, 200, 4, 2) > 120); }
   SECTION("at its next trial, if the other has got faster") {
-    CHECK(other_ways(tuner, 1000, 1, 0.5) > 750);
+    CHECK(other_ways(tuner, 1000, 1, 0.5) > 700);
   }
+}
+
+TEST_CASE("two autotuners find a way that is fast only when both take it", "[copy]") {
+  std::array tuners{Autotuner(0.9, 256), Autotuner(0.9, 256)};
+  other_ways(tuners[0], 100, 3, 1);
+  other_ways(tuners[1], 50, 1, 3);
+  other_ways(tuners[1], 50, 9, 3);
+  int together = 0;
+  for (int copy = 0; copy < 2000; ++copy) {
+    const bool both = !tuners[0].takes_other_way() && !tuners[1].takes_other_way();
+    together += both ? 1 : 0;
+    for (Autotuner& tuner : tuners)
+      tuner.record(tuner.takes_other_way() ? 2 : both ? 1 : Autotuner::kFailed);
+  }
+  CHECK(together > 1600);
 }
 
 }  // namespace

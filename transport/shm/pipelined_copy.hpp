@@ -25,6 +25,9 @@ struct PipelinedCopy {
   std::atomic<const std::byte*> source;  // in the sender's memory
   std::atomic<size_t> size;
   alignas(128) std::atomic<Progress> given;
+  // Each copy goes on round the buffer from the last. A line is quicker to write once it has left
+  // its reader's own cache.
+  std::atomic<uint32_t> first_slot;
 
   template <class Span>
   static Span piece(Span whole, uint32_t index) {
@@ -55,9 +58,11 @@ class PipelineReader {
       const auto [serial, pieces] = copy_.given.load(std::memory_order_acquire);
       if (serial != serial_ || pieces == taken_) return false;
       given_ = pieces;
+      first_slot_ = copy_.first_slot.load(std::memory_order_relaxed);
     }
     const MutableBytes room = PipelinedCopy::piece(into_, taken_);
-    copy_bytes(PipelinedCopy::piece(buffer_, taken_ % PipelinedCopy::kSlots).first(room.size()),
+    copy_bytes(PipelinedCopy::piece(buffer_, (first_slot_ + taken_) % PipelinedCopy::kSlots)
+                   .first(room.size()),
                room);
     if (++taken_ % (PipelinedCopy::kSlots / 4) == 0) {
       copy_.taken.store({serial_, taken_}, std::memory_order_release);
@@ -70,6 +75,7 @@ class PipelineReader {
   Bytes buffer_;
   MutableBytes into_;
   uint32_t serial_;
+  uint32_t first_slot_ = 0;
   uint32_t taken_ = 0;
   uint32_t given_ = 0;
 };
@@ -89,7 +95,7 @@ class PipelineWriter {
       return false;
     }
     writer.copy(PipelinedCopy::piece(source_, given_),
-                PipelinedCopy::piece(buffer_, given_ % PipelinedCopy::kSlots));
+                PipelinedCopy::piece(buffer_, next_slot_++ % PipelinedCopy::kSlots));
     copy.given.store({serial, ++given_}, std::memory_order_release);
     return true;
   }
@@ -106,6 +112,7 @@ class PipelineWriter {
     serial_ = serial;
     source_ = source;
     given_ = 0;
+    copy.first_slot.store(next_slot_, std::memory_order_relaxed);
     return true;
   }
 
@@ -113,6 +120,7 @@ class PipelineWriter {
   PipelinedCopy* copy_ = nullptr;
   uint32_t serial_ = 0;
   Bytes source_;
+  uint32_t next_slot_ = 0;
   uint32_t given_ = 0;
 };
 

@@ -91,7 +91,8 @@ class RingWriter : public RingEnd {
   static constexpr size_t kLead = 4 * kLine;
 
   [[gnu::noinline]] size_t write_long(const Gather& bytes) {
-    const size_t record = bytes.size() < 4 * kLongestRecord ? kLongestRecord / 2 : kLongestRecord;
+    const size_t record =
+        bytes.size() < 4 * kLongestRecord ? kLongestRecord / 2 + kLine : kLongestRecord;
     size_t done = 0;
     while (done < bytes.size() && has_room()) {
       const size_t room = std::min({limit_ - position_, capacity_ - offset_, record});
@@ -110,7 +111,7 @@ class RingWriter : public RingEnd {
   void append(const Gather& bytes, size_t from, size_t count) {
     // The reader is polling the first line, so that one is written last, and all at once.
     const size_t first = std::min(count, kLine - kWord);
-    if (count >= kLongCopy && from + first >= bytes.head.size()) {
+    if (count >= SharedWriter::kShortest && from + first >= bytes.head.size()) {
       writer_.copy(bytes.body.subspan(from + first - bytes.head.size(), count - first),
                    {payload() + first, count - first});
     } else if (count > first) {

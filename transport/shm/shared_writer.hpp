@@ -14,8 +14,11 @@ namespace minimpi {
 
 class SharedWriter {
  public:
+  // Below this, the wait for non-temporal stores to finish costs more than they save.
+  static constexpr size_t kShortest = 3 << 10;
+
   void copy(Bytes from, MutableBytes to) {
-    if (from.size() < kLongCopy) return copy_bytes(from, to);
+    if (from.size() < kShortest) return copy_bytes(from, to);
     const auto routine = tuner_.takes_other_way() ? copy_past_cache : copy_long;
     if (!tuner_.in_trial()) {
       routine(from, to.data());
@@ -30,7 +33,7 @@ class SharedWriter {
 
  private:
   // The margin is for the reader, who is slower from memory than from a cache.
-  Autotuner tuner_{0.55, 768};
+  Autotuner tuner_{0.55, 1024};
   static inline std::atomic<unsigned> timed_copies_;
 };
 

@@ -11,10 +11,6 @@ constexpr Seconds kWaitForFirstPiece = 20e-6;
 // One that has begun may only have been interrupted.
 constexpr Seconds kWaitForNextPiece = 100e-6;
 
-double cost_since(Seconds start, size_t size) {
-  return (now() - start) / static_cast<double>(size);
-}
-
 }  // namespace
 
 ShmLink::ShmLink(Home& home, int peer, size_t peer_index)
@@ -52,31 +48,36 @@ bool ShmLink::fetch(const Region& region, MutableBytes into, uint32_t ticket) {
     home_.owner.reader(peer_).fetched(ticket, into.size());
     return true;
   }
-  // The kernel must be able to finish whatever a pipeline leaves.
-  if (refusal() != 0 || mailbox_.sleep_flag.state == SleepFlag::State::asleep) {
-    copy_jointly(whole, slot, {.ticket = ticket, .size = into.size()});
-    return true;
+  SizeClass& size_class = begin_timing(into.size());
+  size_t done = 0;
+  if (!size_class.tuner.takes_other_way()) {
+    // The kernel must be able to finish whatever a pipeline leaves.
+    if (refusal() == 0 && mailbox_.sleep_flag.state != SleepFlag::State::asleep) {
+      done = drain_pipeline(region.address, into);
+    }
+    size_class.failed = done < into.size();
   }
-  Autotuner& tuner = tuner_for(into.size());
-  const Seconds start = now();
-  if (tuner.takes_other_way()) {
-    copy_jointly(whole, slot, {.ticket = ticket, .size = into.size(), .began = start});
-  } else if (const size_t done = drain_pipeline(region.address, into); done == into.size()) {
-    tuner.record(cost_since(start, done));
+  if (done == into.size()) {
     home_.owner.reader(peer_).fetched(ticket, done);
   } else {
-    tuner.record(Autotuner::kFailed);
     copy_jointly({whole.source + done, whole.destination + done, whole.size - done}, slot,
                  {.ticket = ticket, .size = into.size()});
   }
   return true;
 }
 
-// A system call's share of the cost depends on the size, so each power of four has a tuner.
-Autotuner& ShmLink::tuner_for(size_t size) {
+// A fetch is timed until the next of its class begins. A joint copy leaves lines in the other
+// core's cache, and the program pays for that afterwards, when it uses its buffers.
+ShmLink::SizeClass& ShmLink::begin_timing(size_t size) {
   const size_t index = std::bit_width(size / PipelinedCopy::kPiece) / 2;
-  if (index >= tuners_.size()) tuners_.resize(index + 1, Autotuner(0.9, 192));
-  return tuners_[index];
+  if (index >= size_classes_.size()) size_classes_.resize(index + 1);
+  SizeClass& latest = size_classes_[index];
+  const Seconds time = now();
+  if (latest.size > 0) {
+    latest.tuner.record(latest.failed ? Autotuner::kFailed
+                                      : (time - latest.began) / static_cast<double>(latest.size));
+  }
+  return latest = {latest.tuner, time, size};
 }
 
 size_t ShmLink::drain_pipeline(uint64_t source, MutableBytes into) {
@@ -155,7 +156,6 @@ bool ShmLink::finish(size_t slot) {
   const Fetch done = std::exchange(fetches_[slot], std::nullopt).value();
   const std::optional<Move> spoiled = copy.spoiled_piece();
   const bool whole = !done.failed && (!spoiled || pull(*spoiled));
-  if (done.began > 0) tuner_for(done.size).record(cost_since(done.began, done.size));
   home_.owner.reader(peer_).fetched(done.ticket, whole ? done.size : 0);
   return true;
 }

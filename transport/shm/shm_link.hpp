@@ -36,7 +36,14 @@ class ShmLink final : public Link {
     uint32_t ticket;
     bool failed;
     size_t size;
-    Seconds began;  // or 0, if its time would say nothing of joint copies
+  };
+  // A system call's share of the cost depends on the size, so each power of four is tuned apart.
+  struct SizeClass {
+    Autotuner tuner{0.95, 256};  // the other way is the joint copy
+    // Of the latest fetch.
+    Seconds began = 0;
+    size_t size = 0;
+    bool failed = false;
   };
 
   void enlist();
@@ -49,7 +56,7 @@ class ShmLink final : public Link {
   // Returns how much came before the sender stopped helping.
   size_t drain_pipeline(uint64_t source, MutableBytes into);
   void copy_jointly(const Move& rest, size_t slot, Fetch fetch);
-  Autotuner& tuner_for(size_t size);
+  SizeClass& begin_timing(size_t size);
   bool finish(size_t slot);
 
   Home& home_;
@@ -60,7 +67,7 @@ class ShmLink final : public Link {
   Copies& incoming_;
   Bytes copy_buffer_;  // the peer's
   SharedWriter writer_;
-  std::vector<Autotuner> tuners_;  // by size; the other way is the joint copy
+  std::vector<SizeClass> size_classes_;
   std::array<std::optional<Fetch>, std::tuple_size_v<decltype(Copies::joint)>> fetches_;
   size_t regions_ = 0;
   bool enlisted_ = false;
