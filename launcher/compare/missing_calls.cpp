@@ -29,8 +29,9 @@ std::vector<std::string> executables_of(const JobSpec& job) {
     for (const std::string& word : program.arguments) {
       const std::string file = std::filesystem::path(program.directory) / locate_program(word);
       std::error_code absent;
-      if (!std::filesystem::is_regular_file(file, absent) || access(file.c_str(), X_OK) != 0)
+      if (!std::filesystem::is_regular_file(file, absent) || access(file.c_str(), X_OK) != 0) {
         continue;
+      }
       const std::vector<std::string> needed = ElfFile(file).needed_libraries();
       const bool is_first = &word == program.arguments.data();
       if (is_first ? !needed.empty() : std::ranges::any_of(needed, is_part_of_an_mpi)) {
@@ -77,12 +78,14 @@ std::vector<MissingCalls> find_missing_calls(const JobSpec& job) {
   std::set<std::string> present;
   for (std::string& name : ours.mpi_symbols(Linkage::exported)) present.insert(std::move(name));
   for (const std::string& file : files) {
-    for (std::string& name : ElfFile(file).mpi_symbols(Linkage::exported))
+    for (std::string& name : ElfFile(file).mpi_symbols(Linkage::exported)) {
       present.insert(std::move(name));
+    }
   }
   std::map<std::string, std::string> stubs;  // by their names in Fortran
-  for (const std::string& name : ours.mpi_symbols(Linkage::hidden_version))
+  for (const std::string& name : ours.mpi_symbols(Linkage::hidden_version)) {
     stubs[lower_case(name)] = name;
+  }
   // Fortran's bindings do not go through C's functions for these.
   stubs.erase("mpi_attr_get");
   stubs.erase("mpi_attr_put");

@@ -47,8 +47,9 @@ Finding describe_missing_calls(const std::vector<MissingCalls>& missing) {
 std::optional<std::string> missing_call_reached(const Snapshot& job) {
   for (const RankRecord& rank : job.ranks) {
     const auto& abort = rank.state.abort;
-    if (abort && is_refusal(abort->failure))
+    if (abort && is_refusal(abort->failure)) {
       return std::string(split_once(abort->failure.operation, ' ').first);
+    }
     for (const Failure& failure : rank.state.fallbacks) {
       if (failed_step(failure) == Step::call_absent_function) return failure.detail;
     }

@@ -49,8 +49,9 @@ ToolResult run_tool(const std::vector<std::string>& arguments) {
 
 std::vector<std::string> libraries_of(const std::string& file, const std::string& library_path) {
   std::vector<std::string> command{"ldd", "--", file};
-  if (!library_path.empty())
+  if (!library_path.empty()) {
     command.insert(command.begin(), {"env", "LD_LIBRARY_PATH=" + library_path});
+  }
   const std::string listing = run_tool(command).output;
   std::vector<std::string> paths;
   // libfmt.so.9 => /lib/libfmt.so.9 (0x00007f7a22613000)

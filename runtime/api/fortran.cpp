@@ -74,12 +74,13 @@ void MPII_Keyval_set_proxy(int keyval, CopyProxy* copy, DeleteProxy* erase) {
 int MPIX_Op_create_x(void (*function)(void*, void*, MPI_Count, MPI_Datatype, void*),
                      void (*destroy)(void*), int /*commute*/, void* state, MPI_Op* op) {
   return Call("Op_create"_name)([&] {
-    World::get().operators.add(required(op, "op"),
-                               [function, owned = std::shared_ptr<void>(
-                                              state, destroy != nullptr ? destroy : [](void*) {})](
-                                   void* in, void* inout, int* length, MPI_Datatype* type) {
-                                 function(in, inout, *length, *type, owned.get());
-                               });
+    World::get().operators.add(
+        required(op, "op"),
+        [function, owned = std::shared_ptr<void>(
+                       state, destroy != nullptr ? destroy : [](void*) {})](
+            void* in, void* inout, const int* length, const MPI_Datatype* type) {
+          function(in, inout, *length, *type, owned.get());
+        });
   });
 }
 
@@ -89,7 +90,7 @@ int MPIX_Comm_create_errhandler_x(void (*function)(MPI_Comm, int, void*),
                                   MPI_Errhandler* errhandler) {
   return Call("Comm_create_errhandler"_name)([&] {
     required(errhandler, "errhandler") =
-        add_handler([=](MPI_Comm* comm, int* code) { function(*comm, *code, state); });
+        add_handler([=](const MPI_Comm* comm, const int* code) { function(*comm, *code, state); });
   });
 }
 

@@ -33,8 +33,8 @@ std::span<int> room_for_axes(const Grid& grid, int maxdims, int* first, const ch
   return checked_array(first, grid.axes.size(), argument);
 }
 
-MPI_Comm split_into(Grid grid, Team team, MPI_Comm parent, int color) {
-  const MPI_Comm made = split_off(std::move(team), parent, color, 0);
+MPI_Comm split_into(Grid grid, const Team& team, MPI_Comm parent, int color) {
+  const MPI_Comm made = split_off(team, parent, color, 0);
   if (made != MPI_COMM_NULL) World::get().communicator(made).grid = std::move(grid);
   return made;
 }
@@ -48,8 +48,9 @@ MINIMPI_DEFINE(Dims_create)(int nnodes, int ndims, int* dims) {
     int rest = nnodes;
     for (const int size : sizes) {
       if (checked_count(size, "one of dims", MPI_ERR_DIMS) == 0) continue;
-      if (rest % size != 0)
+      if (rest % size != 0) {
         reject(MPI_ERR_DIMS, "no grid of {} ranks has the sizes that dims gives", nnodes);
+      }
       rest /= size;
     }
     const std::vector<int> factors = balanced_factors(rest, std::ranges::count(sizes, 0));
