@@ -1,4 +1,4 @@
-// Info objects: keys with values, both text. minimpi keeps them for the program, and acts on none.
+// Info objects: keys with values, both text.
 #pragma once
 
 #include <string>

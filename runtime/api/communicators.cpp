@@ -46,6 +46,24 @@ void duplicate(const Call& call, CollectiveKind kind, MPI_Comm comm, MPI_Comm* n
   *newcomm = made;
 }
 
+// A node is the only part of the hardware that we split by. Asked for any other, a rank gets
+// MPI_COMM_NULL, as the standard provides.
+bool splits_by_node(const Communicator& communicator, int split_type, MPI_Info info) {
+  constexpr int kResourceGuided = 4;  // of MPI 4.1
+  const auto asks_for_node = [](const InfoEntry& hint) {
+    return hint.key == "mpi_hw_resource_type" && hint.value == "mpi_shared_memory";
+  };
+  switch (split_type) {
+    case MPI_UNDEFINED: return false;
+    case MPI_COMM_TYPE_SHARED: return true;
+    case MPI_COMM_TYPE_HW_UNGUIDED: return communicator.leaders.size() > 1;
+    case MPI_COMM_TYPE_HW_GUIDED:
+    case kResourceGuided:
+      return info != MPI_INFO_NULL && std::ranges::any_of(info_of(info), asks_for_node);
+    default: reject(MPI_ERR_ARG, "split_type is {}, which is not a way to split", split_type);
+  }
+}
+
 }  // namespace
 
 MINIMPI_DEFINE(Comm_rank)(MPI_Comm comm, int* rank) {
@@ -128,14 +146,10 @@ MINIMPI_DEFINE(Comm_split_type)
   Call call("Comm_split_type"_name, comm);
   return call([&] {
     const World& world = World::get();
-    if (split_type != MPI_COMM_TYPE_SHARED && split_type != MPI_UNDEFINED) {
-      reject(MPI_ERR_ARG, "split_type is {}, and minimpi has only MPI_COMM_TYPE_SHARED",
-             split_type);
-    }
     check_hints(info);
     not_null(newcomm, "newcomm");
-    const int color =
-        split_type == MPI_UNDEFINED ? MPI_UNDEFINED : world.node_of_rank[world.rank()];
+    const bool by_node = splits_by_node(world.communicator(comm), split_type, info);
+    const int color = by_node ? world.node_of_rank[world.rank()] : MPI_UNDEFINED;
     *newcomm = split_off(team_for(call, CollectiveKind::comm_split_type, comm), comm, color, key);
   });
 }

@@ -67,9 +67,9 @@ MINIMPI_DEFINE(Cart_create)
   Call call("Cart_create"_name, comm_old);
   return call([&] {
     const Communicator& old = World::get().communicator(comm_old, "comm_old");
+    required(comm_cart, "comm_cart") = MPI_COMM_NULL;
     const int ranks = ranks_in_grid(old, ndims, dims, MPI_ERR_ARG);
     checked_array(periods, ndims, "periods");
-    not_null(comm_cart, "comm_cart");
     Grid grid;
     for (int i = 0; i < ndims; ++i) grid.axes.push_back({dims[i], periods[i] != 0});
     *comm_cart = split_into(std::move(grid), team_for(call, CollectiveKind::cart_create, comm_old),

@@ -24,7 +24,7 @@ test_communicators() { for ranks in 1 2 5; do passes 8 -np "$ranks" communicator
 
 test_grids() { for ranks in 1 4; do passes 4 -np "$ranks" grids; done; }
 
-test_groups() { for ranks in 1 4; do passes 3 -np "$ranks" group_operations; done; }
+test_groups() { for ranks in 1 4; do passes 4 -np "$ranks" group_operations; done; }
 
 test_infos() { passes 6 -np 2 infos; }
 

@@ -17,7 +17,7 @@ test_random_traffic() {
 test_over_two_gibibytes() { passes 1 -hosts node1,node2 resources over_two_gibibytes; }
 
 test_semantics() {
-  for program in requests:5 persistent:5 datatypes:8 communicators:8 group_operations:3 refusals:10 promises:8; do
+  for program in requests:5 persistent:5 datatypes:8 communicators:8 group_operations:4 refusals:10 promises:8; do
     passes "${program#*:}" -np 5 -hosts node2,node1,node3 "${program%:*}"
   done
 }

@@ -60,13 +60,14 @@ static void a_grid_of_no_dimensions_has_one_rank(void) {
 
 static void errors(void) {
   MPI_Comm line = MPI_COMM_NULL;
-  MPI_Comm made = MPI_COMM_NULL;
+  MPI_Comm made = WORLD;
   int x[2] = {0, 0};
   return_errors();
   FAILS(MPI_Dims_create, (7, 2, (int[]){2, 0}), MPI_ERR_DIMS, "no grid of 7 ranks");
   FAILS(MPI_Dims_create, (8, 2, (int[]){-2, 0}), MPI_ERR_DIMS, "one of dims is -2");
   FAILS(MPI_Dims_create, (8, -1, x), MPI_ERR_ARG, "ndims is -1");
   FAILS(MPI_Cart_create, (WORLD, 2, (int[]){ranks, 2}, x, 0, &made), MPI_ERR_ARG, "more ranks");
+  CHECK(made == MPI_COMM_NULL);
   FAILS(MPI_Cart_create, (WORLD, -1, x, x, 0, &made), MPI_ERR_ARG, "ndims is -1");
   FAILS(MPI_Cart_map, (WORLD, 2, (int[]){ranks, 2}, x, x), MPI_ERR_DIMS, "more ranks");
   FAILS(MPI_Cartdim_get, (WORLD, x), MPI_ERR_TOPOLOGY, "no Cartesian topology");

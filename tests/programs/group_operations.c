@@ -49,6 +49,31 @@ static void ranks_of_one_host_share_memory(void) {
   MPI_Comm_free(&node);
 }
 
+static void a_guided_split_needs_to_be_told_what_by(void) {
+  MPI_Comm comms[2] = {WORLD, WORLD};
+  MPI_Info info = MPI_INFO_NULL;
+  int result = -1;
+  MPI_Info_create(&info);
+  MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_HW_GUIDED, 0, info, &comms[0]);
+  CHECK(comms[0] == MPI_COMM_NULL);
+  MPI_Info_set(info, "mpi_hw_resource_type", "mpi_shared_memory");
+  MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_HW_GUIDED, 0, info, &comms[0]);
+  MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &comms[1]);
+  MPI_Comm_compare(comms[0], comms[1], &result);
+  CHECK(result == MPI_CONGRUENT);
+  MPI_Comm_free(&comms[0]);
+
+  /* An unguided one gives a smaller communicator, or none. */
+  int sizes[2] = {0, 0};
+  MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_HW_UNGUIDED, 0, info, &comms[0]);
+  if (comms[0] != MPI_COMM_NULL) MPI_Comm_size(comms[0], &sizes[0]);
+  MPI_Comm_size(comms[1], &sizes[1]);
+  CHECK(sizes[1] < ranks ? sizes[0] == sizes[1] : sizes[0] < ranks);
+  if (comms[0] != MPI_COMM_NULL) MPI_Comm_free(&comms[0]);
+  MPI_Comm_free(&comms[1]);
+  MPI_Info_free(&info);
+}
+
 static void errors(void) {
   MPI_Group all = MPI_GROUP_NULL;
   MPI_Group made = MPI_GROUP_NULL;
@@ -73,4 +98,4 @@ static void errors(void) {
 }
 
 RUN_CASES(CASE(order_matters_and_nobody_is_the_empty_group), CASE(ranks_of_one_host_share_memory),
-          CASE(errors))
+          CASE(a_guided_split_needs_to_be_told_what_by), CASE(errors))
