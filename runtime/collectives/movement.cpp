@@ -46,8 +46,8 @@ void flat::allgather(Team& team, Bytes mine, Blocks all) {
   if (total < kLongAllgather && team.size() > 3) return allgather_by_doubling(team, all, total);
   // Round a ring, each rank passing on the block that it got in the step before.
   for (int step = 0; step < team.size() - 1; ++step) {
-    team.exchange(step == 0 ? mine : all[team.ahead(-step)], team.ahead(1), all[team.ahead(-step - 1)],
-                  team.ahead(-1));
+    team.exchange(step == 0 ? mine : all[team.ahead(-step)], team.ahead(1),
+                  all[team.ahead(-step - 1)], team.ahead(-1));
   }
 }
 

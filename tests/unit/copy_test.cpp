@@ -38,6 +38,7 @@ int other_ways(Autotuner& tuner, int copies, double usual, double other) {
 TEST_CASE("the autotuner spends little on the slower way", "[copy]") {
   Autotuner tuner(0.9, 256);
   SECTION("the other way is slower") { CHECK(other_ways(tuner, 10'000, 1, 3) < 250); }
+  SECTION("it is hopeless") { CHECK(other_ways(tuner, 10'000, 1, 10) < 50); }
   SECTION("it is faster") { CHECK(other_ways(tuner, 10'000, 3, 1) > 9'750); }
   SECTION("it is faster, but within the margin") {
     CHECK(other_ways(tuner, 10'000, 1, 0.95) < 250);

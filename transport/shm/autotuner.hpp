@@ -20,7 +20,7 @@ class Autotuner {
 
   // For the next copy. A trial is a few copies in the other way, and then as many in the usual one.
   [[nodiscard]] bool takes_other_way() const {
-    return in_trial_ ? copies_ % kShortestRun < kEachWay : other_won_;
+    return in_trial_ ? copies_ % kShortestRun < kEachWay && !cut_short_ : other_won_;
   }
   [[nodiscard]] bool in_trial() const { return in_trial_; }
 
@@ -41,6 +41,7 @@ class Autotuner {
     if (in_trial_) {
       // The least, since the first copies in each way find the caches as the other left them.
       least = std::min(least, cost);
+      cut_short_ |= takes_other_way() && least > kHopeless * best_cost_;
     } else {
       surprises_ = cost > least * kSurprise || cost < least / kSurprise ? surprises_ + 1 : 0;
       if (surprises_ == kEachWay) run_ = kShortestRun;
@@ -53,13 +54,17 @@ class Autotuner {
   static constexpr unsigned kShortestRun = 32;
   // A cost that changes by this factor, and stays changed, brings the next trial forward.
   static constexpr double kSurprise = 1.5;
+  // The other way is not given its five copies if it costs this many times the last winner.
+  static constexpr double kHopeless = 4;
 
   // Trials cost time, so they get rarer for as long as they agree.
   void end_trial() {
     const bool other_wins = costs_[1] < margin_ * costs_[0];
     run_ = other_wins == other_won_ ? std::min(2 * run_, longest_run_) : kShortestRun;
+    if (costs_[1] > kHopeless * costs_[0]) run_ = longest_run_;
     other_won_ = other_wins;
-    in_trial_ = false;
+    best_cost_ = costs_[other_wins ? 1 : 0];
+    in_trial_ = cut_short_ = false;
     surprises_ = 0;
   }
 
@@ -69,7 +74,9 @@ class Autotuner {
   unsigned copies_ = 0;
   unsigned surprises_ = 0;  // in a row
   bool in_trial_ = true;
+  bool cut_short_ = false;
   bool other_won_ = false;
+  double best_cost_ = kFailed;
   std::array<double, 2> costs_{kFailed, kFailed};
 };
 
