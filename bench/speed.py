@@ -8,7 +8,7 @@ import re
 import subprocess
 import sys
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -20,6 +20,7 @@ STAGE = Path(sys.argv[1])
 WITH_QUOTA = [str(Path(__file__).resolve().parent.parent / "tests/testbed/with-quota"), "100"]
 ONE_NODE = {"node1": 2}
 TWO_NODES = {"node1": 1, "node2": 1}
+DISTANCES = ("near", "far")
 KIB, MIB = 1 << 10, 1 << 20
 # Every power of two, and between those the size just past it: thresholds lie there.
 SWEEP = sorted({*(1 << n for n in range(3, 23)), *((1 << n) + 8 for n in range(5, 19))})
@@ -73,7 +74,7 @@ def each_hello(hosts: dict[str, int], remark: str) -> Iterator[Trial]:
 
 
 def floors_of(wanted: list[str]) -> Values:
-    """The cache line's passage and the plain copies, under the names of the rows that they bound."""
+    """The cache line and the plain copies, under the names of the rows that they bound."""
     found = next(each_mpi(ONE_NODE, wanted, 0.02))[1]()
     values = {re.sub("^(line|copy)", "latency", row): value for row, value in found.items()}
     return values | {
@@ -85,8 +86,13 @@ def floors_of(wanted: list[str]) -> Values:
 
 def shm() -> Iterator[Trial]:
     long = [64 * KIB, MIB, 4 * MIB]
-    yield "floor", partial(floors_of, ["line:8", *rows("copy", long), *rows("copy", long, ",rewritten")])
-    wanted = rows("latency", SWEEP) + rows("streaming", SWEEP) + rows("latency", FOURFOLD, ",rewritten")
+    yield (
+        "floor",
+        partial(floors_of, ["line:8", *rows("copy", long), *rows("copy", long, ",rewritten")]),
+    )
+    wanted = (
+        rows("latency", SWEEP) + rows("streaming", SWEEP) + rows("latency", FOURFOLD, ",rewritten")
+    )
     wanted += rows("latency", [4 * KIB, 64 * KIB, MIB], ",strided")
     for offset in (8, 64, 2048, 4088):
         wanted += rows("latency", [4 * KIB, 64 * KIB, MIB], f",offset={offset}")
@@ -124,7 +130,7 @@ def factorise(command: list[str]) -> Values:
 
 
 def application() -> Iterator[Trial]:
-    """ScaLAPACK's test of LU, as Debian builds it. bench/run has put its input and libraries here."""
+    """ScaLAPACK's test of LU, as Debian builds it. bench/run sets up its input and libraries."""
     for runtime in NAMES:
         build = "openmpi" if runtime == "openmpi" else "mpich"
         [program] = Path("/usr/lib").glob(f"*/scalapack/{build}-tests/xdlu")
@@ -212,10 +218,21 @@ def main() -> None:
     sections = (shm, collectives, nodes, crowded, jobs, application, tcp, verbs, osu)
     section = next(each for each in sections if each.__name__ == sys.argv[2])
     results: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for _ in range(int(sys.argv[3])):
-        for column, trial in section():
-            for row, value in trial().items():
-                results[row][column].append(value)
+    rounds = int(sys.argv[3])
+    trials = list(section())
+    met: list[Counter[str]] = [Counter() for _ in trials]  # how often each has had each row
+
+    def lacks_a_distance(counts: Counter[str]) -> bool:
+        at = [row.rpartition(",") for row in counts if row.endswith(DISTANCES)]
+        return any(counts[f"{row},{distance}"] < 2 for row, _, _ in at for distance in DISTANCES)
+
+    # Nobody chooses the distance, so a trial that has hardly met one gets as many rounds again.
+    for number in range(2 * rounds):
+        for (column, trial), counts in zip(trials, met, strict=True):
+            if number < rounds or lacks_a_distance(counts):
+                for row, value in trial().items():
+                    results[row][column].append(value)
+                    counts[row] += 1
     print(json.dumps(results))
 
 

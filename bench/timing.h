@@ -25,11 +25,11 @@ static inline double microseconds_per_operation(Step* step, int size, long steps
   return (now() - start) * 1e6 / (double)operations;
 }
 
-/* Warms up, for about 128 steps or a tenth of a second. Then finds how many steps make a batch, if
- * kBatches of them are to last about `budget` seconds. */
+/* Warms up, for `budget` seconds and 128 steps, unless the steps take over a tenth of a second.
+ * Then finds how many make a batch, if kBatches of them are to last about `budget` seconds. */
 static inline long steps_per_batch(Step* step, int size, double budget, Share* share) {
   const double first = now();
-  for (long steps = 1; steps <= 64 && share(now() - first) < 0.05; steps *= 2) {
+  for (long steps = 1; share(now() - first) < (steps <= 64 ? 0.05 : budget); steps *= 2) {
     microseconds_per_operation(step, size, steps);
   }
   for (long steps = 1;; steps *= 2) {
