@@ -8,8 +8,7 @@ namespace minimpi {
 namespace {
 
 // Tries the ways to write a number as factors that never rise. The best has the least between its
-// largest and its smallest. A tie goes, as in MPICH, to the way whose smallest is larger, and then
-// to the first that is found.
+// largest and its smallest. A tie goes, as in MPICH, to the way whose small factors are larger.
 class FactorSearch {
  public:
   FactorSearch(int product, int count) : trial_(count) {
@@ -27,7 +26,7 @@ class FactorSearch {
  private:
   void extend(size_t place, int rest) {
     if (place == trial_.size()) {
-      if (rest == 1 && is_closer(trial_.back())) best = trial_;
+      if (rest == 1 && is_better()) best = trial_;
       return;
     }
     const auto places_left = static_cast<double>(trial_.size() - place);
@@ -36,15 +35,20 @@ class FactorSearch {
       if (rest % factor != 0 || std::pow(factor, places_left) < rest) continue;
       trial_[place] = factor;
       // The smallest factor will be no larger than this one, nor than what is then left.
-      if (is_closer(places_left > 1 ? std::min(factor, rest / factor) : factor)) {
+      if (is_as_close(places_left > 1 ? std::min(factor, rest / factor) : factor)) {
         extend(place + 1, rest / factor);
       }
     }
   }
 
-  [[nodiscard]] bool is_closer(int smallest) const {
-    return best.empty() || std::pair(trial_.front() - smallest, -smallest) <
-                               std::pair(best.front() - best.back(), -best.back());
+  [[nodiscard]] bool is_as_close(int smallest) const {
+    return best.empty() || trial_.front() - smallest <= best.front() - best.back();
+  }
+
+  // Of a whole trial, which is known to be as close.
+  [[nodiscard]] bool is_better() const {
+    return best.empty() || trial_.front() - trial_.back() < best.front() - best.back() ||
+           std::lexicographical_compare(best.rbegin(), best.rend(), trial_.rbegin(), trial_.rend());
   }
 
   std::vector<int> divisors_;

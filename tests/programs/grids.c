@@ -17,6 +17,7 @@ static void dimensions_are_balanced(void) {
   /* Dealing out the prime factors, largest first, would give 12 by 6. */
   CHECK(dims_are(72, 2, NULL, (int[]){9, 8}));
   CHECK(dims_are(360, 3, NULL, (int[]){10, 6, 6}));
+  CHECK(dims_are(98784, 5, NULL, (int[]){14, 14, 9, 8, 7}));
   CHECK(dims_are(4096, 5, NULL, (int[]){8, 8, 4, 4, 4}));
   CHECK(dims_are(1000003, 2, NULL, (int[]){1000003, 1}));
   CHECK(dims_are(2095133040, 2, NULL, (int[]){46189, 45360}));
