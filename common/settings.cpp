@@ -80,6 +80,27 @@ bool port_range(Settings& settings, std::string_view value) {
   return settings.first_tcp_port > 0 && settings.last_tcp_port >= settings.first_tcp_port;
 }
 
+// mpirun_rsh's -ssh has no value, and would swallow the next option.
+bool ssh(Settings& settings, std::string_view value) {
+  return text<&Settings::ssh>(settings, value) && !settings.ssh.starts_with('-');
+}
+
+bool bind_to(Settings& settings, std::string_view value) {
+  const std::string text = lower_case(value);
+  const auto [name, modifiers] = split_once(text, ':');
+  const std::optional<Binding> unit = binding_named(name);
+  if (!unit) return false;
+  settings.bind_to = *unit;
+  settings.bind_count = 1;
+  for (const std::string_view modifier : split(modifiers, ":,")) {
+    // Open MPI's, which ask for what happens anyway.
+    if (modifier == "overload-allowed" || modifier == "if-supported") continue;
+    settings.bind_count = parse_number<int>(modifier).value_or(0);
+    if (settings.bind_count < 1 || *unit <= Binding::none) return false;
+  }
+  return true;
+}
+
 constexpr Setting kSettings[] = {
     {"transport", "auto|verbs|tcp", "what carries messages between nodes",
      choice<&Settings::transport>},
@@ -109,14 +130,16 @@ constexpr Setting kSettings[] = {
      on_or_off<&Settings::record>},
     {"trials", "on|off|SECONDS",
      "if another MPI fails to start, look for a cure with hello; on is 30 s", trials},
-    {"bind-to", "auto|none|hwthread|core|numa|socket",
-     "auto shares out the cores, if there are enough", choice<&Settings::bind_to>},
-    {"launcher", "auto|ssh|slurm",
-     "what starts the agents; auto is srun for the hosts of an allocation",
+    {"map-by", "slot|node|hwthread|core|l3cache|numa|socket|ppr:N:UNIT[:PE=N]",
+     "what ranks are dealt out over; PE=N gives each N cores", text<&Settings::map_by>},
+    {"bind-to", "auto|none|hwthread|core|l3cache|numa|socket[:N]",
+     "what each rank is held to; auto shares out the cores, if there are enough", bind_to},
+    {"launcher", "auto|ssh|slurm|fork",
+     "what starts the agents; auto is srun in an allocation, and fork stays here",
      choice<&Settings::launcher>},
     {"stage", "", "send minimpi and the program to nodes that lack them",
      on_or_off<&Settings::stage>},
-    {"ssh", "COMMAND", "how to log in; it must take ssh's options", text<&Settings::ssh>},
+    {"ssh", "COMMAND", "how to log in; it must take ssh's options", ssh},
     {"interactive-login", "", "let ssh prompt, one host at a time",
      on_or_off<&Settings::interactive_login>},
     {"init-timeout", "SECONDS", "stop a start-up that stalls this long; default 30, 0 never",
@@ -149,6 +172,11 @@ void Setting::apply(Settings& settings, std::string_view value, std::string_view
 }
 
 std::span<const Setting> all_settings() { return kSettings; }
+
+std::optional<Binding> binding_named(std::string_view name) {
+  if (name == "auto") return Binding::automatic;
+  return enum_named<Binding>(name == "package" ? "socket" : name);
+}
 
 void apply_variable(Settings& settings, std::string_view assignment) {
   if (!assignment.starts_with("MINIMPI_")) return;

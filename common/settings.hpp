@@ -11,8 +11,8 @@ namespace minimpi {
 
 MINIMPI_ENUM(TransportChoice, automatic, verbs, tcp)
 MINIMPI_ENUM(ConnectMethod, automatic, address, cm)
-MINIMPI_ENUM(LoginMethod, automatic, ssh, slurm)
-MINIMPI_ENUM(Binding, automatic, none, hwthread, core, numa, socket)
+MINIMPI_ENUM(LoginMethod, automatic, ssh, slurm, fork)
+MINIMPI_ENUM(Binding, automatic, none, hwthread, core, numa, socket, l3cache)
 
 struct Settings {
   TransportChoice transport = TransportChoice::automatic;
@@ -43,11 +43,13 @@ struct Settings {
   std::optional<int> traffic_class;
   std::optional<int> service_level;
   bool registration_cache = true;
+  int bind_count = 1;  // the N of --bind-to core:N
+  std::string map_by;  // which only minirun takes apart
   MINIMPI_FIELDS(transport, device, port, gid_index, mtu, pkey, connect, interface, first_tcp_port,
                  last_tcp_port, single_copy, bind_to, ssh, interactive_login, init_timeout, timeout,
                  kill_delay, verbose, launcher, stage, synchronous_sends, link_timeout,
                  init_timeout_given, record, trials, traffic_class, service_level,
-                 registration_cache)
+                 registration_cache, bind_count, map_by)
 };
 
 struct Setting {
@@ -62,6 +64,9 @@ struct Setting {
 };
 
 std::span<const Setting> all_settings();
+
+// By any launcher's name for it, in lower case.
+std::optional<Binding> binding_named(std::string_view name);
 
 // Applies "NAME=VALUE" if it names a setting. An empty value is as good as none.
 void apply_variable(Settings& settings, std::string_view assignment);

@@ -5,8 +5,6 @@
 namespace minimpi {
 namespace {
 
-constexpr Seconds kTimeForTopology = 4;
-
 std::vector<int> ranks_here(const Launch& launch) {
   std::vector<int> found;
   for (int rank = 0; rank < std::ssize(launch.roster.node_of_rank); ++rank) {
@@ -51,23 +49,25 @@ LocalRanks::LocalRanks(Launch launch, Channel& head, EventLoop& loop, Workers& w
             .state());
   }
 
-  const BindingNeed need{launch_.roster.settings.bind_to, static_cast<int>(numbers_.size()),
-                         launch_.ranks_on_machine, threads_per_rank(launch_)};
+  const BindingNeed need = binding_need(launch_, static_cast<int>(numbers_.size()));
   if (!need.worth_asking(usable_processors())) {
-    start({});
+    start({}, {});
     return;
   }
-  workers.compute(
-      kTimeForTopology, [need] { return choose_processors(need); },
-      [this](const std::optional<std::vector<Processors>>& chosen) {
-        if (!chosen) {
-          head_.send<FromAgent>(Fallback{{"hwloc", 0, "gave no topology, so ranks are not bound"}});
-        }
-        start(chosen.value_or(std::vector<Processors>{}));
-      });
+  workers.compute(kTimeForTopology, read_topology,
+                  [this, need](const std::optional<Topology>& topology) {
+                    std::vector<Processors> chosen;
+                    try {
+                      if (!topology) fail("hwloc", 0, "gave no topology, so ranks are not bound");
+                      chosen = choose_processors(need, *topology);
+                    } catch (const FailureError& error) {
+                      head_.send<FromAgent>(Fallback{error.failure()});
+                    }
+                    start(chosen, topology.value_or(Topology{}));
+                  });
 }
 
-void LocalRanks::start(const std::vector<Processors>& processors) {
+void LocalRanks::start(const std::vector<Processors>& processors, const Topology& topology) {
   const int count = static_cast<int>(ranks_.size());
   for (int index = 0; index < count; ++index) {
     const Fd their_pmi = pmi_.connect(ranks_[index]);
@@ -83,6 +83,11 @@ void LocalRanks::start(const std::vector<Processors>& processors) {
                         pmix_.connect(ranks_[index]),
                         gate.read.get()};
     const auto streams = streams_.open(seat.rank);
+    if (launch_.report_bindings) {
+      write_all(streams[STDERR_FILENO].get(),
+                fmt::format("rank {} on {} is {}\n", seat.rank, launch_.hosts.at(launch_.node),
+                            describe_binding(seat.processors, topology)));
+    }
     ranks_[index].start(rank_command(launch_, seat, streams), loop_);
     if (launch_.roster.node_of_rank.size() > 1 && !launch_.plain) {
       singletons_.add(ranks_[index].state());

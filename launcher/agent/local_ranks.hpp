@@ -39,7 +39,7 @@ class LocalRanks {
   RankStreams& streams() { return streams_; }
 
  private:
-  void start(const std::vector<Processors>& processors);
+  void start(const std::vector<Processors>& processors, const Topology& topology);
   void welcome(const Hello& hello, Channel caller);
   void gather(size_t index, FenceEntry contribution);
   void publish(bool everyone);

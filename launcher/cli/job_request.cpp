@@ -7,6 +7,7 @@
 
 #include "common/fd.hpp"
 #include "common/text.hpp"
+#include "launcher/cli/map_by.hpp"
 #include "launcher/compare/installation.hpp"
 #include "launcher/control/steering_variables.hpp"
 #include "launcher/head/stage_archive.hpp"
@@ -92,8 +93,15 @@ JobSpec plan_agents(const Settings& settings, const std::vector<HostEntry>& host
 }
 
 JobSpec plan_job(const Options& options) {
-  JobSpec job{
-      .settings = options.settings, .label_output = options.label_output, .trace = options.trace};
+  const MapBy map = parse_map_by(options.settings);
+  if (map.per_node && options.per_node && map.per_node != options.per_node) {
+    throw UsageError(fmt::format("--map-by {} puts {} ranks on a node, and -ppn puts {}",
+                                 options.settings.map_by, *map.per_node, *options.per_node));
+  }
+  JobSpec job{.settings = options.settings,
+              .map = map.policy,
+              .label_output = options.label_output,
+              .trace = options.trace};
   if (options.forward_environment) job.inherited_environment = own_environment();
   job.environment = options.environment;
   job.starts_programs =
@@ -109,10 +117,16 @@ JobSpec plan_job(const Options& options) {
       throw UsageError("no program is given; see minirun --help");
     }
     const bool names_hosts = section.hostfile || section.hosts;
-    if (names_hosts || &section == &first) placement.use(hosts_of(section), options.per_node);
+    if (names_hosts || &section == &first) {
+      placement.use(hosts_of(section), map.per_node ? map.per_node : options.per_node, map.order);
+    }
     // Programs that share a list of hosts cannot each fill it.
     const bool fills = options.sections.size() == 1 || (names_hosts && &section != &first);
     const int ranks = placement.add_ranks(section.ranks || fills ? section.ranks : 1);
+    if (map.per_node && placement.free_slots() < 0) {
+      throw UsageError(fmt::format("{} ranks were asked for, but --map-by {} leaves room for {}",
+                                   ranks, options.settings.map_by, ranks + placement.free_slots()));
+    }
     const auto directory = section.directory ? section.directory : first.directory;
     job.programs.push_back(
         {section.arguments, section.environment,

@@ -25,6 +25,15 @@ struct Program {
   MINIMPI_FIELDS(arguments, environment, directory, ranks)
 };
 
+// What --map-by asks of each node.
+struct MapPolicy {
+  Binding unit = Binding::none;  // that its ranks are dealt out over
+  int ranks_per_unit = 0;        // ppr: each unit takes this many before the next takes any
+  int units = 0;                 // ppr: how many the node was taken to have
+  int elements_per_rank = 0;     // PE: cores, or hardware threads if ranks are bound to those
+  MINIMPI_FIELDS(unit, ranks_per_unit, units, elements_per_rank)
+};
+
 struct Launch {
   Secret secret{};
   Roster roster;
@@ -39,8 +48,10 @@ struct Launch {
   bool plain = false;              // the program is itself a launcher, and is not treated as a rank
   bool staged = false;             // the programs have come with the agent
   std::vector<std::string> hosts;  // every node's name
+  MapPolicy map;
+  bool report_bindings = false;
   MINIMPI_FIELDS(secret, roster, programs, environment, node, ranks_on_machine, trace, name, mpi,
-                 witness, plain, staged, hosts)
+                 witness, plain, staged, hosts, map, report_bindings)
 };
 
 struct PmiPut {

@@ -32,7 +32,8 @@ Cluster::Cluster(const JobSpec& spec, Snapshot& snapshot, EventLoop& loop, OnMes
   const std::vector<std::string> remote =
       archive_ ? unpacking_command(archive_->size()) : installed;
   for (const Host& host : spec.nodes) {
-    LoginState login{installed, !host.by_slurm && is_this_machine(host, snapshot)};
+    const bool forks = snapshot.settings.launcher == LoginMethod::fork;
+    LoginState login{installed, forks || (!host.by_slurm && is_this_machine(host, snapshot))};
     login.by_slurm = host.by_slurm;
     login.count_after_colon = host.count_after_colon;
     if (!login.local) {

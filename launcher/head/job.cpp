@@ -203,7 +203,9 @@ void Job::launch_on(int node) {
                 .mpi = spec_.swap_in ? spec_.swap_in->path : "",
                 .witness = spec_.witness,
                 .plain = spec_.plain,
-                .staged = spec_.archive && !snapshot_.nodes[node].login.local};
+                .staged = spec_.archive && !snapshot_.nodes[node].login.local,
+                .map = spec_.map,
+                .report_bindings = spec_.report_bindings};
   if (!spec_.nodes[node].device.empty()) launch.roster.settings.device = spec_.nodes[node].device;
   for (const Host& host : spec_.nodes) launch.hosts.push_back(host.name);
   on_machine += static_cast<int>(std::ranges::count(spec_.node_of_rank, node));

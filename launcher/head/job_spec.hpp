@@ -14,10 +14,12 @@ struct JobSpec {
   Settings settings;
   std::vector<Host> nodes;
   std::vector<int> node_of_rank;
+  MapPolicy map;
   std::vector<Program> programs;
   std::vector<std::string> inherited_environment;
   std::vector<std::string> environment;  // set on the command line
   bool label_output = false;
+  bool report_bindings = false;
   bool trace = false;
   bool reports_findings = true;
   bool gathers_evidence = true;  // a trial needs to know only whether it has failed

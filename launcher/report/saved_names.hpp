@@ -41,11 +41,11 @@ MINIMPI_SAVED_AS(Settings,
                  "first_tcp_port, last_tcp_port, single_copy, bind_to, ssh, interactive_login, "
                  "init_timeout, timeout, kill_delay, verbose, launcher, stage, synchronous_sends, "
                  "link_timeout, init_timeout_given, record, trials, traffic_class, service_level, "
-                 "registration_cache")
+                 "registration_cache, bind_count, map_by")
 MINIMPI_SAVED_AS(TransportChoice, "automatic, verbs, tcp")
 MINIMPI_SAVED_AS(ConnectMethod, "automatic, address, cm")
-MINIMPI_SAVED_AS(Binding, "automatic, none, hwthread, core, numa, socket")
-MINIMPI_SAVED_AS(LoginMethod, "automatic, ssh, slurm")
+MINIMPI_SAVED_AS(Binding, "automatic, none, hwthread, core, numa, socket, l3cache")
+MINIMPI_SAVED_AS(LoginMethod, "automatic, ssh, slurm, fork")
 MINIMPI_SAVED_AS(Program, "arguments, environment, directory, ranks")
 MINIMPI_SAVED_AS(
     NodeRecord,

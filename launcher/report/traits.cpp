@@ -78,7 +78,12 @@ void add_options(NodeTraits& node, const Settings& settings) {
   };
   choice("transport", &Settings::transport);
   choice("connect", &Settings::connect);
-  choice("bind-to", &Settings::bind_to);
+  const auto binding = [](const Settings& of) {
+    return std::string(name_of(of.bind_to)) +
+           (of.bind_count > 1 ? fmt::format(":{}", of.bind_count) : "");
+  };
+  option("bind-to", binding(settings), binding(usual));
+  option("map-by", settings.map_by, usual.map_by);
   choice("launcher", &Settings::launcher);
   option("device", settings.device, usual.device);
   option("interface", settings.interface, usual.interface);

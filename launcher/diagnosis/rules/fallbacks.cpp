@@ -131,6 +131,13 @@ void ranks_unbound(Case& c) {
                         .seen = {{failure.text()}},
                         .fix = "see whether lstopo hangs there; --bind-to none skips this step"});
   });
+  for_fallbacks(c, Step::bind, [&](int node, const Failure& failure) {
+    c.claim_node(node,
+                 {.severity = Severity::warning,
+                  .summary = "ranks on <hosts> run unbound, since the binding does not fit",
+                  .seen = {{failure.detail}},
+                  .fix = "ask for what each node has, as in --map-by ppr:RANKS:node:PE=CORES"});
+  });
 }
 
 void provider_warnings(Case& c) {

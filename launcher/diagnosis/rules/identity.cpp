@@ -27,6 +27,7 @@ bool one_machine(const Case& c, const std::vector<int>& nodes) {
 }  // namespace
 
 void same_machine(Case& c) {
+  if (c.job.settings.launcher == LoginMethod::fork) return;
   for (const auto& [id, nodes] :
        sharing(c, [](const NodeRecord& node) { return std::vector{node.facts.network_id}; })) {
     Claim claim{
