@@ -9,6 +9,7 @@
 #include "common/text.hpp"
 #include "launcher/agent/agent.hpp"
 #include "launcher/cli/commands.hpp"
+#include "launcher/cli/help.hpp"
 #include "launcher/cli/miniwatch.hpp"
 #include "launcher/control/messages.hpp"
 #include "launcher/report/files.hpp"
@@ -50,7 +51,8 @@ int run(std::span<char*> arguments) {
   if (arguments.size() == 1 && std::string_view(arguments[0]) == kAgentOption) return run_agent();
   const Options options = parse_options(arguments);
   if (options.help || options.version) {
-    print_output(options.help ? help_text() : fmt::format("minirun (minimpi) {}\n", kVersion));
+    print_output(options.help ? help_text(Tool::minirun)
+                              : fmt::format("minirun (minimpi) {}\n", kVersion));
     return 0;
   }
   return run_command(options);

@@ -1,15 +1,18 @@
 # What is installed beside the programs, and the packages.
 
-add_custom_command(OUTPUT minirun.1
-  COMMAND minirun --help > help.txt
-  COMMAND awk -f "${CMAKE_CURRENT_SOURCE_DIR}/manual.awk" help.txt
-          "${CMAKE_CURRENT_SOURCE_DIR}/minirun.1.in" > minirun.1
-  DEPENDS minirun manual.awk minirun.1.in VERBATIM)
-add_custom_target(manual ALL DEPENDS minirun.1)
-install(FILES "${CMAKE_CURRENT_BINARY_DIR}/minirun.1" minicc.1 miniwatch.1 DESTINATION share/man/man1)
+foreach(tool minirun miniwatch)
+  add_custom_command(OUTPUT ${tool}.1
+    COMMAND ${CMAKE_CROSSCOMPILING_EMULATOR} "${PROJECT_BINARY_DIR}/bin/${tool}" --help > ${tool}.txt
+    COMMAND awk -f "${CMAKE_CURRENT_SOURCE_DIR}/manual.awk" ${tool}.txt
+            "${CMAKE_CURRENT_SOURCE_DIR}/${tool}.1.in" > ${tool}.1
+    DEPENDS minirun manual.awk ${tool}.1.in VERBATIM)
+  install(FILES "${CMAKE_CURRENT_BINARY_DIR}/${tool}.1" DESTINATION share/man/man1)
+  install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME ${tool})
+endforeach()
+add_custom_target(manual ALL DEPENDS minirun.1 miniwatch.1)
+install(FILES minicc.1 DESTINATION share/man/man1)
 install(FILES minicc.1 DESTINATION share/man/man1 RENAME minicxx.1)
 install(DIRECTORY ../docs/ DESTINATION share/doc/minimpi)
-install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME minirun)
 install(DIRECTORY modulefiles DESTINATION share)
 
 # In a folder of their own, so that they shadow another MPI's only when asked to.

@@ -5,6 +5,7 @@
 #include "common/text.hpp"
 #include "launcher/cli/attach_request.hpp"
 #include "launcher/cli/job_request.hpp"
+#include "launcher/cli/rank_map.hpp"
 #include "launcher/cli/saving.hpp"
 #include "launcher/cli/trying.hpp"
 #include "launcher/compare/compare.hpp"
@@ -53,15 +54,6 @@ void print_report(const Options& options, const Snapshot& snapshot, const Verdic
   std::string text = format_report(snapshot, verdict);
   if (!reports_to_output(options)) return print_findings(std::move(text));
   write_all(STDERR_FILENO, coloured_for(STDERR_FILENO, std::move(text)));
-}
-
-int print_placement(const JobSpec& spec) {
-  std::string text;
-  for (size_t rank = 0; rank < spec.node_of_rank.size(); ++rank) {
-    text += fmt::format("{} {}\n", rank, spec.nodes[spec.node_of_rank[rank]].name);
-  }
-  print_output(text);
-  return 0;
 }
 
 Snapshot run_once(const JobSpec& spec) {
@@ -198,8 +190,9 @@ int run_command(const Options& options) {
   }
   std::optional<Search> search;
   if (options.subcommand == Subcommand::attach) search = prepare_to_attach(options);
-  const JobSpec spec = plan_job(options);
-  if (options.dry_run) return print_placement(spec);
+  JobSpec spec = plan_job(options);
+  print_output(format_rank_map(options, spec));
+  if (options.dry_run) return 0;
   check_outputs(options);
   const auto missing = note_missing_calls(spec, options.subcommand == Subcommand::compare);
   Snapshot snapshot = carry_out(options, spec, search);

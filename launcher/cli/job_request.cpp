@@ -69,6 +69,21 @@ void choose_logins(std::vector<Host>& hosts, LoginMethod method) {
   }
 }
 
+// The environment goes to a node once, for all of its ranks.
+bool forwards_environment(const Options& options) {
+  const auto choice = [&](const Section& section) {
+    return section.forward_environment.value_or(options.forward_environment);
+  };
+  const bool first = choice(options.sections[0]);
+  if (std::ranges::any_of(options.sections,
+                          [&](const Section& each) { return choice(each) != first; })) {
+    throw UsageError(
+        "either every program gets the whole environment or none does; use -genvnone, and then "
+        "-envlist for what each program needs");
+  }
+  return first;
+}
+
 }  // namespace
 
 std::vector<HostEntry> hosts_given_in(const Section& section) {
@@ -101,8 +116,9 @@ JobSpec plan_job(const Options& options) {
   JobSpec job{.settings = options.settings,
               .map = map.policy,
               .label_output = options.label_output,
+              .report_bindings = options.report_bindings,
               .trace = options.trace};
-  if (options.forward_environment) job.inherited_environment = own_environment();
+  if (forwards_environment(options)) job.inherited_environment = own_environment();
   job.environment = options.environment;
   job.starts_programs =
       options.subcommand == Subcommand::run || options.subcommand == Subcommand::compare;

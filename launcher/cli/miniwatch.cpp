@@ -5,6 +5,7 @@
 #include "common/machine.hpp"
 #include "common/mapping.hpp"
 #include "common/text.hpp"
+#include "launcher/cli/help.hpp"
 #include "launcher/cli/job_request.hpp"
 #include "launcher/cli/saving.hpp"
 #include "launcher/cli/trying.hpp"
@@ -23,21 +24,6 @@ namespace {
 
 // The launcher makes its own logins or job step first, and a very short job needs none of ours.
 constexpr Seconds kHeadStart = 0.25;
-
-constexpr std::string_view kHelp =
-    R"(usage: miniwatch [OPTION...] LAUNCHER [ARGUMENT...]
-
-Runs the command, such as `srun ./app` or `mpirun -np 64 ./app`, and explains its MPI job if that hangs.
-
-  -hosts LIST, -hostfile FILE where the job runs; default: from the launcher's options, or the allocation
-  --keep-going                report, but never stop the job
-  --report FILE               save the findings and their evidence, as .json or .html
-  --timeout SECONDS           stop the job after this long, and say where it was
-  --stage                     send the watcher to nodes that lack minimpi; ranks then run without the recorder
-
---anonymize, --init-timeout, --link-timeout, --kill-delay, --record, --trials, --launcher, --ssh and
---verbose are as for minirun. The exit status is the launcher's, or 70 if miniwatch has stopped the job.
-)";
 
 std::vector<HostEntry> hosts_to_watch(const Section& command) {
   std::vector<HostEntry> hosts = hosts_given_in(command);
@@ -112,7 +98,7 @@ void try_after_failure(const Options& options, const Fd& record, std::optional<E
 int run_miniwatch(std::span<char*> arguments) {
   const Options options = parse_watch_options(arguments);
   if (options.help || options.version) {
-    print_output(options.help ? std::string(kHelp)
+    print_output(options.help ? help_text(Tool::miniwatch)
                               : fmt::format("miniwatch (minimpi) {}\n", kVersion));
     return 0;
   }

@@ -37,6 +37,25 @@ void forward_variable(const Given& given, const std::string& word) {
   }
 }
 
+void forward_to_program(Given& given) {
+  given.section.forward_environment = false;
+  for (const std::string_view word : split(given.value, ",")) {
+    const std::string name(word);
+    if (!is_assignment(name + "=")) refuse(given, "variables' names");
+    if (const char* value = std::getenv(name.c_str())) {
+      given.section.environment.push_back(name + "=" + value);
+    }
+  }
+}
+
+void set_display(Given& given) {
+  const std::string list = lower_case(given.value);
+  for (const std::string_view what : split(list, ",")) {
+    if (what != "map" && !what.starts_with("bind")) refuse(given, "map, bind or both");
+    (what == "map" ? given.options.display_map : given.options.report_bindings) = true;
+  }
+}
+
 void add_hosts(Given& given) {
   auto& hosts = given.section.hosts;
   hosts = hosts ? *hosts + "," + given.value : given.value;
@@ -76,17 +95,26 @@ void set(Given& given) {
   given.options.*Flag = Value;
 }
 
-void as_setting(Given& given, std::string_view variable) {
-  apply_variable(given.options.settings, fmt::format("{}={}", variable, given.value));
+void as_setting(Given& given, std::string_view name, std::string_view value) {
+  std::ranges::find(all_settings(), name, &Setting::option)
+      ->apply(given.options.settings, value, given.spelling);
 }
 
-constexpr Option kOptions[] = {
-    {"np n", "N", "how many ranks; default: one per slot",
+constexpr Option kPlacementOptions[] = {
+    {"np n c", "N", "how many ranks; default: one per slot",
      [](Given& given) { given.section.ranks = count(given); }},
-    {"hostfile f machinefile", "FILE", "the hosts, in any MPI's dialect", set_hostfile},
+    {"hostfile f machinefile machine", "FILE", "the hosts, in any MPI's dialect", set_hostfile},
     {"hosts host H", "LIST", "the hosts, such as node1:2,node[2-4]:2", add_hosts},
-    {"ppn npernode N", "N", "ranks per node, whatever the hosts' slots",
+    {"ppn perhost npernode N", "N", "ranks per node, whatever the hosts' slots",
      [](Given& given) { given.options.per_node = count(given); }},
+    {"dry-run", "", "print RANK HOST for each rank, and start nothing", set<&Options::dry_run>},
+    {"display-map", "", "print each host's ranks before they start", set<&Options::display_map>},
+    {"print-rank-map", "", "the same, in Intel MPI's form", set<&Options::print_rank_map>},
+    {"report-bindings", "", "say which processors each rank is bound to",
+     set<&Options::report_bindings>},
+};
+
+constexpr Option kEnvironmentOptions[] = {
     {"wdir wd", "DIR", "the ranks' working directory; default: this one",
      [](Given& given) { given.section.directory = given.value; }},
     {"x", "NAME[=VALUE]", "set a variable for every rank",
@@ -103,9 +131,19 @@ constexpr Option kOptions[] = {
        }
      }},
     {"genvnone", "", "pass on none of them", set<&Options::forward_environment, false>},
+    {"envlist", "NAME,...", "pass on only these to this program", forward_to_program},
+    {"envnone", "", "pass on none to it",
+     [](Given& given) { given.section.forward_environment = false; }},
+    {"envall", "", "pass on all to it, even after -genvnone",
+     [](Given& given) { given.section.forward_environment = true; }},
+};
+
+constexpr Option kOutputOptions[] = {
     {"l prepend-rank tag-output", "", "start each line of output with its rank",
      set<&Options::label_output>},
-    {"dry-run", "", "print RANK HOST for each rank, and start nothing", set<&Options::dry_run>},
+};
+
+constexpr Option kDiagnosisOptions[] = {
     {"report", "FILE",
      "save the findings and their evidence, as .json or .html; - is standard output", add_report},
     {"anonymize", "", "replace hosts, users, paths and addresses in saved reports",
@@ -135,23 +173,54 @@ constexpr Option kOptions[] = {
     {"min-bandwidth", "RATE", "doctor: fail any path that carries less, such as 25Gb/s",
      set_min_bandwidth},
     {"strict", "", "doctor: warnings fail too", set<&Options::strict>},
+    {"keep-going", "", "report, but never stop the job", set<&Options::keep_going>},
     {"help h", "", "print this", set<&Options::help>},
     {"version V", "", "print the version", set<&Options::version>},
-    {"v", "", "", [](Given& given) { given.options.settings.verbose = true; }},
-    {"iface", "NAME", "", [](Given& given) { as_setting(given, "MINIMPI_INTERFACE"); }},
-    {"launcher-exec", "COMMAND", "", [](Given& given) { as_setting(given, "MINIMPI_SSH"); }},
-    // These ask for what minirun does anyway.
-    {"genvall oversubscribe allow-run-as-root", "", "", [](Given& /*given*/) {}},
 };
 
-std::string help_line(std::string_view usage, std::string_view help) {
-  return fmt::format("  {:<28}{}{}\n", usage, usage.size() > 26 ? "\n" + std::string(30, ' ') : "",
-                     help);
-}
+constexpr Option kSynonyms[] = {
+    {"v", "", "--verbose", [](Given& given) { as_setting(given, "verbose", "on"); }},
+    {"iface", "NAME", "--interface",
+     [](Given& given) { as_setting(given, "interface", given.value); }},
+    {"bootstrap", "ssh|slurm|fork", "--launcher",
+     [](Given& given) { as_setting(given, "launcher", given.value); }},
+    {"launcher-exec bootstrap-exec", "COMMAND", "--ssh",
+     [](Given& given) { as_setting(given, "ssh", given.value); }},
+    {"bootstrap-exec-args", "WORDS", "more words for the command of --ssh",
+     [](Given& given) { given.options.ssh_arguments += " " + given.value; }},
+    {"pernode rr", "", "-ppn 1", [](Given& given) { given.options.per_node = 1; }},
+    {"npersocket", "N", "--map-by ppr:N:socket",
+     [](Given& given) { as_setting(given, "map-by", fmt::format("ppr:{}:socket", count(given))); }},
+    {"display", "map|bind", "-display-map, -report-bindings", set_display},
+    {"oversubscribe allow-run-as-root genvall export export-all disable-x noprefix quiet q "
+     "get-stack-traces report-state-on-timeout",
+     "", "accepted; they ask for what happens anyway", [](Given& /*given*/) {}},
+};
+
+constexpr OptionGroup kOptionGroups[] = {{"What runs where", kPlacementOptions},
+                                         {"The ranks' environment", kEnvironmentOptions},
+                                         {"The ranks' output", kOutputOptions},
+                                         {"Reports and checks", kDiagnosisOptions},
+                                         {"Other launchers' words", kSynonyms}};
+
+// Any other would have to change the job, which miniwatch does not start.
+constexpr std::string_view kWatchOptions =
+    "hostfile f machinefile hosts host H keep-going report anonymize timeout init-timeout "
+    "link-timeout kill-delay record trials stage launcher ssh verbose v help h version V";
 
 }  // namespace
 
-std::span<const Option> all_options() { return kOptions; }
+std::span<const OptionGroup> option_groups() { return kOptionGroups; }
+
+std::vector<std::string_view> names_taken_by(Tool tool, std::string_view names) {
+  static const std::vector<std::string_view> for_watching = split(kWatchOptions);
+  std::vector<std::string_view> taken = split(names);
+  std::erase_if(taken, [&](std::string_view name) {
+    return tool == Tool::miniwatch ? std::ranges::count(for_watching, name) == 0
+                                   : name == "keep-going";
+  });
+  return taken;
+}
 
 bool is_assignment(std::string_view word) {
   const std::string name = lower_case(split_once(word, '=').first);
@@ -162,30 +231,6 @@ bool is_assignment(std::string_view word) {
 void export_to_all(Options& options, const std::string& assignment) {
   apply_variable(options.settings, assignment);
   options.environment.push_back(assignment);
-}
-
-std::string help_text() {
-  std::string text =
-      "usage: minirun [OPTION...] [NAME=VALUE...] PROGRAM [ARGUMENT...] [: OPTION... PROGRAM...]\n"
-      "       minirun doctor -hostfile FILE [OPTION...]   check nodes and paths, with no program\n"
-      "       minirun compare [OPTION...] PROGRAM...      run it under each MPI, and say what is "
-      "at fault\n"
-      "       minirun attach -hostfile FILE NAME          explain a job that already hangs\n"
-      "       minirun attach --job ID [NAME]              the same, for a job of Slurm's\n"
-      "       minirun explain CODE | FILE.json            describe a finding, or judge a report "
-      "again\n"
-      "       minirun explain GOOD.json BAD.json          show what differs between two reports\n"
-      "\nOptions take one dash or two.\n";
-  for (const Option& option : kOptions) {
-    if (option.help.empty()) continue;
-    const std::string names = replace_all(std::string(option.names), " ", ", -");
-    text += help_line(fmt::format("-{} {}", names, option.value), option.help);
-  }
-  text += "\nSettings are also read from the environment: --gid-index is MINIMPI_GID_INDEX.\n";
-  for (const Setting& setting : all_settings()) {
-    text += help_line(fmt::format("--{} {}", setting.option, setting.values), setting.help);
-  }
-  return text;
 }
 
 }  // namespace minimpi

@@ -7,26 +7,18 @@
 
 #include "common/failure.hpp"
 #include "common/text.hpp"
+#include "launcher/cli/foreign_options.hpp"
 #include "launcher/cli/option_table.hpp"
 
 namespace minimpi {
 namespace {
 
-// Any other would have to change the job, which miniwatch does not start.
-constexpr std::string_view kWatchOptions =
-    "hostfile f machinefile hosts host H keep-going report anonymize timeout init-timeout "
-    "link-timeout "
-    "kill-delay record trials stage launcher ssh verbose v help h version V";
-
 // The two tables, as getopt wants them.
 class Parser {
  public:
-  explicit Parser(std::string_view command) : command_(command) {
-    for (const Option& own : all_options()) {
-      for (const std::string_view name : split(own.names)) add(name, !own.value.empty(), own.apply);
-    }
-    if (is_for_watching()) {
-      add("keep-going", false, [](Given& given) { given.options.keep_going = true; });
+  explicit Parser(Tool tool) : tool_(tool) {
+    for (const OptionGroup& group : option_groups()) {
+      for (const Option& own : group.options) add(own.names, !own.value.empty(), own.apply);
     }
     for (const Setting& setting : all_settings()) {
       add(setting.option, !setting.values.empty(), [&setting](Given& given) {
@@ -37,15 +29,25 @@ class Parser {
     table_.push_back({});
   }
 
+  // A : B : C, of which A continues the last section.
+  void parse_sections(std::span<char*> words, Options& options) {
+    for (auto start = words.begin();; options.sections.emplace_back()) {
+      const auto end = std::find(start, words.end(), std::string_view(":"));
+      parse_section({start, end}, options);
+      if (end == words.end()) return;
+      start = end + 1;
+    }
+  }
+
   void parse_section(std::span<char*> words, Options& options) {
-    Section& section = options.sections.emplace_back();
+    Section& section = options.sections.back();
     argv_ = {nullptr};
     argv_.insert(argv_.end(), words.begin(), words.end());
     optind = 0;
     for (;;) {
       while (parse_option(options, section)) {
       }
-      if (optind >= std::ssize(argv_) || is_for_watching()) break;
+      if (optind >= std::ssize(argv_) || tool_ == Tool::miniwatch) break;
       // Only a program has arguments of its own, so other commands' options may follow their
       // subject.
       if (options.subcommand == Subcommand::explain || options.subcommand == Subcommand::attach) {
@@ -62,13 +64,22 @@ class Parser {
   }
 
  private:
-  [[nodiscard]] bool is_for_watching() const { return command_ == "miniwatch"; }
+  void add(std::string_view names, bool takes_value, const std::function<void(Given&)>& apply) {
+    for (const std::string_view name : names_taken_by(tool_, names)) {
+      table_.push_back(
+          {names_.emplace_back(name).c_str(), takes_value ? required_argument : no_argument});
+      actions_.push_back(apply);
+    }
+  }
 
-  void add(std::string_view name, bool takes_value, std::function<void(Given&)> apply) {
-    if (is_for_watching() && std::ranges::count(split(kWatchOptions), name) == 0) return;
-    table_.push_back(
-        {names_.emplace_back(name).c_str(), takes_value ? required_argument : no_argument});
-    actions_.push_back(std::move(apply));
+  [[noreturn]] void refuse_unknown(std::string_view word) const {
+    const std::string_view spelling = split_once(word, '=').first;
+    const auto advice = advice_for_option(spelling.substr(spelling.starts_with("--") ? 2 : 1));
+    if (advice && tool_ == Tool::minirun) {
+      throw UsageError(fmt::format("{} is another launcher's option; {}", spelling, *advice));
+    }
+    throw UsageError(
+        fmt::format("{} is not an option; see {} --help", printable(word), name_of(tool_)));
   }
 
   bool parse_option(Options& options, Section& section) {
@@ -78,12 +89,12 @@ class Parser {
         getopt_long_only(static_cast<int>(argv_.size()), argv_.data(), "+:", table_.data(), &index);
     if (result == -1) return false;
     const std::string spelling = printable(split_once(argv_[position], '=').first);
-    if (result == ':') throw UsageError(spelling + " needs a value");
     // No abbreviations: one that works today would become ambiguous with tomorrow's option.
-    if (result != 0 || !spelling.ends_with("-" + names_[index])) {
-      throw UsageError(
-          fmt::format("{} is not an option; see {} --help", printable(argv_[position]), command_));
-    }
+    const auto is_spelt = [&](const std::string& name) {
+      return spelling == "-" + name || spelling == "--" + name;
+    };
+    if (result == '?' || std::ranges::none_of(names_, is_spelt)) refuse_unknown(argv_[position]);
+    if (result == ':') throw UsageError(spelling + " needs a value");
     Given given{options, section, spelling, optarg != nullptr ? optarg : "", [&]() -> std::string {
                   if (optind >= std::ssize(argv_)) {
                     throw UsageError(spelling + " needs a name and a value");
@@ -94,7 +105,7 @@ class Parser {
     return true;
   }
 
-  std::string_view command_;
+  Tool tool_;
   std::deque<std::string> names_;
   std::vector<option> table_;
   std::vector<std::function<void(Given&)>> actions_;
@@ -104,25 +115,22 @@ class Parser {
 }  // namespace
 
 Options parse_watch_options(std::span<char*> arguments) {
-  Options options{.settings = settings_from_environment()};
-  Parser("miniwatch").parse_section(arguments, options);
+  Options options{.settings = settings_from_environment(), .sections = {{}}};
+  Parser(Tool::miniwatch).parse_section(arguments, options);
   return options;
 }
 
 Options parse_options(std::span<char*> arguments) {
-  Options options{.settings = settings_from_environment()};
+  Options options{.settings = settings_from_environment(), .sections = {{}}};
   options.subcommand =
       enum_named<Subcommand>(arguments.empty() ? "" : arguments.front()).value_or(Subcommand::run);
   if (options.subcommand != Subcommand::run) {
     arguments = arguments.subspan(1);
   }
-  Parser parser("minirun");
-  for (auto start = arguments.begin();;) {
-    const auto end = std::find(start, arguments.end(), std::string_view(":"));
-    parser.parse_section({start, end}, options);
-    if (end == arguments.end()) return options;
-    start = end + 1;
-  }
+  Parser parser(Tool::minirun);
+  parser.parse_sections(arguments, options);
+  options.settings.ssh += options.ssh_arguments;
+  return options;
 }
 
 }  // namespace minimpi

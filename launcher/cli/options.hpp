@@ -1,10 +1,11 @@
-// The command line, in the spellings of Hydra, Open MPI and mpirun_rsh.
+// The command line, in the spellings of Hydra, Open MPI, Intel MPI and mpirun_rsh.
 #pragma once
 
 #include <span>
 #include <vector>
 
 #include "common/settings.hpp"
+#include "launcher/head/job_spec.hpp"
 
 namespace minimpi {
 
@@ -16,6 +17,7 @@ struct Section {
   std::optional<std::string> hosts;
   std::optional<std::string> directory;
   std::vector<std::string> environment;
+  std::optional<bool> forward_environment;  // in place of the job's choice
 };
 
 MINIMPI_ENUM(Subcommand, run, doctor, explain, compare, attach)
@@ -27,7 +29,11 @@ struct Options {
   std::optional<int> per_node;
   std::vector<std::string> environment;
   bool forward_environment = true;
+  std::string ssh_arguments;
   bool label_output = false;
+  bool report_bindings = false;
+  bool display_map = false;
+  bool print_rank_map = false;
   bool dry_run = false;
   bool help = false;
   bool version = false;
@@ -49,7 +55,5 @@ Options parse_options(std::span<char*> arguments);
 
 // miniwatch's, whose one section holds the whole of the launcher's command.
 Options parse_watch_options(std::span<char*> arguments);
-
-std::string help_text();
 
 }  // namespace minimpi

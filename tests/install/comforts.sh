@@ -3,19 +3,23 @@
 # needs: groff-base environment-modules
 
 test_manual_pages() {
-  for page in minirun minicc minicxx; do
+  for page in minirun miniwatch minicc minicxx; do
     run groff -ww -man -Tascii -P-cbou -rLL=200n "${prefix:?}/share/man/man1/$page.1"
     expect_silence
     expect_out "$page"
     mv out "$page.txt"
   done
-  for option in $(minirun --help | grep -oP '^  \K-[\w-]+'); do grep -qE -- "^ +$option\b" minirun.txt || fail "$option"; done
+  for page in minirun miniwatch; do
+    for option in $("$page" --help | grep -oP '^  \K-[\w-]+'); do grep -qE -- "^ +$option\b" "$page.txt" || fail "$option"; done
+  done
+  grep -q -- -keep-going miniwatch.txt
+  expect_no_match -e -keep-going minirun.txt
 }
 
-# completions WORD... for the last of them
+# [tool=miniwatch] completions WORD... for the last of them
 completions() {
-  COMP_WORDS=(minirun "$@") COMP_CWORD=$#
-  _minirun minirun "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
+  COMP_WORDS=("${tool:-minirun}" "$@") COMP_CWORD=$#
+  _minirun "${COMP_WORDS[0]}" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
   echo "${COMPREPLY[*]}"
 }
 
@@ -26,7 +30,11 @@ test_completion() {
   expect_equal "$(completions -np 2 -hostf)" -hostfile
   expect_equal "$(completions --machinef)" --machinefile
   expect_equal "$(completions --transport "")" "auto verbs tcp"
+  expect_equal "$(completions --map-by s)" "slot socket"
+  expect_equal "$(completions -bind-to l)" l3cache
+  expect_equal "$(completions -perh)" -perhost
   expect_equal "$(completions -hostfile "")" ""
+  expect_equal "$(tool=miniwatch completions --k)" "--keep-going --kill-delay"
 }
 
 test_the_usual_names_shadow_nothing_until_asked_to() {

@@ -27,6 +27,36 @@ test_dry_run_in_every_spelling() {
   places "0 a,1 z,2 z" -H a -n 1 ./x : -H z:2 ./y
 }
 
+test_map_by() {
+  places "0 a,1 b,2 a,3 a" -H a:3,b --map-by node
+  places "0 a,1 a,2 a,3 b,4 b" -H a,b -np 5 --map-by SLOT
+  places "0 a,1 a,2 b,3 b" -H a:8,b --map-by=ppr:2:node:pe=4,OVERSUBSCRIBE
+  places "0 a,1 b,2 a" -H a,b --map-by :OVERSUBSCRIBE -np 3
+  places "0 a,1 b,2 a,3 b" -H a:2,b:2 --map-by node -n 1 ./x : -n 3 ./y
+  MINIMPI_MAP_BY=node places "0 a,1 b,2 a,3 b" -H a,b -perhost 2
+  run minirun --dry-run --display-map -H a:2,b -np 4
+  expect_lines "a: ranks 0-1,3" "b: rank 2" ""
+
+  refuses "5 ranks were asked for, but --map-by ppr:2:node leaves room for 4" -H a,b -np 5 --map-by ppr:2:node true
+  refuses "puts 2 ranks on a node, and -ppn puts 3" --map-by ppr:2:node -ppn 3 true
+  refuses "the unit is slot, node," --map-by board true
+  refuses "ppr takes a count" --map-by ppr:node true
+  refuses "ppr needs a unit" --map-by ppr:2 true
+  refuses "PE takes a count" --map-by slot:PE=0 true
+  refuses "only PE=N and OVERSUBSCRIBE may follow" --map-by socket:SPAN true
+  refuses "with PE, --bind-to can be only" --map-by slot:PE=2 --bind-to socket true
+  refuses "--bind-to cannot be 'core:0'" --bind-to core:0 true
+}
+
+test_another_launchers_option_is_refused_with_what_to_use() {
+  refuses "--bynode is another launcher's option; use --map-by node" --bynode true
+  refuses "--cpus-per-proc is another launcher's option; use --map-by slot:PE=N" --cpus-per-proc=2 true
+  refuses "-s is another launcher's option" -s all true
+  refuses "-ssh cannot be '-np'" -ssh -np 2 true
+  refuses "-bootstrap cannot be 'lsf'; it takes auto|ssh|slurm|fork" -bootstrap lsf true
+  refuses "either every program gets the whole environment" -envnone true : true
+}
+
 test_wrong_usage() {
   printf 'a\nb:x\n' >hosts
   : >empty
