@@ -48,6 +48,11 @@ void forward_to_program(Given& given) {
   }
 }
 
+void set_config_file(Given& given) {
+  if (given.options.config_file) throw UsageError(given.spelling + " is given twice");
+  given.options.config_file = given.value;
+}
+
 void set_display(Given& given) {
   const std::string list = lower_case(given.value);
   for (const std::string_view what : split(list, ",")) {
@@ -107,6 +112,8 @@ constexpr Option kPlacementOptions[] = {
     {"hosts host H", "LIST", "the hosts, such as node1:2,node[2-4]:2", add_hosts},
     {"ppn perhost npernode N", "N", "ranks per node, whatever the hosts' slots",
      [](Given& given) { given.options.per_node = count(given); }},
+    {"configfile app", "FILE", "the programs and their options, one program to a line",
+     set_config_file},
     {"dry-run", "", "print RANK HOST for each rank, and start nothing", set<&Options::dry_run>},
     {"display-map", "", "print each host's ranks before they start", set<&Options::display_map>},
     {"print-rank-map", "", "the same, in Intel MPI's form", set<&Options::print_rank_map>},

@@ -7,6 +7,7 @@
 
 #include "common/failure.hpp"
 #include "common/text.hpp"
+#include "launcher/cli/config_file.hpp"
 #include "launcher/cli/foreign_options.hpp"
 #include "launcher/cli/option_table.hpp"
 
@@ -112,6 +113,28 @@ class Parser {
   std::vector<char*> argv_;
 };
 
+// A line without a program has options for the next, as the command line has for the first.
+void parse_config_file(Parser& parser, Options& options) {
+  const std::string path = *options.config_file;
+  if (options.sections.size() > 1 || !options.sections[0].arguments.empty()) {
+    throw UsageError("give the programs either in -configfile or on the command line, not both");
+  }
+  for (ConfigLine& line : read_config_file(path)) {
+    if (!options.sections.back().arguments.empty()) options.sections.emplace_back();
+    std::vector<char*> words(line.words.size());
+    std::ranges::transform(line.words, words.begin(),
+                           [](std::string& word) { return word.data(); });
+    try {
+      parser.parse_sections(words, options);
+    } catch (const UsageError& error) {
+      throw UsageError(fmt::format("{}: {}", line.place, error.what()));
+    }
+  }
+  if (options.sections.back().arguments.empty()) {
+    throw UsageError(printable(path) + " does not end with a program; a line is like: -n 4 ./app");
+  }
+}
+
 }  // namespace
 
 Options parse_watch_options(std::span<char*> arguments) {
@@ -129,6 +152,7 @@ Options parse_options(std::span<char*> arguments) {
   }
   Parser parser(Tool::minirun);
   parser.parse_sections(arguments, options);
+  if (options.config_file) parse_config_file(parser, options);
   options.settings.ssh += options.ssh_arguments;
   return options;
 }

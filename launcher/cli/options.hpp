@@ -30,6 +30,7 @@ struct Options {
   std::vector<std::string> environment;
   bool forward_environment = true;
   std::string ssh_arguments;
+  std::optional<std::string> config_file;
   bool label_output = false;
   bool report_bindings = false;
   bool display_map = false;

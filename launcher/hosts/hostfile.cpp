@@ -57,17 +57,32 @@ class HostList {
 
 }  // namespace
 
-std::vector<HostEntry> parse_hosts(std::string_view text, std::string_view source) {
+std::string read_list_file(const std::string& path, std::string_view kind) {
+  auto text = read_file(path, kLargestHostfile + 1);
+  if (!text) {
+    throw UsageError(
+        fmt::format("cannot read the {} {}: {}", kind, printable(path), error_text(errno)));
+  }
+  if (text->size() > kLargestHostfile) {
+    throw UsageError(fmt::format("{}: a {} may have at most {}", printable(path), kind,
+                                 format_bytes(kLargestHostfile)));
+  }
+  return std::move(*text);
+}
+
+std::string with_plain_lines(std::string_view text) {
   if (text.starts_with("\ufeff")) text.remove_prefix(3);
-  const std::string lines = replace_all(replace_all(std::string(text), "\r\n", "\n"), "\r", "\n");
+  return replace_all(replace_all(std::string(text), "\r\n", "\n"), "\r", "\n");
+}
+
+std::vector<HostEntry> parse_hosts(std::string_view text, std::string_view source) {
+  const std::string lines = with_plain_lines(text);
   HostList list;
   std::string_view rest = lines;
   for (size_t number = 1; !rest.empty(); ++number) {
     const auto [line, after] = split_once(rest, '\n');
     rest = after;
-    if (contains(line, {"\0", 1})) {
-      refuse(source, number, line, "this is UTF-16 or binary; save the file as UTF-8 text");
-    }
+    if (contains(line, {"\0", 1})) refuse(source, number, line, kNotText);
     try {
       for (HostEntry& entry : parse_host_line(line)) list.add(std::move(entry));
     } catch (const HostSyntaxError& error) {
@@ -79,16 +94,7 @@ std::vector<HostEntry> parse_hosts(std::string_view text, std::string_view sourc
 }
 
 std::vector<HostEntry> read_hostfile(const std::string& path) {
-  const auto text = read_file(path, kLargestHostfile + 1);
-  if (!text) {
-    throw UsageError(
-        fmt::format("cannot read the hostfile {}: {}", printable(path), error_text(errno)));
-  }
-  if (text->size() > kLargestHostfile) {
-    throw UsageError(fmt::format("{}: a hostfile may have at most {}", printable(path),
-                                 format_bytes(kLargestHostfile)));
-  }
-  return parse_hosts(*text, path);
+  return parse_hosts(read_list_file(path, "hostfile"), path);
 }
 
 }  // namespace minimpi

@@ -57,6 +57,20 @@ test_another_launchers_option_is_refused_with_what_to_use() {
   refuses "either every program gets the whole environment" -envnone true : true
 }
 
+test_a_configfile_as_editors_save_it() {
+  printf '\xef\xbb\xbf-genv G g\r\n\r\n  # note\r\n-n\t2\tprintenv G :\r\n-n 1 echo "a  b" $G#c # d' >config
+  run minirun -l -configfile config
+  expect_lines "[0] g" "[1] g" '[2] a  b $G#c'
+  refuses "either in -configfile or on the command line" -configfile config true
+  refuses "cannot read the configfile absent: No such file" -configfile absent
+  refuses_file() { printf '%b' "$2" >config && refuses "$1" -configfile config; }
+  refuses_file "config:3: -n cannot be 'x'" '-n 1 true\n\n-n x true'
+  refuses_file "config:1: a quotation mark is not closed" 'echo "a'
+  refuses_file "config:1: -configfile is given twice" '-configfile config'
+  refuses_file "config:1: this is UTF-16" '-\0n\0'
+  refuses_file "config does not end with a program" '# nothing'
+}
+
 test_wrong_usage() {
   printf 'a\nb:x\n' >hosts
   : >empty

@@ -100,10 +100,14 @@ test_bindings_are_reported_and_so_is_one_that_does_not_fit() {
   expect_remark ranks-unbound node2
 }
 
-test_variables_mean_what_they_do_to_hydra() {
+test_variables_and_configfiles_mean_what_they_do_to_hydra() {
   export INHERITED=i OTHER=o
   local show=(/bin/sh -c 'echo $INHERITED-$OTHER-$SET')
   same_as 'hydra intel' -hosts node2 -n 1 -genv SET=a=b -envall "${show[@]}"
   same_as 'hydra intel' -hosts node2 -n 1 -envlist OTHER "${show[@]}" : -n 1 -envnone "${show[@]}"
   same_as hydra -hosts node2 -genvnone -envall "${show[@]}"
+  printf '%s\n' '# two programs' '-n 1 -env SET 1 printenv SET' '' '-n 2 hostname' >config
+  same_as 'hydra intel' -l -hosts node1,node2 -ppn 1 -configfile config
+  echo '-n 1 echo "a  b" c # d' >config
+  same_as intel -configfile config
 }
