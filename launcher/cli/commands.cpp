@@ -39,6 +39,10 @@ void check_outputs(const Options& options) {
   if (options.subcommand != Subcommand::run && (options.repeat || traces || options.mpi)) {
     throw UsageError("--repeat, --trace and --mpi are for running a program");
   }
+  if (options.subcommand != Subcommand::run && !options.output.empty()) {
+    throw UsageError(
+        "-outfile-pattern, -errfile-pattern and --output-filename are for running a program");
+  }
   if (options.slurm_job && options.subcommand != Subcommand::attach) {
     throw UsageError("--job is for minirun attach");
   }
@@ -194,6 +198,9 @@ int run_command(const Options& options) {
   print_output(format_rank_map(options, spec));
   if (options.dry_run) return 0;
   check_outputs(options);
+  if (!options.output.empty()) {
+    spec.output_files = std::make_shared<OutputFiles>(options.output, spec);
+  }
   const auto missing = note_missing_calls(spec, options.subcommand == Subcommand::compare);
   Snapshot snapshot = carry_out(options, spec, search);
   snapshot.missing_calls = missing;

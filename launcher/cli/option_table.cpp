@@ -48,6 +48,19 @@ void forward_to_program(Given& given) {
   }
 }
 
+const std::string& file_name(const Given& given) {
+  if (given.value.empty()) refuse(given, "a path");
+  return given.value;
+}
+
+void set_output_directory(Given& given) {
+  constexpr std::string_view kNoCopy = ":nocopy";
+  OutputRequest& output = given.options.output;
+  output.copy_to_console = !lower_case(given.value).ends_with(kNoCopy);
+  if (!output.copy_to_console) given.value.resize(given.value.size() - kNoCopy.size());
+  output.directory = file_name(given);
+}
+
 void set_config_file(Given& given) {
   if (given.options.config_file) throw UsageError(given.spelling + " is given twice");
   given.options.config_file = given.value;
@@ -148,6 +161,12 @@ constexpr Option kEnvironmentOptions[] = {
 constexpr Option kOutputOptions[] = {
     {"l prepend-rank tag-output", "", "start each line of output with its rank",
      set<&Options::label_output>},
+    {"outfile-pattern", "PATTERN", "send standard output to files; %r is the rank, and %h the host",
+     [](Given& given) { given.options.output.patterns[0] = file_name(given); }},
+    {"errfile-pattern", "PATTERN", "the same for standard error",
+     [](Given& given) { given.options.output.patterns[1] = file_name(given); }},
+    {"output-filename", "DIR[:nocopy]", "copy output to DIR/1/rank.N/stdout and stderr",
+     set_output_directory},
 };
 
 constexpr Option kDiagnosisOptions[] = {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "common/settings.hpp"
-#include "launcher/head/job_spec.hpp"
+#include "launcher/head/output_files.hpp"
 
 namespace minimpi {
 
@@ -32,6 +32,7 @@ struct Options {
   std::string ssh_arguments;
   std::optional<std::string> config_file;
   bool label_output = false;
+  OutputRequest output;
   bool report_bindings = false;
   bool display_map = false;
   bool print_rank_map = false;

@@ -10,13 +10,11 @@ namespace minimpi {
 namespace {
 
 constexpr size_t kMostUnwritten = 1 << 20;
-// How long an unfinished line may hold up the others: briefly if someone is watching.
-constexpr Seconds kTerminalPatience = 1;
-constexpr Seconds kFilePatience = 30;
 
 }  // namespace
 
-Console::Console(EventLoop& loop, bool label_lines) : loop_(loop) {
+Console::Console(EventLoop& loop, bool label_lines, OutputFiles* output_files)
+    : loop_(loop), output_files_(output_files) {
   std::array<struct stat, 2> files{};
   for (const int fd : {STDOUT_FILENO, STDERR_FILENO}) {
     struct stat& file = files[fd - 1];
@@ -24,12 +22,14 @@ Console::Console(EventLoop& loop, bool label_lines) : loop_(loop) {
     if (fd == STDERR_FILENO && file.st_dev == files[0].st_dev && file.st_ino == files[0].st_ino) {
       break;
     }
-    const Seconds patience = isatty(fd) != 0 ? kTerminalPatience : kFilePatience;
+    const Seconds patience =
+        isatty(fd) != 0 ? LineSink::kTerminalPatience : LineSink::kFilePatience;
     destinations_.push_back({fd, S_ISREG(file.st_mode), LineSink(label_lines, patience)});
   }
 }
 
 void Console::watch() {
+  if (output_files_ != nullptr) output_files_->advance(loop_.time());
   for (Destination& destination : destinations_) {
     destination.lines.advance(loop_.time());
     if (destination.lines.ready.empty()) continue;
@@ -38,6 +38,7 @@ void Console::watch() {
 }
 
 void Console::print(const StreamData& output) {
+  if (output_files_ != nullptr && output_files_->take(output, loop_.time())) return;
   destinations_[index_of(output.stream)].lines.add({output.rank, static_cast<int>(output.stream)},
                                                    output.bytes, loop_.time());
 }
@@ -50,6 +51,7 @@ void Console::say(std::string text) {
 }
 
 void Console::flush() {
+  if (output_files_ != nullptr) output_files_->flush();
   for (Destination& destination : destinations_) destination.lines.flush();
 }
 
@@ -66,6 +68,11 @@ void Console::write_out(Destination& destination) {
     done = written < 0 ? ready.size() : done + written;
   } while (done < ready.size() && wait_for(destination.fd, POLLOUT, 0));
   ready.erase(0, done);
+}
+
+int Console::take_write_error() {
+  const int of_files = output_files_ != nullptr ? output_files_->take_write_error() : 0;
+  return of_files != 0 ? of_files : std::exchange(write_error_, 0);
 }
 
 bool Console::has_room(Stream stream) const {

@@ -5,13 +5,15 @@
 
 #include "launcher/control/messages.hpp"
 #include "launcher/head/line_sink.hpp"
+#include "launcher/head/output_files.hpp"
 #include "launcher/spawn/event_loop.hpp"
 
 namespace minimpi {
 
 class Console {
  public:
-  Console(EventLoop& loop, bool label_lines);
+  // `output_files`, if there are any, have the first claim on the ranks' output.
+  Console(EventLoop& loop, bool label_lines, OutputFiles* output_files);
 
   // Call before each turn.
   void watch();
@@ -23,7 +25,7 @@ class Console {
   [[nodiscard]] bool has_room(Stream stream) const;
   [[nodiscard]] bool drained() const;
   // Why output is being lost, if it is.
-  int take_write_error() { return std::exchange(write_error_, 0); }
+  int take_write_error();
 
  private:
   struct Destination {
@@ -38,6 +40,7 @@ class Console {
   }
 
   EventLoop& loop_;
+  OutputFiles* output_files_;
   std::deque<Destination> destinations_;  // one, if both streams lead to the same place
   int write_error_ = 0;
 };

@@ -47,7 +47,7 @@ std::vector<std::string> environment_on(const Host& host, const JobSpec& spec) {
 Job::Job(const JobSpec& spec)
     : spec_(spec),
       supervisor_(spec, snapshot_of(spec), signals_to_handle(), *this),
-      console_(supervisor_.loop, spec.label_output),
+      console_(supervisor_.loop, spec.label_output, spec.output_files.get()),
       fences_(cluster_, snapshot_, spec.node_of_rank),
       streams_(cluster_, console_, supervisor_.loop),
       announcer_(spec.settings.verbose) {

@@ -10,6 +10,8 @@
 
 namespace minimpi {
 
+class OutputFiles;
+
 struct JobSpec {
   Settings settings;
   std::vector<Host> nodes;
@@ -20,6 +22,7 @@ struct JobSpec {
   std::vector<std::string> environment;  // set on the command line
   bool label_output = false;
   bool report_bindings = false;
+  std::shared_ptr<OutputFiles> output_files;  // which all the runs of --repeat write to
   bool trace = false;
   bool reports_findings = true;
   bool gathers_evidence = true;  // a trial needs to know only whether it has failed

@@ -22,6 +22,10 @@ class LineSink {
     auto operator<=>(const Writer&) const = default;
   };
 
+  // How long an unfinished line may hold up the others: briefly if someone is watching.
+  static constexpr Seconds kTerminalPatience = 1;
+  static constexpr Seconds kFilePatience = 30;
+
   LineSink(bool label_lines, Seconds patience) : label_lines_(label_lines), patience_(patience) {}
 
   // No bytes means that the writer has finished.

@@ -71,6 +71,22 @@ test_a_configfile_as_editors_save_it() {
   refuses_file "config does not end with a program" '# nothing'
 }
 
+test_output_goes_to_files() {
+  echo stale >all
+  run minirun -np 2 -l --repeat 2 -outfile-pattern all -errfile-pattern ./all sh -c 'printf a; echo b >&2; echo'
+  expect_equal "$(sort all | uniq -c | xargs)" "2 [0] a 2 [0] b 2 [1] a 2 [1] b"
+  [[ ! -s out ]]
+  run minirun -np 2 --output-filename logs:nocopy printenv PMI_RANK
+  [[ ! -s out ]]
+  expect_equal "$(cat logs/1/rank.{0,1}/std{out,err} | xargs)" "0 1"
+  run minirun -outfile-pattern /dev/full echo lost
+  expect_status 141
+  expect_err "cannot write the job's output: No space left on device"
+  refuses "cannot write absent/0" -outfile-pattern absent/%r true
+  refuses "cannot make all/1/rank.0: Not a directory" --output-filename all true
+  refuses "the pattern 'out.%z' may have only %r" -outfile-pattern out.%z true
+}
+
 test_wrong_usage() {
   printf 'a\nb:x\n' >hosts
   : >empty

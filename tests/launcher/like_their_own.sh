@@ -111,3 +111,21 @@ test_variables_and_configfiles_mean_what_they_do_to_hydra() {
   echo '-n 1 echo "a  b" c # d' >config
   same_as intel -configfile config
 }
+
+# writes_as LAUNCHER ARGUMENT...: both leave the same files.
+writes_as() {
+  local launcher
+  for launcher in minirun "$1"; do
+    mkdir "$launcher.d"
+    (cd "$launcher.d" && "$launcher" "${@:2}" sh -c 'echo out; echo err >&2' </dev/null 2>&1 | sort >console)
+  done
+  diff -r minirun.d "$1.d"
+  rm -r minirun.d
+}
+
+test_output_goes_to_the_same_files() {
+  writes_as hydra -hosts node1,node2 -np 3 -l -outfile-pattern 'out.%r.%h.%p.%g' -errfile-pattern 'err%%.%r'
+  writes_as intel -hosts node1,node2 -ppn 1 -np 2 -outfile-pattern 'out.%r.%h'
+  writes_as ompi4 --oversubscribe -np 10 --output-filename logs/run
+  [[ -s ompi4.d/logs/run/1/rank.09/stderr ]]
+}
