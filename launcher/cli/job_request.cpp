@@ -115,6 +115,7 @@ JobSpec plan_job(const Options& options) {
   }
   JobSpec job{.settings = options.settings,
               .map = map.policy,
+              .mca_parameters = options.mca_parameters,
               .label_output = options.label_output,
               .report_bindings = options.report_bindings,
               .trace = options.trace};

@@ -48,6 +48,24 @@ void forward_to_program(Given& given) {
   }
 }
 
+// Open MPI's library reads its parameters from variables. Two of its launcher's are minirun's too.
+void set_mca_parameter(Given& given) {
+  const std::string& name = given.value;
+  if (contains(name, "=") || !is_assignment(name + "=")) {
+    refuse(given, "a parameter's name, and then its value as another word");
+  }
+  const std::string value = given.next_word();
+  if (name == "plm_rsh_agent" || name == "plm_ssh_agent") {
+    // "ssh : rsh" offers a choice.
+    apply_variable(given.options.settings, "MINIMPI_SSH=" + value.substr(0, value.find(" : ")));
+  } else if (name == "plm_rsh_args" || name == "plm_ssh_args") {
+    given.options.ssh_arguments += " " + value;
+  } else {
+    given.options.mca_parameters.push_back(name);
+    export_to_all(given.options, fmt::format("OMPI_MCA_{}={}", name, value));
+  }
+}
+
 const std::string& file_name(const Given& given) {
   if (given.value.empty()) refuse(given, "a path");
   return given.value;
@@ -156,6 +174,7 @@ constexpr Option kEnvironmentOptions[] = {
      [](Given& given) { given.section.forward_environment = false; }},
     {"envall", "", "pass on all to it, even after -genvnone",
      [](Given& given) { given.section.forward_environment = true; }},
+    {"mca gmca omca prtemca", "NAME VALUE", "set a parameter of Open MPI's", set_mca_parameter},
 };
 
 constexpr Option kOutputOptions[] = {

@@ -29,6 +29,7 @@ struct Options {
   std::optional<int> per_node;
   std::vector<std::string> environment;
   bool forward_environment = true;
+  std::vector<std::string> mca_parameters;  // their names; the values are in `environment`
   std::string ssh_arguments;
   std::optional<std::string> config_file;
   bool label_output = false;

@@ -114,6 +114,7 @@ constexpr Entry kRules[] = {
     {"library-swapped", rules::library_swapped},
     {"calls-missing", rules::calls_missing},
     {"thread-level", rules::thread_level},
+    {"mca-unused", rules::mca_unused},
     {"build-mismatch", rules::build_mismatch},
     {"same-machine", rules::same_machine},
     {"duplicate-hostname", rules::duplicate_hostname},

@@ -195,7 +195,8 @@ struct Snapshot {
   std::optional<ProcessLimits> limits;  // of the shell that started the head
   Settings settings;
   Requirements requirements;
-  std::vector<Program> programs;  // with only those of their variables that steer an MPI
+  std::vector<std::string> mca_parameters;  // the names that --mca has set
+  std::vector<Program> programs;            // with only those of their variables that steer an MPI
   std::vector<NodeRecord> nodes;
   std::vector<RankRecord> ranks;
   std::optional<Agreement> agreement;
@@ -226,7 +227,8 @@ struct Snapshot {
                  programs, nodes, ranks, agreement, pending_links, probes, elapsed, stalled_for,
                  initialized, finalized, stopping, signal, unchecked, repeats, swapped_in,
                  renumbered, comparison, awaited_paths, output_unread, sought, slurm_jobs,
-                 keep_going, launcher_exit, date, limits, trials, requirements, missing_calls)
+                 keep_going, launcher_exit, date, limits, trials, requirements, missing_calls,
+                 mca_parameters)
 
   // It is watched for as long as it runs. doctor and attach look once.
   [[nodiscard]] bool is_followed() const { return mode == Mode::run || mode == Mode::watch; }

@@ -21,8 +21,10 @@ std::vector<int> signals_to_handle() {
 }
 
 Snapshot snapshot_of(const JobSpec& spec) {
-  Snapshot snapshot{
-      .settings = spec.settings, .programs = spec.programs, .swapped_in = spec.swap_in};
+  Snapshot snapshot{.settings = spec.settings,
+                    .mca_parameters = spec.mca_parameters,
+                    .programs = spec.programs,
+                    .swapped_in = spec.swap_in};
   for (Program& program : snapshot.programs) {
     program.environment = steering_variables(program.environment);
   }

@@ -20,6 +20,7 @@ struct JobSpec {
   std::vector<Program> programs;
   std::vector<std::string> inherited_environment;
   std::vector<std::string> environment;  // set on the command line
+  std::vector<std::string> mca_parameters;
   bool label_output = false;
   bool report_bindings = false;
   std::shared_ptr<OutputFiles> output_files;  // which all the runs of --repeat write to

@@ -39,6 +39,7 @@ constexpr MpiRow kMpis[] = {
      .soname = "libmpi.so.40",
      .version_symbol = "ompi_version_string",
      .variables_for = open_mpi_words,
+     .takes_mca = true,
      .other_ways = "OMPI_MCA_btl_tcp_disable_family=6 OMPI_MCA_btl_tcp_disable_family=4",
      .complaints = kOpenMpiComplaints,
      .own_failures = kOpenMpiFailures,

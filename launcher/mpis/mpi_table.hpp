@@ -35,6 +35,7 @@ struct MpiRow {
   // What the user would export for these settings.
   NetworkWords variables_for;
   bool takes_options = false;  // of minirun's own, one for each variable
+  bool takes_mca = false;      // the parameters that --mca sets
 
   // For trials: settings that choose an address family or a network module, each worth a try.
   std::string_view other_ways;

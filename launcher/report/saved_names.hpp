@@ -31,7 +31,7 @@ MINIMPI_SAVED_AS(
     "nodes, ranks, agreement, pending_links, probes, elapsed, stalled_for, initialized, finalized, "
     "failed, signal, unchecked, repeats, swapped_in, renumbered, comparison, awaited_paths, "
     "output_unread, sought, slurm_jobs, keep_going, launcher_exit, date, limits, trials, "
-    "requirements, missing_calls")
+    "requirements, missing_calls, mca_parameters")
 MINIMPI_SAVED_AS(MissingCalls, "file, calls")
 MINIMPI_SAVED_AS(Requirements, "bandwidth, strict")
 MINIMPI_SAVED_AS(Mode, "run, doctor, attach, watch")

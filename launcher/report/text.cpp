@@ -11,12 +11,13 @@ constexpr size_t kSmallestFinding = 5;
 
 size_t count_lines(std::string_view text) { return std::ranges::count(text, '\n'); }
 
-// Slowness, a swap and a lower thread level are never silent, and what was taken out of the ranks'
-// output is never lost.
+// Slowness, a swap, an unused option and a lower thread level are never silent, and what was taken
+// out of the ranks' output is never lost.
 bool always_shown(const Finding& finding) {
   return finding.severity != Severity::note || finding.code == "no-rdma" ||
          finding.code == "no-rc" || finding.code == "library-swapped" ||
-         finding.code == "provider-warnings" || finding.code == "thread-level";
+         finding.code == "provider-warnings" || finding.code == "thread-level" ||
+         finding.code == "mca-unused";
 }
 
 // A warning's summary changes as its hosts arrive or its evidence comes in, which is not news.

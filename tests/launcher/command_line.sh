@@ -87,6 +87,16 @@ test_output_goes_to_files() {
   refuses "the pattern 'out.%z' may have only %r" -outfile-pattern out.%z true
 }
 
+test_mca_is_noted_as_unused() {
+  job -np 2 --mca btl ^openib hello
+  expect_success
+  expect_err "note[mca-unused]"
+  expect_err "btl: for Open MPI, and the program runs on minimpi"
+  job --mca btl self true
+  expect_err "was not seen to use any MPI"
+  refuses "--mca cannot be 'btl=tcp'" --mca btl=tcp hello
+}
+
 test_wrong_usage() {
   printf 'a\nb:x\n' >hosts
   : >empty

@@ -129,3 +129,21 @@ test_output_goes_to_the_same_files() {
   writes_as ompi4 --oversubscribe -np 10 --output-filename logs/run
   [[ -s ompi4.d/logs/run/1/rank.09/stderr ]]
 }
+
+test_mca_reaches_open_mpi_and_is_noted_for_any_other() {
+  job -hosts node1,node2 --mca btl self,tcp --mca pml ob1 hello-openmpi
+  expect_success
+  expect_silence
+  job -hosts node1,node2 --mca pml absent hello-openmpi
+  expect_err absent
+  expect_report .outcome '"failed"'
+  job --mca plm rsh hello-openmpi
+  expect_err "plm: for Open MPI's launcher"
+  job -np 2 --mca btl self,tcp hello-mpich
+  expect_success
+  expect_err "btl: for Open MPI, and the program runs on MPICH 5"
+
+  second_sshd node2
+  job -hosts node2 --mca plm_rsh_args '-p 2222' sh -c 'echo ${SSH_CONNECTION##* }'
+  expect_lines 2222
+}

@@ -90,6 +90,37 @@ void calls_missing(Case& c) {
   c.claim(claim);
 }
 
+void mca_unused(Case& c) {
+  if (c.job.mca_parameters.empty() || c.job.ranks.empty()) return;
+  const auto is_for_mpirun = [](std::string_view name) {
+    return std::ranges::any_of(
+        split("plm ras rmaps routed oob odls orte prte hwloc_base mca_base_env_list"),
+        [&](std::string_view start) { return name.starts_with(start); });
+  };
+  std::vector<std::string> of_library;
+  std::vector<std::string> of_mpirun;
+  for (const std::string& name : c.job.mca_parameters) {
+    (is_for_mpirun(name) ? of_mpirun : of_library).push_back(name);
+  }
+  Claim claim{.severity = Severity::note, .summary = "some of what --mca sets has no effect"};
+  if (!of_mpirun.empty()) {
+    claim.seen.push_back(
+        {join(of_mpirun, ", ") + ": for Open MPI's launcher, which is not in use"});
+  }
+  // Only once the library is known, so that it is said once and whole.
+  const RankState& first = c.state(0);
+  const auto library = library_that_answered(c.job, first);
+  const bool had_no_mpi =
+      first.exit && first.exit->status() == 0 && !first.uses_mpi() && first.pmi.requests == 0;
+  if (first.mpi_unread || (!library && !had_no_mpi)) return;
+  if (!of_library.empty() && !(library && row_named_in(library->version).takes_mca)) {
+    claim.seen.push_back(
+        {fmt::format("{}: for Open MPI, and the program {}", join(of_library, ", "),
+                     library ? "runs on " + library->version : "was not seen to use any MPI")});
+  }
+  if (!claim.seen.empty()) c.claim(claim);
+}
+
 // The loader gives every call to whichever came first, with the other's handles and constants.
 void two_mpis(Case& c) {
   const auto is_harmed = [&](int rank) { return may_follow_from_two_mpis(c.job.ranks[rank]); };
