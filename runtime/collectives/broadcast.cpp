@@ -81,8 +81,9 @@ void broadcast_by_bounce_buffer(Team& team, MutableBytes data, int root) {
       team.send({}, root);
     }
   }
-  for (size_t i = 0; team.rank() == root && i < std::min(pieces, kBroadcastSlots); ++i)
+  for (size_t i = 0; team.rank() == root && i < std::min(pieces, kBroadcastSlots); ++i) {
     await_readers();
+  }
 }
 
 // In a tree the root sends the data once a level, and in slices less than twice in all.

@@ -125,8 +125,9 @@ void uniform_alltoall(Team& team, Blocks outgoing, Blocks incoming) {
     throw;
   }
   scatter(tiers.node, rows, rows[0], tiers.leader);
-  for (int rank = 0; rank < team.size(); ++rank)
+  for (int rank = 0; rank < team.size(); ++rank) {
     copy_bytes(rows[0].subspan(rank * block, block), incoming[rank]);
+  }
 }
 
 void reduce(Team& team, Bytes input, MutableBytes output, const Reduction& reduction, int root) {

@@ -88,8 +88,8 @@ class PipelineWriter {
   // False if there was no piece to give, or no room for it.
   bool give_piece(PipelinedCopy& copy, SharedWriter& writer) {
     const auto [serial, taken] = copy.taken.load(std::memory_order_acquire);
-    if (serial % 2 == 0 || ((&copy != copy_ || serial != serial_) && !begin(copy, serial)))
-      return false;
+    if (serial % 2 == 0) return false;
+    if ((&copy != copy_ || serial != serial_) && !begin(copy, serial)) return false;
     if (given_ - taken == PipelinedCopy::kSlots ||
         given_ * PipelinedCopy::kPiece >= source_.size()) {
       return false;
