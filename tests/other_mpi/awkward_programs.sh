@@ -17,10 +17,10 @@ test_each_program_has_its_appnum() {
 }
 
 test_a_symbol_that_the_other_mpi_lacks() {
-  build sessions 'MPI_Session session; MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session)'
-  job --mpi minimpi ./sessions
+  build tool 'int count; MPI_T_pvar_get_num(&count)'
+  job --mpi minimpi ./tool
   expect_finding library-missing localhost 0
-  expect_err "the program needs MPI_Session_init, which minimpi"
+  expect_err "the program needs MPI_T_pvar_get_num, which minimpi"
   expect_no_match install err
 }
 
