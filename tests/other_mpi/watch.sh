@@ -171,6 +171,8 @@ test_a_firewall_that_stops_the_launcher() {
 }
 
 test_a_firewall_that_stops_the_ranks() {
+  # Or a rank may be given one of the open ports by chance.
+  for node in node2 node3; do on "$node" 'echo 32768 49999 >/proc/sys/net/ipv4/ip_local_port_range'; done
   filter node2 input 'iif lo accept' 'ct state established accept' 'tcp dport 22 accept' 'tcp dport 50000-50999 accept' 'meta l4proto tcp drop'
   filter node3 input 'iif lo accept' 'ct state established accept' 'tcp dport 22 accept' 'tcp dport 50000-50999 accept' 'meta l4proto tcp drop'
   for program in ring ring-mpich; do
