@@ -66,8 +66,9 @@ TEST_CASE("two autotuners find a way that is fast only when both take it", "[cop
   for (int copy = 0; copy < 2000; ++copy) {
     const bool both = !tuners[0].takes_other_way() && !tuners[1].takes_other_way();
     together += both ? 1 : 0;
-    for (Autotuner& tuner : tuners)
+    for (Autotuner& tuner : tuners) {
       tuner.record(tuner.takes_other_way() ? 2 : both ? 1 : Autotuner::kFailed);
+    }
   }
   CHECK(together > 1600);
 }
