@@ -14,26 +14,59 @@ constexpr int kFewestToBounce = 32;
 // block goes through its slot in a few rounds.
 class BouncedBlocks {
  public:
-  static bool suits(const Team& node) {
+  static bool suits(const Team& team) {
+    if (team.size() < kFewestToBounce || !team.knows_nodes()) return false;
+    const Team node = team.tiers().node;
     return node.size() >= kFewestToBounce && slot_size(node) > sizeof(Header);
   }
 
-  BouncedBlocks(Team& node, Blocks outgoing, Blocks incoming)
-      : room_(slot_size(node) - sizeof(Header)), sizes_(node.size()) {
+  // Ranks are numbered as in `team`, here and in the other public functions.
+  BouncedBlocks(const Team& team, Blocks outgoing, Blocks incoming)
+      : node_(team.tiers().node),
+        first_(team.rank() - node_.rank()),
+        room_(slot_size(node_) - sizeof(Header)),
+        sizes_(node_.size()) {
+    exchange(outgoing.subspan(first_, node_.size()), incoming.subspan(first_, node_.size()));
+  }
+
+  [[nodiscard]] bool is_neighbour(int rank) const {
+    return rank >= first_ && rank < first_ + node_.size();
+  }
+  [[nodiscard]] bool takes(size_t size) const { return size <= kMostRounds * room_; }
+  // Of the block that a neighbour has for us.
+  [[nodiscard]] size_t size_from(int rank) const { return sizes_[rank - first_]; }
+  void check_sizes(Blocks incoming) const {
+    for (int from = 0; from < node_.size(); ++from) {
+      node_.check_size(incoming[first_ + from].size(), sizes_[from], from);
+    }
+  }
+
+ private:
+  static constexpr size_t kMostRounds = 8;
+  // Of its bounce buffer, so that a node of many ranks touches little memory.
+  static constexpr size_t kBytesPerRound = 256 << 10;
+  static_assert(kBytesPerRound <= Segment::kBounceBufferSize);
+
+  struct Header {
+    size_t size;
+    size_t longest;  // of the sender's short blocks, from which all learn how many rounds there are
+  };
+
+  void exchange(Blocks outgoing, Blocks incoming) {
     std::vector<MutableBytes> theirs;
     size_t longest = 0;
-    for (int rank = 0; rank < node.size(); ++rank) {
-      theirs.push_back(slot_in(node.bounce_buffer_of(rank), node.rank()));
+    for (int rank = 0; rank < node_.size(); ++rank) {
+      theirs.push_back(slot_in(node_.bounce_buffer_of(rank), node_.rank()));
       longest = std::max(longest, bounced(outgoing[rank].size()));
     }
-    const MutableBytes own = node.bounce_buffer_of(node.rank());
+    const MutableBytes own = node_.bounce_buffer_of(node_.rank());
     for (size_t start = 0; start == 0 || start < longest; start += room_) {
-      for (int to = 0; to < node.size(); ++to) {
+      for (int to = 0; to < node_.size(); ++to) {
         if (start == 0) header_of(slot_in(own, to)) = {outgoing[to].size(), longest};
         copy_bytes(piece(outgoing[to], start), slot_in(own, to).subspan(sizeof(Header)));
       }
-      flat::barrier(node);
-      for (int from = 0; from < node.size(); ++from) {
+      flat::barrier(node_);
+      for (int from = 0; from < node_.size(); ++from) {
         if (start == 0) {
           sizes_[from] = header_of(theirs[from]).size;
           longest = std::max(longest, header_of(theirs[from]).longest);
@@ -42,27 +75,14 @@ class BouncedBlocks {
         const MutableBytes room = piece(incoming[from], start);
         copy_bytes(theirs[from].subspan(sizeof(Header), room.size()), room);
       }
-      flat::barrier(node);
+      flat::barrier(node_);
     }
   }
 
-  [[nodiscard]] bool has_taken(size_t size) const { return size <= kMostRounds * room_; }
-  // Of the block that a rank of the node has for us.
-  [[nodiscard]] size_t size_from(int rank) const { return sizes_[rank]; }
-
- private:
-  static constexpr size_t kMostRounds = 8;
-  static constexpr size_t kBounced = Segment::kBounceBufferSize / 3;  // by a rank, in a round
-
-  struct Header {
-    size_t size;
-    size_t longest;  // of the sender's short blocks, from which all learn how many rounds there are
-  };
-
   static size_t slot_size(const Team& node) {
-    return kBounced / node.size() / RingEnd::kLine * RingEnd::kLine;
+    return kBytesPerRound / node.size() / RingEnd::kLine * RingEnd::kLine;
   }
-  [[nodiscard]] size_t bounced(size_t size) const { return has_taken(size) ? size : 0; }
+  [[nodiscard]] size_t bounced(size_t size) const { return takes(size) ? size : 0; }
   // What goes of a block in the round that starts there.
   [[nodiscard]] MutableBytes piece(MutableBytes block, size_t start) const {
     const size_t end = bounced(block.size());
@@ -73,7 +93,9 @@ class BouncedBlocks {
   }
   static Header& header_of(MutableBytes slot) { return *reinterpret_cast<Header*>(slot.data()); }
 
-  size_t room_;
+  Team node_;
+  int first_;    // the node's first rank
+  size_t room_;  // in a slot
   std::vector<size_t> sizes_;
 };
 
@@ -93,27 +115,18 @@ void alltoall(Team& team, Blocks outgoing, Blocks incoming) {
   };
   if (team.size() <= kMostWithEmptyMessages) return by_messages();
 
-  Team node = team.tiers().node;
-  const int first = team.rank() - node.rank();
   std::optional<BouncedBlocks> bounced;
-  if (BouncedBlocks::suits(node)) {
-    bounced.emplace(node, outgoing.subspan(first, node.size()),
-                    incoming.subspan(first, node.size()));
-  }
-  const auto shares_bounce = [&](int rank) {
-    return bounced && rank >= first && rank < first + node.size();
-  };
+  if (BouncedBlocks::suits(team)) bounced.emplace(team, outgoing, incoming);
+  const auto shares_bounce = [&](int rank) { return bounced && bounced->is_neighbour(rank); };
   std::erase_if(sends, [&](const Team::Part& part) {
-    return shares_bounce(part.rank) ? bounced->has_taken(part.bytes.size()) : part.bytes.empty();
+    return shares_bounce(part.rank) ? bounced->takes(part.bytes.size()) : part.bytes.empty();
   });
   std::erase_if(receives, [&](const Team::Part& part) {
-    return shares_bounce(part.rank) ? bounced->has_taken(bounced->size_from(part.rank - first))
+    return shares_bounce(part.rank) ? bounced->takes(bounced->size_from(part.rank))
                                     : part.bytes.empty();
   });
   by_messages();
-  for (int rank = 0; bounced && rank < node.size(); ++rank) {
-    node.check_size(incoming[first + rank].size(), bounced->size_from(rank), rank);
-  }
+  if (bounced) bounced->check_sizes(incoming);
 }
 
 }  // namespace minimpi

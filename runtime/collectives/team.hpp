@@ -29,6 +29,8 @@ class Team {
     return place < 0 ? place + size_ : place >= size_ ? place - size_ : place;
   }
 
+  // Not so for a team of leaders, or one that was given none.
+  [[nodiscard]] bool knows_nodes() const { return !leaders_.empty(); }
   [[nodiscard]] bool shares_memory() const { return leaders_.size() == 1; }
   // Only if it shares memory. A rank's bounce buffer is its own again when the call returns.
   [[nodiscard]] MutableBytes bounce_buffer_of(int rank) const {
@@ -52,8 +54,8 @@ class Team {
   [[nodiscard]] bool has_tiers() const {
     return leaders_.size() > 1 && std::ssize(leaders_) < size_;
   }
-  // Our run of ranks on this node, and the runs' leaders. `root` leads its run, and the first rank
-  // any other.
+  // Only if it knows nodes: our run of ranks on this node, and the runs' leaders. `root` leads its
+  // run, and the first rank any other.
   struct Tiers;
   [[nodiscard]] Tiers tiers(int root = 0) const;
   // Of something that has an item for each rank: those of one run.

@@ -10,7 +10,7 @@ passes() {
 
 test_messages() { for ranks in 1 2 3 8; do passes 11 -np "$ranks" messages; done; }
 
-test_collectives() { for ranks in 1 2 3 4 5 7 13; do passes 6 -np "$ranks" collectives; done; }
+test_collectives() { for ranks in 1 2 3 4 5 7 13; do passes 7 -np "$ranks" collectives; done; }
 
 test_errors() { for ranks in 1 3; do passes 3 -np "$ranks" errors; done; }
 

@@ -44,6 +44,16 @@ static void sums(void) {
   sum_to(ranks, 40000, 1);
 }
 
+static void all_to_all(void) {
+  int* sent = calloc(ranks, sizeof *sent);
+  int* received = calloc(ranks, sizeof *received);
+  for (int to = 0; to < ranks; ++to) sent[to] = rank * ranks + to;
+  MPI_Alltoall(sent, 1, MPI_INT, received, 1, MPI_INT, WORLD);
+  for (int from = 0; from < ranks; ++from) CHECK(received[from] == from * ranks + rank);
+  free(received);
+  free(sent);
+}
+
 static int reduced(int value, MPI_Op op) {
   MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, op, WORLD);
   return value;
@@ -112,5 +122,5 @@ static void barrier_holds_everyone(void) {
   }
 }
 
-RUN_CASES(CASE(broadcast_from_every_root), CASE(sums), CASE(every_operation), CASE(other_types),
-          CASE(same_bits_on_every_rank), CASE(barrier_holds_everyone))
+RUN_CASES(CASE(broadcast_from_every_root), CASE(sums), CASE(all_to_all), CASE(every_operation),
+          CASE(other_types), CASE(same_bits_on_every_rank), CASE(barrier_holds_everyone))
