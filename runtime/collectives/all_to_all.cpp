@@ -9,6 +9,7 @@ namespace {
 constexpr int kMostWithEmptyMessages = 8;
 // A ring for each pair takes memory by the square of the ranks, and bounce buffers do not.
 constexpr int kFewestToBounce = 32;
+static_assert(kFewestToBounce > kMostWithEmptyMessages);
 
 // Short blocks between the ranks of a node. A bounce buffer has a slot for each receiver, and a
 // block goes through its slot in a few rounds.
@@ -102,30 +103,22 @@ class BouncedBlocks {
 }  // namespace
 
 void alltoall(Team& team, Blocks outgoing, Blocks incoming) {
-  if (team.size() == 2) {
-    const int other = team.ahead(1);
-    team.exchange(outgoing[other], other, incoming[other], other);
-    return team.send_to_self(outgoing[team.rank()], incoming[team.rank()]);
-  }
-  std::vector<Team::Part> sends = team.parts_of_others(outgoing, 1);
-  std::vector<Team::Part> receives = team.parts_of_others(incoming, -1);
-  const auto by_messages = [&] {
-    team.exchange_all(sends, receives);
-    team.send_to_self(outgoing[team.rank()], incoming[team.rank()]);
-  };
-  if (team.size() <= kMostWithEmptyMessages) return by_messages();
-
+  ScratchArray<Team::Part> sends = team.parts_of_others(outgoing, 1);
+  ScratchArray<Team::Part> receives = team.parts_of_others(incoming, -1);
   std::optional<BouncedBlocks> bounced;
   if (BouncedBlocks::suits(team)) bounced.emplace(team, outgoing, incoming);
-  const auto shares_bounce = [&](int rank) { return bounced && bounced->is_neighbour(rank); };
-  std::erase_if(sends, [&](const Team::Part& part) {
-    return shares_bounce(part.rank) ? bounced->takes(part.bytes.size()) : part.bytes.empty();
-  });
-  std::erase_if(receives, [&](const Team::Part& part) {
-    return shares_bounce(part.rank) ? bounced->takes(bounced->size_from(part.rank))
-                                    : part.bytes.empty();
-  });
-  by_messages();
+  if (team.size() > kMostWithEmptyMessages) {
+    const auto shares_bounce = [&](int rank) { return bounced && bounced->is_neighbour(rank); };
+    sends.erase_if([&](const Team::Part& part) {
+      return shares_bounce(part.rank) ? bounced->takes(part.bytes.size()) : part.bytes.empty();
+    });
+    receives.erase_if([&](const Team::Part& part) {
+      return shares_bounce(part.rank) ? bounced->takes(bounced->size_from(part.rank))
+                                      : part.bytes.empty();
+    });
+  }
+  team.exchange_all(sends, receives);
+  team.send_to_self(outgoing[team.rank()], incoming[team.rank()]);
   if (bounced) bounced->check_sizes(incoming);
 }
 

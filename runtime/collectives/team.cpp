@@ -52,12 +52,13 @@ Team::Tiers Team::tiers(int root) const {
 
 void Team::agree_on(size_t total) { total_ = static_cast<int>(std::min<size_t>(total, INT_MAX)); }
 
-std::vector<Team::Part> Team::parts_of_others(std::span<const MutableBytes> blocks,
-                                              int step) const {
-  std::vector<Part> parts;
-  parts.reserve(size_ - 1);
-  for (int i = 1; i < size_; ++i) parts.push_back({ahead(i * step), blocks[ahead(i * step)]});
-  return parts;
+ScratchArray<Team::Part> Team::parts_of_others(std::span<const MutableBytes> blocks,
+                                               int step) const {
+  const auto part = [&](size_t index) {
+    const int rank = ahead(step * static_cast<int>(index + 1));
+    return Part{rank, blocks[rank]};
+  };
+  return {static_cast<size_t>(size_ - 1), part};
 }
 
 void Team::exchange(Bytes outgoing, int to, MutableBytes incoming, int from) {
@@ -77,8 +78,8 @@ void Team::exchange(Bytes outgoing, int to, MutableBytes incoming, int from) {
 
 void Team::exchange_all(std::span<const Part> outgoing, std::span<const Part> incoming,
                         const std::function<void(size_t)>& on_arrival) {
-  std::vector<Request> sends(outgoing.size());
-  std::vector<Request> receives(incoming.size());
+  const ScratchArray<Request> sends(outgoing.size());
+  const ScratchArray<Request> receives(incoming.size());
   for (size_t i = 0; i < incoming.size(); ++i) {
     start_receive(receives[i], incoming[i].bytes, incoming[i].rank);
   }

@@ -1,6 +1,7 @@
 // The ranks that take part in one collective call, and the messages between them.
 #pragma once
 
+#include "runtime/collectives/scratch.hpp"
 #include "runtime/communicator.hpp"
 #include "runtime/messaging/collective_kind.hpp"
 #include "runtime/messaging/engine.hpp"
@@ -71,8 +72,8 @@ class Team {
 
   // Every other rank's block, going round the ring in the direction of `step`. Each rank starts
   // with its neighbour, so that they do not all call on the same one at once.
-  [[nodiscard]] std::vector<Part> parts_of_others(std::span<const MutableBytes> blocks,
-                                                  int step) const;
+  [[nodiscard]] ScratchArray<Part> parts_of_others(std::span<const MutableBytes> blocks,
+                                                   int step) const;
 
   // All these throw if a message is not of the size that it should be.
   void exchange(Bytes outgoing, int to, MutableBytes incoming, int from);
@@ -130,20 +131,6 @@ struct Team::Tiers {
   int root;      // within `leaders`
 
   [[nodiscard]] bool leads() const { return node.rank() == leader; }
-};
-
-// Uninitialised room, which is on the stack when it is small.
-class Scratch {
- public:
-  explicit Scratch(size_t size)
-      : heap_(size > sizeof local_ ? new std::byte[size] : nullptr),
-        bytes_(heap_ ? heap_.get() : local_.data(), size) {}
-  [[nodiscard]] MutableBytes bytes() const { return bytes_; }
-
- private:
-  alignas(std::max_align_t) std::array<std::byte, 512> local_;
-  std::unique_ptr<std::byte[]> heap_;
-  MutableBytes bytes_;
 };
 
 }  // namespace minimpi
