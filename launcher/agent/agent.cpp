@@ -18,7 +18,10 @@ namespace {
 constexpr Seconds kStartUpSweep = 0.25;
 // For what a rank left running, such as a `tee`, to finish writing.
 constexpr Seconds kOutputGrace = 1;
-constexpr Seconds kTimeToSearch = 8;
+// Each try gets longer, since the last may have been only slow, on a busy machine.
+constexpr std::array<Seconds, 3> kTimesToSearch{8, 16, 32};
+// With this many workers stuck in the kernel, another try would only add one.
+constexpr int kMostAbandoned = 8;
 
 class Agent {
  public:
@@ -79,12 +82,7 @@ class Agent {
       found_ =
           std::make_unique<FoundRanks>(head_, loop_, workers_, search.once ? thorough : sparing);
     }
-    workers_.compute(
-        kTimeToSearch, [search] { return search_for(search); },
-        [this](const std::optional<Found>& found) {
-          if (!found) fail("search", ETIMEDOUT, "reading /proc");
-          head_.send<FromAgent>(*found);
-        });
+    try_search(search, 0);
   }
   void handle(const FollowRanks& order) {
     if (found_) found_->add(order);
@@ -108,6 +106,19 @@ class Agent {
   template <class Order>
   requires requires(ProbeRunner probe_runner, Order order) { probe_runner.handle(order); }
   void handle(const Order& order) { probe_runner_.handle(order); }
+
+  void try_search(const Search& search, size_t failures) {
+    const auto done = [this, search, failures](const std::optional<Found>& found) {
+      if (found) return head_.send<FromAgent>(*found);
+      if (search.once || failures + 1 == kTimesToSearch.size() ||
+          workers_.abandoned() >= kMostAbandoned) {
+        fail("search", ETIMEDOUT, "reading /proc");
+      }
+      try_search(search, failures + 1);
+    };
+    workers_.compute(
+        kTimesToSearch.at(failures), [search] { return search_for(search); }, done);
+  }
 
   LocalRanks& ranks() {
     if (!ranks_) throw ProtocolError("a message for ranks came before the launch");

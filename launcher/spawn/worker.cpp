@@ -48,8 +48,12 @@ void Workers::watch() {
       ++next;
       continue;
     }
-    if (!next->reaped) kill(next->pid, SIGKILL);
-    loop_.forget(next->pid);
+    if (!next->reaped) {
+      kill(next->pid, SIGKILL);
+      const int overdue = next->ended ? 0 : 1;
+      abandoned_ += overdue;
+      loop_.when_exited(next->pid, [this, overdue](Exit /*exit*/) { abandoned_ -= overdue; });
+    }
     next->worker.on_end(!next->ended);
     next = running_.erase(next);
   }

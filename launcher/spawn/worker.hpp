@@ -35,6 +35,8 @@ class Workers {
 
   // Call before each turn.
   void watch();
+  // How many have been killed as overdue, and have yet to die.
+  [[nodiscard]] int abandoned() const { return abandoned_; }
 
  private:
   struct Running {
@@ -50,6 +52,7 @@ class Workers {
 
   EventLoop& loop_;
   std::list<Running> running_;
+  int abandoned_ = 0;
 };
 
 }  // namespace minimpi

@@ -109,6 +109,34 @@ test_the_job_outlives_the_watcher_and_its_agents() {
   eventually none_running 'minirun --agent$'
 }
 
+# On node2, reading one process's environment then hangs, as it does while its memory is locked.
+hang_searches() {
+  mkfifo /run/testbed/silent
+  on node2 'mount --bind /run/testbed/silent /proc/$(cat /run/node/sshd.pid)/environ'
+}
+
+test_a_search_that_times_out_is_tried_again() {
+  hang_searches
+  start miniwatch --report report.json "${hydra[@]}" mistakes-mpich receive_first
+  exec 3>/run/testbed/silent # returns once a search has opened it, and keeps that one waiting
+  on node2 'umount --lazy /proc/$(cat /run/node/sshd.pid)/environ'
+  eventually has_lines 1 '^error\|not-watched' err
+  expect_no_match not-watched err
+  finish
+  expect_the_deadlock
+}
+
+test_a_node_whose_searches_all_hang_is_given_up() {
+  hang_searches
+  start miniwatch "${hydra[@]}" misbehave-mpich 1 during await
+  eventually has_lines 1 'warning.not-watched.: .* node2' err
+  expect_err "search (reading /proc): Connection timed out"
+  touch go
+  finish
+  expect_status 0
+  eventually none_running 'minirun --agent$'
+}
+
 test_a_host_that_only_the_launcher_can_reach() {
   start miniwatch --ssh false "${hydra[@]}" misbehave-mpich 2 during await
   eventually has_lines 1 'warning.not-watched' err
