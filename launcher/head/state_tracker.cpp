@@ -42,7 +42,10 @@ bool StateTracker::on_message(int node, FromAgent& message) {
     record.*order = OrderState::answered;
     return std::ranges::count(snapshot_.nodes, OrderState::pending, order) == 0;
   };
-  return std::visit(Overloaded{[&](NodeFacts& /*facts*/) { return snapshot_.mode != Mode::run; },
+  return std::visit(Overloaded{[&](NodeFacts& /*facts*/) {
+                                 on_joined(node);
+                                 return snapshot_.mode != Mode::run;
+                               },
                                [&](Status& status) {
                                  on_status(node, status);
                                  return snapshot_.all_exited();
@@ -82,6 +85,15 @@ bool StateTracker::on_message(int node, FromAgent& message) {
                                },
                                [](auto& /*other*/) { return false; }},
                     message);
+}
+
+// The agent says nothing of its ranks until it has started them all.
+void StateTracker::on_joined(int node) {
+  for (RankRecord& rank : snapshot_.ranks) {
+    if (rank.node == node && !rank.unseen && rank.state.phase == Phase::login) {
+      rank.state.phase = Phase::agent;
+    }
+  }
 }
 
 void StateTracker::on_status(int node, Status& status) {

@@ -35,6 +35,7 @@ class StateTracker {
   RankRecord& record_of(int node, int rank);
 
  private:
+  void on_joined(int node);
   void on_status(int node, Status& status);
   bool is_still_followed(int node, const RankState& state);
   void note_progress(RankRecord& record);

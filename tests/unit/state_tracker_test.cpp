@@ -74,5 +74,15 @@ TEST_CASE("a link's time runs out only once no others are coming up") {
   CHECK(after(30) >= 30);
 }
 
+TEST_CASE("a rank waits for the login only until its agent has joined") {
+  Snapshot job{.nodes = {NodeRecord{}, NodeRecord{}}};
+  StateTracker tracker(job);
+  tracker.add_ranks({0, 1});
+  FromAgent facts = NodeFacts{};
+  tracker.on_message(1, facts);
+  CHECK_THAT(whereabouts(job.ranks[0].state), Catch::Contains("waiting for the ssh login"));
+  CHECK_THAT(whereabouts(job.ranks[1].state), Catch::Contains("waiting for its agent"));
+}
+
 }  // namespace
 }  // namespace minimpi
