@@ -159,7 +159,14 @@ void StateTracker::on_stack_ordered(int rank) {
   snapshot_.ranks[rank].stack_age = 0;
 }
 
+// False once the process has been forgotten, or another has taken its number.
+bool StateTracker::has_ordered_stack(int node, int rank) const {
+  return rank >= 0 && rank < std::ssize(snapshot_.ranks) && snapshot_.ranks[rank].node == node &&
+         snapshot_.ranks[rank].stack_order != OrderState::none;
+}
+
 void StateTracker::on_stack(int node, const StackTaken& taken) {
+  if (snapshot_.mode == Mode::watch && !has_ordered_stack(node, taken.rank)) return;
   RankRecord& record = record_of(node, taken.rank);
   record.stack = taken.stack;
   record.stack_age = 0;

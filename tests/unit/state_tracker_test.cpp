@@ -84,5 +84,22 @@ TEST_CASE("a rank waits for the login only until its agent has joined") {
   CHECK_THAT(whereabouts(job.ranks[1].state), Catch::Contains("waiting for its agent"));
 }
 
+TEST_CASE("miniwatch drops the stack of a process that is no longer the rank") {
+  Snapshot job{.mode = Mode::watch, .nodes = {NodeRecord{}, NodeRecord{}}};
+  StateTracker tracker(job);
+  tracker.expect_ranks(1);
+  tracker.on_rank_found(0, 1, 100);
+  tracker.on_stack_ordered(0);
+  const bool replaced = GENERATE(false, true);
+  FromAgent stack = StackTaken{0};
+  if (replaced) {
+    tracker.forget_rank(0);
+    CHECK_NOTHROW(tracker.on_message(1, stack));
+    tracker.on_rank_found(0, 1, 101);
+  }
+  tracker.on_message(1, stack);
+  CHECK(job.ranks[0].stack.has_value() == !replaced);
+}
+
 }  // namespace
 }  // namespace minimpi
