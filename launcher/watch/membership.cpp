@@ -7,6 +7,8 @@ namespace minimpi {
 
 std::vector<FoundProcess> JobMembership::admit(int node,
                                                const std::vector<FoundProcess>& processes) {
+  // The ranks of a job that has failed are evidence, and must not give way to a later program's.
+  if (snapshot_.stopping) return {};
   std::vector<FoundProcess> admitted;
   bool contested = false;
   for (const FoundProcess& process : processes) {

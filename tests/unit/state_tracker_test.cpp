@@ -3,6 +3,7 @@
 #include <catch2/catch.hpp>
 
 #include "launcher/diagnosis/describe.hpp"
+#include "launcher/watch/membership.hpp"
 
 namespace minimpi {
 namespace {
@@ -99,6 +100,17 @@ TEST_CASE("miniwatch drops the stack of a process that is no longer the rank") {
   }
   tracker.on_message(1, stack);
   CHECK(job.ranks[0].stack.has_value() == !replaced);
+}
+
+TEST_CASE("a later program takes the place of one that has ended, unless that is being reported") {
+  Snapshot job{.mode = Mode::watch, .nodes = {NodeRecord{}}};
+  StateTracker tracker(job);
+  JobMembership membership(job, tracker);
+  membership.admit(0, {{.pid = 100, .rank = 0, .size = 2}, {.pid = 101, .rank = 1, .size = 2}});
+  for (RankRecord& rank : job.ranks) rank.state.departed = true;
+  job.stopping = GENERATE(false, true);
+  membership.admit(0, {{.pid = 102, .rank = 0, .size = 1}});
+  CHECK(job.ranks.size() == (job.stopping ? 2 : 1));
 }
 
 }  // namespace
