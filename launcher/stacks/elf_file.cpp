@@ -25,6 +25,13 @@ Elf_Data* ElfFile::section(std::string_view name, GElf_Shdr& header) const {
   return nullptr;
 }
 
+std::string_view ElfFile::contents_of(std::string_view name) const {
+  GElf_Shdr header{};
+  const Elf_Data* data = section(name, header);
+  if (data == nullptr || data->d_buf == nullptr) return {};
+  return {static_cast<const char*>(data->d_buf), data->d_size};
+}
+
 std::vector<std::string> ElfFile::dynamic_strings(int64_t tag) const {
   std::vector<std::string> names;
   GElf_Shdr header{};
@@ -42,10 +49,7 @@ std::vector<std::string> ElfFile::dynamic_strings(int64_t tag) const {
 std::string ElfFile::soname() const { return join(dynamic_strings(DT_SONAME), ""); }
 
 std::vector<std::string> ElfFile::comments() const {
-  GElf_Shdr header{};
-  const Elf_Data* data = section(".comment", header);
-  if (data == nullptr || data->d_buf == nullptr) return {};
-  const auto texts = split({static_cast<const char*>(data->d_buf), data->d_size}, {"\0", 1});
+  const auto texts = split(contents_of(".comment"), {"\0", 1});
   return {texts.begin(), texts.end()};
 }
 
@@ -57,9 +61,9 @@ std::string ElfFile::build_id() const {
 }
 
 bool ElfFile::has_constant(std::string_view text) const {
-  GElf_Shdr header{};
-  const Elf_Data* data = section(".rodata", header);
-  return data != nullptr && memmem(data->d_buf, data->d_size, text.data(), text.size()) != nullptr;
+  const std::string_view constants = contents_of(".rodata");
+  return !constants.empty() &&
+         memmem(constants.data(), constants.size(), text.data(), text.size()) != nullptr;
 }
 
 template <class Visit>
@@ -74,10 +78,7 @@ void ElfFile::for_each_symbol(std::string_view table, Visit visit) const {
 }
 
 std::string ElfFile::constant_beginning(std::string_view prefix) const {
-  GElf_Shdr header;
-  const Elf_Data* data = section(".rodata", header);
-  if (data == nullptr || data->d_buf == nullptr) return {};
-  const std::string_view constants(static_cast<const char*>(data->d_buf), data->d_size);
+  const std::string_view constants = contents_of(".rodata");
   const size_t before = constants.find('\0' + std::string(prefix));
   if (before == std::string_view::npos) return {};
   return std::string(split_once(constants.substr(before + 1), '\0').first);

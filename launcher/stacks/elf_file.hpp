@@ -37,6 +37,8 @@ class ElfFile {
 
  private:
   [[nodiscard]] Elf_Data* section(std::string_view name, GElf_Shdr& header) const;
+  // Empty if the section is absent or, as in a file of debug information, has no bytes in the file.
+  [[nodiscard]] std::string_view contents_of(std::string_view name) const;
   // Calls visit(name, symbol) for each one that the file defines in that table.
   template <class Visit>
   void for_each_symbol(std::string_view table, Visit visit) const;

@@ -87,6 +87,14 @@ test_output_goes_to_files() {
   refuses "the pattern 'out.%z' may have only %r" -outfile-pattern out.%z true
 }
 
+test_miniwatch_is_given_a_file_of_debug_information() {
+  objcopy --only-keep-debug "${programs:?}/misbehave" app.debug
+  chmod -x app.debug
+  run miniwatch ./app.debug
+  expect_status 126
+  expect_err "cannot run ./app.debug"
+}
+
 test_mca_is_noted_as_unused() {
   job -np 2 --mca btl ^openib hello
   expect_success
