@@ -68,11 +68,16 @@ Child spawn(const Command& command) {
   return {pid, std::move(result.read)};
 }
 
+bool is_executable_file(const std::string& path) {
+  std::error_code unknown;
+  return access(path.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(path, unknown);
+}
+
 std::string locate_program(const std::string& program) {
   const std::string path = contains(program, "/") ? "" : variable_or_empty("PATH");
   for (const std::string_view directory : split(path, ":")) {
     std::string candidate = std::string(directory) + "/" + program;
-    if (access(candidate.c_str(), X_OK) == 0) return candidate;
+    if (is_executable_file(candidate)) return candidate;
   }
   return program;
 }

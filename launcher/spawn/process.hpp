@@ -37,6 +37,7 @@ struct Child {
 // unless it keeps the terminal.
 Child spawn(const Command& command);
 
+bool is_executable_file(const std::string& path);
 // The file that exec would run, by PATH and then the working directory.
 std::string locate_program(const std::string& program);
 // Where --stage puts a job's program, within the directory that it makes.

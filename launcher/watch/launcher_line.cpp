@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <filesystem>
-
 #include "common/text.hpp"
 #include "launcher/hosts/hostfile.hpp"
 #include "launcher/mpis/launchers.hpp"
@@ -30,11 +28,7 @@ bool is_among(std::string_view word, std::string_view words) {
   return std::ranges::count(split(words), word) > 0;
 }
 
-bool is_program(const std::string& word) {
-  const std::string file = locate_program(word);
-  std::error_code unknown;
-  return access(file.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(file, unknown);
-}
+bool is_program(const std::string& word) { return is_executable_file(locate_program(word)); }
 
 size_t values_taken_by(std::string_view name) {
   if (is_among(name, kOptionsOfTwoValues)) return 2;

@@ -95,6 +95,12 @@ test_miniwatch_is_given_a_file_of_debug_information() {
   expect_err "cannot run ./app.debug"
 }
 
+test_a_directory_on_the_path_is_not_taken_for_the_program() {
+  mkdir -p projects/hello
+  PATH=$PWD/projects:$PATH job --stage hello
+  expect_success
+}
+
 test_mca_is_noted_as_unused() {
   job -np 2 --mca btl ^openib hello
   expect_success
