@@ -12,14 +12,6 @@ namespace {
 
 constexpr Seconds kTimeToClear = 8;
 
-std::vector<int> signals_to_handle() {
-  std::vector<int> signals{SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP};
-  struct sigaction hang_up {};
-  sigaction(SIGHUP, nullptr, &hang_up);
-  if (hang_up.sa_handler != SIG_IGN) signals.push_back(SIGHUP);  // as it is under nohup
-  return signals;
-}
-
 Snapshot snapshot_of(const JobSpec& spec) {
   Snapshot snapshot{.settings = spec.settings,
                     .mca_parameters = spec.mca_parameters,
@@ -48,7 +40,8 @@ std::vector<std::string> environment_on(const Host& host, const JobSpec& spec) {
 
 Job::Job(const JobSpec& spec)
     : spec_(spec),
-      supervisor_(spec, snapshot_of(spec), signals_to_handle(), *this),
+      supervisor_(spec, snapshot_of(spec),
+                  {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP}, *this),
       console_(supervisor_.loop, spec.label_output, spec.output_files.get()),
       fences_(cluster_, snapshot_, spec.node_of_rank),
       streams_(cluster_, console_, supervisor_.loop),

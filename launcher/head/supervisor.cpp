@@ -1,15 +1,23 @@
 #include "launcher/head/supervisor.hpp"
 
+#include <csignal>
+
 #include "launcher/decision/stack_plan.hpp"
 #include "launcher/diagnosis/diagnose.hpp"
 #include "launcher/diagnosis/waits.hpp"
 #include "launcher/probes/route.hpp"
 #include "launcher/probes/sshd_probe.hpp"
+#include "launcher/spawn/process.hpp"
 
 namespace minimpi {
 namespace {
 
 constexpr size_t kMostNames = 16;
+
+std::vector<int> honouring_nohup(std::vector<int> signals) {
+  if (ignores_hang_ups()) std::erase(signals, SIGHUP);
+  return signals;
+}
 
 Search search_of(const Snapshot& job) {
   const bool attached = job.mode == Mode::attach;
@@ -36,7 +44,7 @@ bool supersedes(const Snapshot& later, const Snapshot& record) {
 Supervisor::Supervisor(const JobSpec& spec, Snapshot start, const std::vector<int>& signals,
                        Owner& owner)
     : snapshot(std::move(start)),
-      loop(signals,
+      loop(honouring_nohup(signals),
            [this](int signal) {
              owner_.on_signal(signal);
              news_ = true;

@@ -53,6 +53,12 @@ pid_t fork_child(int parting) {
   return 0;
 }
 
+bool ignores_hang_ups() {
+  struct sigaction action {};
+  sigaction(SIGHUP, nullptr, &action);
+  return action.sa_handler == SIG_IGN;
+}
+
 Child spawn(const Command& command) {
   Pipe result = make_pipe();
   const pid_t pid = fork_child(SIGKILL);

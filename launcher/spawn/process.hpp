@@ -14,6 +14,9 @@ namespace minimpi {
 // gets when we die.
 pid_t fork_child(int parting);
 
+// As under nohup. SIGHUP must not be blocked then, since a blocked signal is kept even so.
+bool ignores_hang_ups();
+
 // How far a child is set apart from us. A session costs it the terminal; Linux also schedules each
 // session as a group, and a rank cannot yield to one outside its own.
 enum class Apart { not_at_all, process_group, session };

@@ -32,10 +32,7 @@ class Parent {
     for (const auto& list : {kEndingSignals, kOtherSignals}) {
       for (const int signal : list) sigaddset(&signals_, signal);
     }
-    // Under nohup it must stay ignored, and a signal that is blocked is kept even then.
-    struct sigaction hang_up {};
-    sigaction(SIGHUP, nullptr, &hang_up);
-    if (hang_up.sa_handler == SIG_IGN) sigdelset(&signals_, SIGHUP);
+    if (ignores_hang_ups()) sigdelset(&signals_, SIGHUP);
     std::signal(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_BLOCK, &signals_, &given_mask_);
   }

@@ -72,6 +72,19 @@ test_strict_fails_on_a_warning() {
   expect_status 0
 }
 
+test_a_hang_up_ends_it_except_under_nohup() {
+  on node2 "echo 'touch /run/testbed/here; until [ -e /run/testbed/go ]; do sleep 0.1; done' >~/.bashrc"
+  for starter in env nohup; do
+    rm -f /run/testbed/{here,go}
+    start "$starter" minirun doctor -hosts node1,node2 --init-timeout 50 --report report.json
+    eventually test -e /run/testbed/here
+    kill -HUP "${pid:?}"
+    touch /run/testbed/go
+    finish
+    expect_report '.snapshot.signal == 0' "$([[ $starter == nohup ]] && echo true || echo false)"
+  done
+}
+
 test_a_rate_needs_its_unit() {
   for rate in 100 fast 0MB/s -1GB/s 10G 5TB/s ''; do
     run minirun doctor --min-bandwidth "$rate"
