@@ -29,7 +29,7 @@ Console::Console(EventLoop& loop, bool label_lines, OutputFiles* output_files)
 }
 
 void Console::watch() {
-  if (output_files_ != nullptr) output_files_->advance(loop_.time());
+  if (output_files_ != nullptr) output_files_->watch(loop_);
   for (Destination& destination : destinations_) {
     destination.lines.advance(loop_.time());
     if (destination.lines.ready.empty()) continue;
@@ -76,11 +76,12 @@ int Console::take_write_error() {
 }
 
 bool Console::has_room(Stream stream) const {
-  return destinations_[index_of(stream)].lines.ready.size() < kMostUnwritten;
+  return destinations_[index_of(stream)].lines.ready.size() + backlog_of_files() < kMostUnwritten;
 }
 
 bool Console::drained() const {
-  return std::ranges::all_of(destinations_,
+  return backlog_of_files() == 0 &&
+         std::ranges::all_of(destinations_,
                              [](const Destination& place) { return place.lines.ready.empty(); });
 }
 

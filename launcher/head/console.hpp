@@ -35,6 +35,9 @@ class Console {
   };
 
   void write_out(Destination& destination);
+  [[nodiscard]] size_t backlog_of_files() const {
+    return output_files_ != nullptr ? output_files_->backlog() : 0;
+  }
   [[nodiscard]] size_t index_of(Stream stream) const {
     return stream == Stream::out ? 0 : destinations_.size() - 1;
   }

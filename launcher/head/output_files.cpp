@@ -80,6 +80,20 @@ bool OutputFiles::take(const StreamData& output, Seconds time) {
   return !copied_[stream];
 }
 
+void OutputFiles::watch(EventLoop& loop) {
+  advance(loop.time());
+  for (const auto& entry : behind_) {
+    loop.when_writable(entry.second->kept_open.get(),
+                       [this, entry] { write_out(entry.first, *entry.second); });
+  }
+}
+
+size_t OutputFiles::backlog() const {
+  size_t bytes = 0;
+  for (const auto& [path, file] : behind_) bytes += file->lines.ready.size();
+  return bytes;
+}
+
 void OutputFiles::advance(Seconds time) {
   // Each run of --repeat has a clock of its own.
   if (std::abs(time - advanced_at_) < kAdvanceEvery) return;
@@ -98,18 +112,29 @@ void OutputFiles::flush() {
 }
 
 void OutputFiles::write_out(const std::string& path, File& file) {
-  if (file.lines.ready.empty()) return;
+  std::string& ready = file.lines.ready;
+  if (ready.empty()) return;
   Fd fd = std::move(file.kept_open);
   if (fd) {
     --open_files_;
   } else {
-    // Without O_NONBLOCK, a FIFO that has no reader would hold the head for ever.
+    // Without O_NONBLOCK, a FIFO that nobody reads would hold the head for ever.
     const int flags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK;
     fd = Fd(open(path.c_str(), std::exchange(file.created, true) ? flags : flags | O_TRUNC, 0666));
   }
-  if (!fd || !write_all(fd.get(), file.lines.ready)) write_error_ = errno;
-  file.lines.ready.clear();
-  if (fd && open_files_ < kMostKeptOpen) {
+  const ssize_t written = fd ? write(fd.get(), ready.data(), ready.size()) : -1;
+  if (written >= 0) {
+    ready.erase(0, written);
+  } else if (!fd || errno != EAGAIN) {
+    write_error_ = errno;
+    ready.clear();
+  }
+  if (ready.empty()) {
+    behind_.erase(path);
+  } else {
+    behind_[path] = &file;
+  }
+  if (fd && (open_files_ < kMostKeptOpen || !ready.empty())) {
     file.kept_open = std::move(fd);
     ++open_files_;
   }

@@ -8,6 +8,7 @@
 #include "common/fd.hpp"
 #include "launcher/head/job_spec.hpp"
 #include "launcher/head/line_sink.hpp"
+#include "launcher/spawn/event_loop.hpp"
 
 namespace minimpi {
 
@@ -26,8 +27,11 @@ class OutputFiles {
 
   // False if the console is to have it, instead or as well.
   bool take(const StreamData& output, Seconds time);
-  void advance(Seconds time);
+  // Call before each turn.
+  void watch(EventLoop& loop);
   void flush();
+  // Bytes that wait for the reader of a FIFO.
+  [[nodiscard]] size_t backlog() const;
   // Why output is being lost, if it is.
   int take_write_error() { return std::exchange(write_error_, 0); }
 
@@ -39,9 +43,11 @@ class OutputFiles {
   };
   using Files = std::map<std::string, File>;  // by path
 
+  void advance(Seconds time);
   void write_out(const std::string& path, File& file);
 
   Files files_;
+  std::map<std::string, File*> behind_;                       // those with a backlog, by path
   std::array<std::vector<Files::iterator>, 2> file_of_rank_;  // by Stream; empty for the console's
   std::array<bool, 2> copied_{};
   size_t open_files_ = 0;

@@ -87,6 +87,23 @@ test_output_goes_to_files() {
   refuses "the pattern 'out.%z' may have only %r" -outfile-pattern out.%z true
 }
 
+test_output_goes_to_a_fifo_whose_reader_stalls() {
+  mkfifo pager
+  exec 3<>pager
+  run timeout --signal KILL 60 minirun --timeout 2 -outfile-pattern pager yes
+  expect_status 70
+  expect_err "error[timeout]"
+  exec 3>&-
+
+  exec 3<>pager
+  seq 500000 >expected
+  start minirun -outfile-pattern pager seq 500000
+  sleep 1
+  timeout 60 head -n 500000 <&3 | cmp - expected
+  finish
+  expect_status 0
+}
+
 test_miniwatch_is_given_a_file_of_debug_information() {
   objcopy --only-keep-debug "${programs:?}/misbehave" app.debug
   chmod -x app.debug
