@@ -73,6 +73,12 @@ struct NodeRecord {
   [[nodiscard]] bool awaits_survey() const { return answering() && !surveyed(); }
   [[nodiscard]] bool lost() const { return login.exit || failure; }
   [[nodiscard]] bool answering() const { return joined() && !lost() && silent_for < kWarnAfter; }
+  // It answers, and is not held up in a search. Only then does it mean anything that it shows no
+  // rank.
+  [[nodiscard]] bool is_searched() const {
+    return answering() &&
+           (search != OrderState::pending || search_age < kLongestGapBetweenSearches + kHeartbeat);
+  }
   // The login has neither succeeded nor failed, nor had `patience` to do it in.
   [[nodiscard]] bool logging_in(Seconds patience) const {
     const bool hopeless =

@@ -126,6 +126,16 @@ test_a_search_that_times_out_is_tried_again() {
   expect_the_deadlock
 }
 
+test_ranks_are_not_missed_where_a_search_hangs() {
+  hang_searches
+  watched --init-timeout "$(stretched 4)" "$mpich/bin/mpiexec" -hosts node2 -n 2 misbehave-mpich 1 during sleep 10
+  expect_success
+  expect_silence
+  watched "${hydra[@]}" misbehave-mpich 1 during sleep 10
+  expect_success
+  expect_silence
+}
+
 test_a_node_whose_searches_all_hang_is_given_up() {
   hang_searches
   start miniwatch "${hydra[@]}" misbehave-mpich 1 during await

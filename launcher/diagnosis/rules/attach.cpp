@@ -49,7 +49,7 @@ void ranks_missing(Case& c) {
     const Seconds waited = stalled_in_init_for(c.job);
     const bool is_running = c.job.any_rank(
         [](const RankState& rank) { return rank.phase == Phase::ready && !rank.ended(); });
-    const bool sees_every_node = std::ranges::all_of(c.job.nodes, &NodeRecord::answering);
+    const bool sees_every_node = std::ranges::all_of(c.job.nodes, &NodeRecord::is_searched);
     if (c.has_error() || c.job.launcher_exit || !sees_every_node ||
         (is_running ? c.job.stalled_for : waited) < kWarnAfter) {
       return;

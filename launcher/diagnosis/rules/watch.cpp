@@ -10,7 +10,7 @@ void launcher_stalled(Case& c) {
   const Snapshot& job = c.job;
   if (job.mode != Mode::watch || c.has_error() || c.has_explained_a_wait() || job.launcher_exit ||
       !c.overdue(job.elapsed) || std::ranges::any_of(job.nodes, &NodeRecord::has_tasks) ||
-      probes_are_pending(job) || !std::ranges::all_of(job.nodes, &NodeRecord::answering)) {
+      probes_are_pending(job) || !std::ranges::all_of(job.nodes, &NodeRecord::is_searched)) {
     return;
   }
   // It may be waiting for resources, or have started its ranks on other hosts.
