@@ -31,24 +31,35 @@ namespace {
 
 Channel& Workers::start(Worker worker) {
   auto [ours, theirs] = make_socket_pair();
-  const pid_t pid = fork_child(SIGKILL);
-  if (pid == 0) run_in_child(worker, theirs.get());
-
   const Seconds deadline = loop_.time() + worker.limit;
-  Running& running =
-      running_.emplace_back(Running{std::move(worker), Channel(std::move(ours)), pid, deadline});
-  loop_.when_exited(pid, [&running](Exit /*exit*/) { running.reaped = true; });
+  Running& running = running_.emplace_back(
+      Running{std::move(worker), Channel(std::move(ours)), std::move(theirs), deadline});
+  try_to_fork(running);
   return running.channel;
+}
+
+// A healthy job may use up its user's processes or memory, and must not be ended for that. The
+// worker then waits, as if it were slow.
+void Workers::try_to_fork(Running& running) {
+  try {
+    running.pid = fork_child(SIGKILL);
+  } catch (const FailureError&) {
+    return;
+  }
+  if (running.pid == 0) run_in_child(running.worker, running.childs_end.get());
+  running.childs_end.reset();
+  loop_.when_exited(running.pid, [&running](Exit /*exit*/) { running.pid = 0; });
 }
 
 void Workers::watch() {
   for (auto next = running_.begin(); next != running_.end();) {
     if (!next->ended && loop_.time() < next->deadline) {
+      if (next->childs_end) try_to_fork(*next);
       loop_.when_readable(next->channel, [&running = *next] { read_from(running); });
       ++next;
       continue;
     }
-    if (!next->reaped) {
+    if (next->pid != 0) {
       kill(next->pid, SIGKILL);
       const int overdue = next->ended ? 0 : 1;
       abandoned_ += overdue;

@@ -42,12 +42,13 @@ class Workers {
   struct Running {
     Worker worker;
     Channel channel;
-    pid_t pid;
+    Fd childs_end;  // of the channel, until there is a child
     Seconds deadline;
+    pid_t pid = 0;  // until it has been reaped
     bool ended = false;
-    bool reaped = false;
   };
 
+  void try_to_fork(Running& running);
   static void read_from(Running& running);
 
   EventLoop& loop_;

@@ -82,6 +82,14 @@ test_a_small_stack() {
   expect_success
 }
 
+# The agent looks at a rank's libraries from a child, which it then cannot start.
+test_a_job_that_leaves_no_process_for_its_agent_runs_on() {
+  # shellcheck disable=SC2016 # expanded by the rank
+  run as_tester minirun --report report.json -hosts node2 sh -c 'prlimit --pid $PPID --nproc=1; sleep 3; exec hello'
+  expect_success
+  expect_silence
+}
+
 test_a_rank_that_dies_of_its_limit() {
   job -np 1 prlimit --fsize=65536 sh -c 'exec head -c 100000 /dev/zero >large'
   expect_finding rank-crashed localhost 0
