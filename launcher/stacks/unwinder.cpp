@@ -89,11 +89,13 @@ int Unwinder::collect(Dwfl_Frame* frame, void* self) {
 Stack Unwinder::name(Detail detail) const {
   Stack stack;
   if (addresses_.empty()) stack.failure = {"libdw", 0, dwfl_errmsg(-1)};
-  for (const Dwarf_Addr address : addresses_) {
+  // The fingerprint is that of the frame that called MPI. Not every address becomes a frame.
+  for (size_t index = 0; index < addresses_.size(); ++index) {
+    const Dwarf_Addr address = addresses_[index];
+    const bool follows_call = stack.frames_in_call == std::ssize(stack.frames);
     add_frame(stack, dwfl_addrmodule(session_.get(), address), address, detail);
+    if (follows_call && stack.frames_in_call > 0) stack.fingerprint = fingerprints_[index];
   }
-  const auto caller = static_cast<size_t>(stack.frames_in_call);
-  if (caller > 0 && caller < fingerprints_.size()) stack.fingerprint = fingerprints_[caller];
   return stack;
 }
 
