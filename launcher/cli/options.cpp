@@ -1,9 +1,9 @@
 #include "launcher/cli/options.hpp"
 
 #include <fmt/core.h>
-#include <getopt.h>
 
-#include <deque>
+#include <map>
+#include <utility>
 
 #include "common/failure.hpp"
 #include "common/text.hpp"
@@ -14,118 +14,117 @@
 namespace minimpi {
 namespace {
 
-// The two tables, as getopt wants them.
+using Arguments = std::span<const std::string>;
+
+const std::string& take_first(Arguments& words) {
+  return std::exchange(words, words.subspan(1)).front();
+}
+
+// There are no abbreviations: one that works today would become ambiguous with tomorrow's option.
 class Parser {
  public:
   explicit Parser(Tool tool) : tool_(tool) {
     for (const OptionGroup& group : option_groups()) {
-      for (const Option& own : group.options) add(own.names, !own.value.empty(), own.apply);
+      for (const Option& own : group.options) add(own.names, {!own.value.empty(), own.apply});
     }
     for (const Setting& setting : all_settings()) {
-      add(setting.option, !setting.values.empty(), [&setting](Given& given) {
+      const auto apply = [&setting](Given& given) {
         setting.apply(given.options.settings, setting.values.empty() ? "on" : given.value,
                       given.spelling);
-      });
+      };
+      add(setting.option, {!setting.values.empty(), apply});
     }
-    table_.push_back({});
   }
 
   // A : B : C, of which A continues the last section.
-  void parse_sections(std::span<char*> words, Options& options) {
+  void parse_sections(Arguments words, Options& options) const {
     for (auto start = words.begin();; options.sections.emplace_back()) {
-      const auto end = std::find(start, words.end(), std::string_view(":"));
+      const auto end = std::find(start, words.end(), ":");
       parse_section({start, end}, options);
       if (end == words.end()) return;
       start = end + 1;
     }
   }
 
-  void parse_section(std::span<char*> words, Options& options) {
+  void parse_section(Arguments words, Options& options) const {
     Section& section = options.sections.back();
-    argv_ = {nullptr};
-    argv_.insert(argv_.end(), words.begin(), words.end());
-    optind = 0;
-    for (;;) {
-      while (parse_option(options, section)) {
-      }
-      if (optind >= std::ssize(argv_) || tool_ == Tool::miniwatch) break;
-      // Only a program has arguments of its own, so other commands' options may follow their
-      // subject.
-      if (options.subcommand == Subcommand::explain || options.subcommand == Subcommand::attach) {
-        section.arguments.emplace_back(argv_[optind++]);
-      } else if (!is_assignment(argv_[optind])) {
+    bool takes_options = true;
+    while (!words.empty()) {
+      const std::string& word = words.front();
+      if (takes_options && word == "--") {
+        take_first(words);
+        takes_options = false;
+      } else if (takes_options && word.starts_with('-') && word != "-") {
+        parse_option(words, options);
+      } else if (options.subcommand == Subcommand::explain ||
+                 options.subcommand == Subcommand::attach) {
+        // Only a program has arguments of its own, so these commands' options may come last.
+        section.arguments.push_back(take_first(words));
+      } else if (tool_ == Tool::miniwatch || !is_assignment(word)) {
         break;
       } else if (options.sections.size() == 1) {
-        export_to_all(options, argv_[optind++]);
+        export_to_all(options, take_first(words));
       } else {
-        section.environment.emplace_back(argv_[optind++]);
+        section.environment.push_back(take_first(words));
       }
     }
-    section.arguments.insert(section.arguments.end(), argv_.begin() + optind, argv_.end());
+    section.arguments.insert(section.arguments.end(), words.begin(), words.end());
   }
 
  private:
-  void add(std::string_view names, bool takes_value, const std::function<void(Given&)>& apply) {
-    for (const std::string_view name : names_taken_by(tool_, names)) {
-      table_.push_back(
-          {names_.emplace_back(name).c_str(), takes_value ? required_argument : no_argument});
-      actions_.push_back(apply);
-    }
+  struct Action {
+    bool takes_value;
+    std::function<void(Given&)> apply;
+  };
+
+  void add(std::string_view names, const Action& action) {
+    for (const std::string_view name : names_taken_by(tool_, names)) actions_[name] = action;
   }
 
-  [[noreturn]] void refuse_unknown(std::string_view word) const {
-    const std::string_view spelling = split_once(word, '=').first;
-    const auto advice = advice_for_option(spelling.substr(spelling.starts_with("--") ? 2 : 1));
-    if (advice && tool_ == Tool::minirun) {
+  [[nodiscard]] const Action& action_for(std::string_view spelling) const {
+    const std::string_view name = spelling.substr(spelling.starts_with("--") ? 2 : 1);
+    if (const auto known = actions_.find(name); known != actions_.end()) return known->second;
+    if (const auto advice = advice_for_option(name); advice && tool_ == Tool::minirun) {
       throw UsageError(fmt::format("{} is another launcher's option; {}", spelling, *advice));
     }
     throw UsageError(
-        fmt::format("{} is not an option; see {} --help", printable(word), name_of(tool_)));
+        fmt::format("{} is not an option; see {} --help", printable(spelling), name_of(tool_)));
   }
 
-  bool parse_option(Options& options, Section& section) {
-    const int position = std::max(optind, 1);
-    int index = 0;
-    const int result =
-        getopt_long_only(static_cast<int>(argv_.size()), argv_.data(), "+:", table_.data(), &index);
-    if (result == -1) return false;
-    const std::string spelling = printable(split_once(argv_[position], '=').first);
-    // No abbreviations: one that works today would become ambiguous with tomorrow's option.
-    const auto is_spelt = [&](const std::string& name) {
-      return spelling == "-" + name || spelling == "--" + name;
+  // Takes the option off the front of `words`, with its values.
+  void parse_option(Arguments& words, Options& options) const {
+    const std::string& word = take_first(words);
+    const std::string spelling(split_once(word, '=').first);
+    const Action& action = action_for(spelling);
+    const auto next_word = [&](std::string_view wanted) {
+      if (words.empty()) throw UsageError(fmt::format("{} needs {}", spelling, wanted));
+      return take_first(words);
     };
-    if (result == '?' || std::ranges::none_of(names_, is_spelt)) refuse_unknown(argv_[position]);
-    if (result == ':') throw UsageError(spelling + " needs a value");
-    Given given{options, section, spelling, optarg != nullptr ? optarg : "", [&]() -> std::string {
-                  if (optind >= std::ssize(argv_)) {
-                    throw UsageError(spelling + " needs a name and a value");
-                  }
-                  return argv_[optind++];
-                }};
-    actions_[index](given);
-    return true;
+    Given given{options, options.sections.back(), spelling, "",
+                [&] { return next_word("a name and a value"); }};
+    if (word != spelling) {
+      if (!action.takes_value) throw UsageError(spelling + " takes no value");
+      given.value = split_once(word, '=').second;
+    } else if (action.takes_value) {
+      given.value = next_word("a value");
+    }
+    action.apply(given);
   }
 
   Tool tool_;
-  std::deque<std::string> names_;
-  std::vector<option> table_;
-  std::vector<std::function<void(Given&)>> actions_;
-  std::vector<char*> argv_;
+  std::map<std::string_view, Action> actions_;
 };
 
 // A line without a program has options for the next, as the command line has for the first.
-void parse_config_file(Parser& parser, Options& options) {
+void parse_config_file(const Parser& parser, Options& options) {
   const std::string path = *options.config_file;
   if (options.sections.size() > 1 || !options.sections[0].arguments.empty()) {
     throw UsageError("give the programs either in -configfile or on the command line, not both");
   }
-  for (ConfigLine& line : read_config_file(path)) {
+  for (const ConfigLine& line : read_config_file(path)) {
     if (!options.sections.back().arguments.empty()) options.sections.emplace_back();
-    std::vector<char*> words(line.words.size());
-    std::ranges::transform(line.words, words.begin(),
-                           [](std::string& word) { return word.data(); });
     try {
-      parser.parse_sections(words, options);
+      parser.parse_sections(line.words, options);
     } catch (const UsageError& error) {
       throw UsageError(fmt::format("{}: {}", line.place, error.what()));
     }
@@ -139,7 +138,8 @@ void parse_config_file(Parser& parser, Options& options) {
 
 Options parse_watch_options(std::span<char*> arguments) {
   Options options{.settings = settings_from_environment(), .sections = {{}}};
-  Parser(Tool::miniwatch).parse_section(arguments, options);
+  Parser(Tool::miniwatch)
+      .parse_section(std::vector<std::string>(arguments.begin(), arguments.end()), options);
   return options;
 }
 
@@ -147,11 +147,9 @@ Options parse_options(std::span<char*> arguments) {
   Options options{.settings = settings_from_environment(), .sections = {{}}};
   options.subcommand =
       enum_named<Subcommand>(arguments.empty() ? "" : arguments.front()).value_or(Subcommand::run);
-  if (options.subcommand != Subcommand::run) {
-    arguments = arguments.subspan(1);
-  }
-  Parser parser(Tool::minirun);
-  parser.parse_sections(arguments, options);
+  if (options.subcommand != Subcommand::run) arguments = arguments.subspan(1);
+  const Parser parser(Tool::minirun);
+  parser.parse_sections(std::vector<std::string>(arguments.begin(), arguments.end()), options);
   if (options.config_file) parse_config_file(parser, options);
   options.settings.ssh += options.ssh_arguments;
   return options;

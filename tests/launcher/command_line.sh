@@ -145,6 +145,7 @@ test_wrong_usage() {
   refuses "-genv needs a name and a value" -genv A
   refuses "--frobnicate is not an option" --frobnicate true
   refuses "--dry is not an option" --dry true
+  refuses "--verbose takes no value" --verbose=on true
   refuses "--transport cannot be 'udp'; it takes auto|verbs|tcp" --transport udp true
   refuses "cannot write absent/report.json" --report absent/report.json true
   MINIMPI_MTU=1500 refuses "MINIMPI_MTU cannot be '1500'" true
@@ -153,6 +154,13 @@ test_wrong_usage() {
 test_arguments_reach_the_program_untouched() {
   run minirun printf '<%s>' -np '' 'a b' '$HOME' '*' A=1 --help
   expect_equal "$(<out)" '<-np><><a b><$HOME><*><A=1><--help>'
+}
+
+test_two_dashes_end_the_options() {
+  run minirun --report ./-r.json -- A=a printenv A
+  expect_lines a
+  run timeout 5 minirun explain -- -r.json
+  expect_status 0
 }
 
 test_environment() {
