@@ -85,6 +85,31 @@ void locate_failure(Run& run, const Snapshot& job, const Finding& cause) {
   }
 }
 
+// The program's own variables, each once, with our preloads after any of the user's.
+std::vector<std::string> environment_of(const JobSpec& job, const Program& program,
+                                        const Installation& mpi, bool swap) {
+  std::map<std::string, std::string> variables;
+  const auto set = [&](const std::vector<std::string>& assignments) {
+    for (const std::string& assignment : assignments) {
+      const auto [name, value] = split_once(assignment, '=');
+      variables[std::string(name)] = value;
+    }
+  };
+  const auto value_of = [&](const char* name) {
+    return variables.contains(name) ? variables[name] : job.variable(name);
+  };
+  set(program.environment);
+  LoaderVariables loader{value_of("LD_PRELOAD"), value_of("LD_LIBRARY_PATH")};
+  loader.add_preloads({library_directory() / kWitnessFile});
+  if (swap) loader.add_preloads(files_to_swap_in(mpi.library.path));
+  set(loader.assignments());
+
+  std::vector<std::string> environment;
+  environment.reserve(variables.size());
+  for (const auto& [name, value] : variables) environment.push_back(name + "=" + value);
+  return environment;
+}
+
 LaunchRequest request_for(const JobSpec& job, const Installation& mpi, bool swap) {
   LaunchRequest request{
       .launcher = mpi.launcher, .programs = job.programs, .inherited = job.inherited_environment};
@@ -100,11 +125,8 @@ LaunchRequest request_for(const JobSpec& job, const Installation& mpi, bool swap
     // Unlike minirun, Hydra does not look in the working directory.
     const std::string found = locate_program(program.arguments[0]);
     program.arguments[0] = contains(found, "/") ? found : "./" + found;
+    program.environment = environment_of(job, program, mpi, swap);
   }
-  LoaderVariables loader{job.variable("LD_PRELOAD"), job.variable("LD_LIBRARY_PATH")};
-  loader.add_preloads({library_directory() / kWitnessFile});
-  if (swap) loader.add_preloads(files_to_swap_in(mpi.library.path));
-  request.for_ranks = loader.assignments();
   return request;
 }
 

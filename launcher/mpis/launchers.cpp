@@ -33,17 +33,13 @@ std::vector<Stretch> stretches_of(std::span<const std::string> host_of_rank) {
 
 // What follows the hosts, which is the same in MPICH's Hydra and in Intel's.
 CommandLine finish_for_hydra(CommandLine line, const LaunchRequest& request) {
-  const auto pass = [&](const char* option, const std::vector<std::string>& assignments) {
-    for (const std::string& assignment : assignments) {
-      const auto [name, value] = split_once(assignment, '=');
-      extend(line, {option, std::string(name), std::string(value)});
-    }
-  };
   if (!request.ssh.empty()) extend(line, {"-launcher", "ssh", "-launcher-exec", request.ssh});
-  pass("-genv", request.for_ranks);
   for (const Program& program : request.programs) {
     if (&program != request.programs.data()) line.emplace_back(":");
-    pass("-env", program.environment);
+    for (const std::string& assignment : program.environment) {
+      const auto [name, value] = split_once(assignment, '=');
+      extend(line, {"-env", std::string(name), std::string(value)});
+    }
     extend(line, {"-wdir", program.directory, "-n", std::to_string(program.ranks)});
     extend(line, program.arguments);
   }
@@ -74,7 +70,6 @@ CommandLine exports_for_open_mpi(const LaunchRequest& request, const Program& pr
       extend(words, {"-x", with_value ? assignment : std::string(name)});
     }
   };
-  for (const std::string& assignment : request.for_ranks) add(assignment, true);
   for (const std::string& assignment : program.environment) add(assignment, true);
   for (const std::string& assignment : request.inherited) {
     if (!assignment.starts_with("OMPI_")) add(assignment, false);

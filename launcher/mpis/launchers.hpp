@@ -15,7 +15,6 @@ struct LaunchRequest {
   std::vector<std::string> host_of_rank;
   std::vector<Program> programs;
   std::vector<std::string> inherited;  // NAME=VALUE, which the launcher itself has too
-  std::vector<std::string> for_ranks;  // NAME=VALUE, which it must not have
 };
 
 struct OwnLauncher {

@@ -29,6 +29,17 @@ test_by_default_the_linked_one_and_those_on_path() {
   expect_report '[.snapshot.comparison.trials[] | select(.launcher == "") | .library.version[:7]]' '["minimpi","MVAPICH","MPICH 5","MPICH 4"]'
 }
 
+test_a_preload_of_one_programs_own_blames_nobody() {
+  # shellcheck disable=SC2016 # for the ranks' shell
+  local command=(-np 2 -env LD_PRELOAD libm.so.6 sh -c '"$0" && echo "${LD_PRELOAD%%:*}"')
+  compare --with "$mpich" "${command[@]}" hello
+  expect_status 0
+  expect_equal "$(grep -cE 'passed .* same$' out)" 3
+  compare --with "$peers/openmpi" "${command[@]}" hello-openmpi
+  expect_status 0
+  expect_equal "$(grep -cE 'passed .* same$' out)" 2
+}
+
 test_the_cluster() {
   wall node2 'reject with tcp reset'
   compare --with "$mvapich" "${four[@]}" hello
