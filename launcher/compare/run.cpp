@@ -27,6 +27,8 @@ class OutputCollector {
   void take(StreamData& data, Seconds time) {
     if (data.stream == Stream::err) return take_errors(data.bytes, time);
     std::string& text = unfinished_[data.rank] += data.bytes;
+    // Output without newlines would otherwise be searched from end to end for each piece of it.
+    if (!data.bytes.empty() && !contains(data.bytes, "\n")) return;
     const size_t whole = data.bytes.empty() ? text.size() : text.rfind('\n') + 1;
     for (const std::string_view line : split(std::string_view(text).substr(0, whole), "\n")) {
       count(line);

@@ -70,6 +70,11 @@ test_output_that_differs() {
   expect_out "+ some"
 }
 
+test_long_output_without_a_newline_is_no_hang() {
+  compare --with "$mpich" sh -c 'hello && head -c 200M /dev/zero'
+  expect_status 0
+}
+
 test_hello_stands_in_where_the_program_stops_at_a_call_that_we_lack() {
   echo '#include <mpi.h>
     int main(int argc, char** argv) {
