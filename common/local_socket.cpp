@@ -10,16 +10,17 @@ namespace {
 
 constexpr size_t kNameOffset = offsetof(sockaddr_un, sun_path) + 1;
 
-struct Parcel {
+// One byte of the stream, with room for the descriptors that go with it.
+struct RightsMessage {
   using Numbers = std::array<int, 2>;
 
   char byte = 0;
   iovec data{&byte, 1};
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(Numbers))> control{};
-  msghdr message{.msg_iov = &data,
-                 .msg_iovlen = 1,
-                 .msg_control = control.data(),
-                 .msg_controllen = control.size()};
+  msghdr header{.msg_iov = &data,
+                .msg_iovlen = 1,
+                .msg_control = control.data(),
+                .msg_controllen = control.size()};
 };
 
 ucred peer_of(int socket) {
@@ -58,27 +59,27 @@ FdPair make_socket_pair() {
 }
 
 bool send_descriptors(int socket, std::span<const Fd> descriptors) {
-  Parcel::Numbers numbers{};
+  RightsMessage::Numbers numbers{};
   for (size_t i = 0; i < descriptors.size(); ++i) numbers.at(i) = descriptors[i].get();
-  Parcel archive;
-  cmsghdr* header = CMSG_FIRSTHDR(&archive.message);
-  header->cmsg_len = CMSG_LEN(descriptors.size() * sizeof(int));
-  header->cmsg_level = SOL_SOCKET;
-  header->cmsg_type = SCM_RIGHTS;
-  std::memcpy(CMSG_DATA(header), numbers.data(), sizeof numbers);
-  return sendmsg(socket, &archive.message, MSG_NOSIGNAL) == 1;
+  RightsMessage rights;
+  cmsghdr* control = CMSG_FIRSTHDR(&rights.header);
+  control->cmsg_len = CMSG_LEN(descriptors.size() * sizeof(int));
+  control->cmsg_level = SOL_SOCKET;
+  control->cmsg_type = SCM_RIGHTS;
+  std::memcpy(CMSG_DATA(control), numbers.data(), sizeof numbers);
+  return sendmsg(socket, &rights.header, MSG_NOSIGNAL) == 1;
 }
 
 std::vector<Fd> receive_descriptors(int socket) {
-  Parcel archive;
-  if (recvmsg(socket, &archive.message, MSG_CMSG_CLOEXEC) != 1) return {};
-  if ((archive.message.msg_flags & MSG_CTRUNC) != 0) fail("recvmsg", EMFILE, "descriptors");
-  const cmsghdr* header = CMSG_FIRSTHDR(&archive.message);
-  if (header == nullptr) return {};
-  Parcel::Numbers numbers{};
-  std::memcpy(numbers.data(), CMSG_DATA(header), sizeof numbers);
+  RightsMessage rights;
+  if (recvmsg(socket, &rights.header, MSG_CMSG_CLOEXEC) != 1) return {};
+  if ((rights.header.msg_flags & MSG_CTRUNC) != 0) fail("recvmsg", EMFILE, "descriptors");
+  const cmsghdr* control = CMSG_FIRSTHDR(&rights.header);
+  if (control == nullptr) return {};
+  RightsMessage::Numbers numbers{};
+  std::memcpy(numbers.data(), CMSG_DATA(control), sizeof numbers);
   return std::vector<Fd>(numbers.begin(),
-                         numbers.begin() + (header->cmsg_len - CMSG_LEN(0)) / sizeof(int));
+                         numbers.begin() + (control->cmsg_len - CMSG_LEN(0)) / sizeof(int));
 }
 
 }  // namespace minimpi

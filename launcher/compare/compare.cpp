@@ -25,8 +25,8 @@ Abi abi_of(const std::string& program, const std::optional<Installation>& linked
              : abi_at(places[0]);
 }
 
-std::vector<Installation> contestants(const std::vector<std::string>& places,
-                                      const std::optional<Installation>& linked, Abi abi) {
+std::vector<Installation> mpis_to_compare(const std::vector<std::string>& places,
+                                          const std::optional<Installation>& linked, Abi abi) {
   std::vector<Installation> all;
   const auto add = [&](const Installation& mpi) {
     if (std::ranges::none_of(all,
@@ -55,7 +55,7 @@ std::vector<Installation> contestants(const std::vector<std::string>& places,
 }
 
 // That our library lacks a call says nothing of the program or the cluster.
-RecordedRun run_or_stand_in(const JobSpec& job, const Installation& mpi, bool swap) {
+RecordedRun run_program_or_hello(const JobSpec& job, const Installation& mpi, bool swap) {
   RecordedRun recorded = run_under_minirun(job, mpi, swap);
   if (recorded.run.passed() || recorded.snapshot.signal != 0 ||
       !has_soname(mpi.library.path, kOurLibrary)) {
@@ -74,7 +74,8 @@ Snapshot compare(JobSpec job, const std::vector<std::string>& places,
   const std::string file =
       std::filesystem::path(program.directory) / locate_program(program.arguments[0]);
   const auto linked = installation_linked_to(file);
-  const std::vector<Installation> mpis = contestants(places, linked, abi_of(file, linked, places));
+  const std::vector<Installation> mpis =
+      mpis_to_compare(places, linked, abi_of(file, linked, places));
   const auto needs_swap = [&](const Installation& mpi) {
     return !linked || !same_file(*linked, mpi);
   };
@@ -93,7 +94,7 @@ Snapshot compare(JobSpec job, const std::vector<std::string>& places,
 
   for (const Installation& mpi : mpis) {
     const bool swap = needs_swap(mpi);
-    RecordedRun ours = run_or_stand_in(job, mpi, swap);
+    RecordedRun ours = run_program_or_hello(job, mpi, swap);
     if (ours.snapshot.signal != 0) return std::move(ours.snapshot);
     add(ours, ours.snapshot);
     if (mpi.launcher.empty()) continue;

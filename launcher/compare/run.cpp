@@ -140,8 +140,8 @@ Seconds time_for_own_launcher(const Settings& settings, const RecordedRun& ours)
                   ours.run.passed() ? settings.init_timeout + 3 * taken : kWarnAfter + taken);
 }
 
-// Another launcher leaves us only its words.
-void explain_from_words(Run& run, const JobSpec& job, const std::string& errors) {
+// All that we have of a job under another launcher is its standard error.
+void explain_from_errors(Run& run, const JobSpec& job, const std::string& errors) {
   const auto words = split(errors, " \t\n@:[]()\",");
   for (const Host& host : job.nodes) {
     if (std::ranges::count(words, host.spelling) > 0) run.hosts.push_back(host.name);
@@ -207,13 +207,14 @@ RecordedRun run_under_own_launcher(JobSpec job, const Installation& mpi, bool sw
   RecordedRun recorded = record_run(launcher, mpi, job.node_of_rank.size(), collector);
   Run& run = recorded.run;
   run.launcher = mpi.launcher;
-  const auto stranger = std::ranges::find_if(collector.libraries, [&](const std::string& library) {
-    return swap && base_name(library) != base_name(mpi.library.path);
-  });
+  const auto other_library =
+      std::ranges::find_if(collector.libraries, [&](const std::string& library) {
+        return swap && base_name(library) != base_name(mpi.library.path);
+      });
   if (const auto& exit = recorded.snapshot.ranks[0].state.exit) run.exit_status = exit->status();
-  if (stranger != collector.libraries.end()) {
+  if (other_library != collector.libraries.end()) {
     run.outcome = "library-not-swapped";
-    run.cause = "MPI_Init was answered by " + *stranger;
+    run.cause = "MPI_Init was answered by " + *other_library;
   } else if (run.exit_status == 0) {
     // Fortran, for one, goes round the witness; then it has not spoken in our run either.
     const bool initialized = run.start_up || (ours.run.passed() && !ours.run.start_up);
@@ -225,7 +226,7 @@ RecordedRun run_under_own_launcher(JobSpec job, const Installation& mpi, bool sw
     run.outcome = run.exit_status ? "failed" : "hung";
     run.cause = run.exit_status ? fmt::format("it exits with status {}", *run.exit_status)
                                 : fmt::format("it has not ended after {:.0f} s", limit);
-    explain_from_words(run, job, collector.errors);
+    explain_from_errors(run, job, collector.errors);
   }
   return recorded;
 }
