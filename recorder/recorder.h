@@ -17,7 +17,7 @@ struct abi {
   size_t status_size;
   size_t source_in_status;  // the tag follows it
   word status_ignore;
-  int any_source, any_tag, proc_null, thread_multiple;
+  int any_source, any_tag, thread_multiple;
   word world, self, null_communicator, null_request, null_datatype;
 };
 
