@@ -136,7 +136,7 @@ std::vector<HostEntry> parse_host_line(std::string_view line) {
   for (HostEntry& entry : entries) {
     if (!entry.max_slots) continue;
     // As in Open MPI, a maximum alone is also the count.
-    if (!entry.slots_stated && entry.slots == 1) entry.slots = *entry.max_slots;
+    if (!entry.slots_stated && entry.host.count_after_colon == 0) entry.slots = *entry.max_slots;
     if (entry.slots > *entry.max_slots) throw HostSyntaxError("slots is more than max_slots");
   }
   return entries;

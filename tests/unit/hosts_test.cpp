@@ -31,6 +31,7 @@ TEST_CASE("every dialect places ranks as its own launcher does") {
   CHECK(placed("a:2\nb # spare\n", 5) == "a a b a a");
   CHECK(placed("a slots=2 max_slots=3\nb slots=1\n", 7) == "a a b a b b b");
   CHECK(placed("a max_slots=2\n") == "a a");
+  CHECK(placed("a:1 max_slots=3\nb:2 max_slots=3\n") == "a b b");
   CHECK(placed("a\nb\na\na\n") == "a b a a");
   CHECK(placed("a:2:mlx5_0\nb:mlx5_1\n") == "a a b");
   CHECK(placed("n1,n[08-10,12]") == "n1 n08 n09 n10 n12");
