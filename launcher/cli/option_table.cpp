@@ -32,8 +32,9 @@ std::string assignment(const Given& given) {
 void forward_variable(const Given& given, const std::string& word) {
   if (!is_assignment(word + "=")) refuse(given, "a variable's name");
   if (contains(word, "=")) return export_to_all(given.options, word);
+  // If it is a setting, it has been read already, and an option may have replaced it since.
   if (const char* value = std::getenv(word.c_str())) {
-    export_to_all(given.options, word + "=" + value);
+    given.options.environment.push_back(word + "=" + value);
   }
 }
 

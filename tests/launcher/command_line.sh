@@ -170,6 +170,12 @@ test_environment() {
   expect_lines "0/2 i n a b g h k first" "1/2 g k l unset"
 }
 
+test_an_option_wins_over_a_variable_that_is_passed_on() {
+  export MINIMPI_MAP_BY=node
+  places "0 a,1 a,2 b,3 b" -H a:2,b:2 --map-by slot -x MINIMPI_MAP_BY
+  places "0 a,1 b,2 a,3 b" -H a:2,b:2 -genvlist MINIMPI_MAP_BY
+}
+
 test_working_directory() {
   mkdir "sub dir"
   cp "${programs:?}/hello" "sub dir/only-here"
