@@ -18,7 +18,13 @@ int main(int argc, char** argv) {
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
   const int next = (rank + 1) % ranks;
   const int previous = (rank + ranks - 1) % ranks;
-  const long largest = argc > 1 ? strtol(argv[1], NULL, 0) : 64L << 20;
+  char* rest = NULL;
+  const long largest = argc > 1 ? strtol(argv[1], &rest, 0) : 64L << 20;
+  if (largest < 8 || (rest != NULL && *rest != '\0')) {
+    if (rank == 0) fprintf(stderr, "ring: give the largest size as a number of bytes, 8 or more\n");
+    MPI_Finalize();
+    return 2;
+  }
 
   uint64_t* out = malloc(largest);
   uint64_t* in = malloc(largest);

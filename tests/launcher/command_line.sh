@@ -190,6 +190,12 @@ test_programs_share_one_world() {
   expect_lines "[0] rank 0 of 3 on $HOSTNAME" "[1] rank 1 of 3 on $HOSTNAME" "[2] rank 2 of 3 on $HOSTNAME"
 }
 
+test_the_ring_example_refuses_a_size_that_it_would_misread() {
+  for size in 1M 64MiB; do refuses "as a number of bytes" -np 2 ring "$size"; done
+  run minirun -np 2 ring 8
+  expect_lines "ring of 2 ranks: 8 to 8 bytes arrived intact"
+}
+
 test_binding() {
   local show='sed -n "s/^Cpus_allowed_list:\s*//p" /proc/self/status' all
   all=$(sh -c "$show")
