@@ -129,11 +129,11 @@ constexpr Setting kSettings[] = {
     {"record", "on|off", "preload the recorder, which notes the calls to another MPI",
      on_or_off<&Settings::record>},
     {"trials", "on|off|SECONDS",
-     "if another MPI fails to start, look for a cure with hello; on is 30 s", trials},
+     "if another MPI fails to start, look for the fix with a built-in hello; on is 30 s", trials},
     {"map-by", "slot|node|hwthread|core|l3cache|numa|socket|ppr:N:UNIT[:PE=N]",
      "what ranks are dealt out over; PE=N gives each N cores", text<&Settings::map_by>},
     {"bind-to", "auto|none|hwthread|core|l3cache|numa|socket[:N]",
-     "what each rank is held to; auto shares out the cores, if there are enough", bind_to},
+     "what each rank is bound to; auto shares out the cores, if there are enough", bind_to},
     {"launcher", "auto|ssh|slurm|fork",
      "what starts the agents; auto is srun in an allocation, and fork stays here",
      choice<&Settings::launcher>},
@@ -151,7 +151,7 @@ constexpr Setting kSettings[] = {
      seconds<&Settings::timeout>},
     {"kill-delay", "SECONDS", "how long ranks may take to obey a signal; default 5",
      seconds<&Settings::kill_delay>},
-    {"verbose", "", "say what the job agreed on, and what it went round",
+    {"verbose", "", "say what the job agreed on, and which faults it worked around",
      on_or_off<&Settings::verbose>},
 };
 
