@@ -29,9 +29,22 @@ std::string assignment(const Given& given) {
   return contains(given.value, "=") ? given.value : given.value + "=" + given.next_word();
 }
 
+// As in Open MPI, each program of `-x A=1 one : -x A=2 other` gets the value that it was given.
+void set_exported(const Given& given, const std::string& assignment) {
+  const auto has_the_name = [&](const std::string& earlier) {
+    return split_once(earlier, '=').first == split_once(assignment, '=').first;
+  };
+  if (given.options.sections.size() > 1 &&
+      std::ranges::any_of(given.options.environment, has_the_name)) {
+    given.section.environment.push_back(assignment);
+  } else {
+    export_to_all(given.options, assignment);
+  }
+}
+
 void forward_variable(const Given& given, const std::string& word) {
   if (!is_assignment(word + "=")) refuse(given, "a variable's name");
-  if (contains(word, "=")) return export_to_all(given.options, word);
+  if (contains(word, "=")) return set_exported(given, word);
   // If it is a setting, it has been read already, and an option may have replaced it since.
   if (const char* value = std::getenv(word.c_str())) {
     given.options.environment.push_back(word + "=" + value);

@@ -170,6 +170,13 @@ test_environment() {
   expect_lines "0/2 i n a b g h k first" "1/2 g k l unset"
 }
 
+test_each_program_keeps_the_value_that_x_gives_it() {
+  run minirun -l -x A=1 printenv A B : -x A=2 -x B=b printenv A B : printenv A B
+  expect_lines "[0] 1" "[1] 2" "[2] 1" "["{0,1,2}"] b"
+  run minirun -x A=1 -x A=2 printenv A
+  expect_lines 2
+}
+
 test_an_option_wins_over_a_variable_that_is_passed_on() {
   export MINIMPI_MAP_BY=node
   places "0 a,1 a,2 b,3 b" -H a:2,b:2 --map-by slot -x MINIMPI_MAP_BY
