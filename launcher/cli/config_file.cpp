@@ -18,10 +18,10 @@ std::vector<ConfigLine> read_config_file(const std::string& path) {
   for (std::string text; std::getline(file, text);) {
     ConfigLine line{fmt::format("{}:{}", printable(path), ++number)};
     if (contains(text, {"\0", 1})) throw UsageError(fmt::format("{}: {}", line.place, kNotText));
-    // As in Intel's Hydra, a word may be in double quotes, and nothing is expanded.
+    // As in Intel's Hydra, a word may be in double quotes, and nothing is expanded or escaped.
     std::istringstream words(text);
     while (!(words >> std::ws).eof() && words.peek() != '#') {
-      if (!(words >> std::quoted(line.words.emplace_back()))) {
+      if (!(words >> std::quoted(line.words.emplace_back(), '"', '\0'))) {
         throw UsageError(line.place + ": a quotation mark is not closed");
       }
     }

@@ -61,6 +61,9 @@ test_a_configfile_as_editors_save_it() {
   printf '\xef\xbb\xbf-genv G g\r\n\r\n  # note\r\n-n\t2\tprintenv G :\r\n-n 1 echo "a  b" $G#c # d' >config
   run minirun -l -configfile config
   expect_lines "[0] g" "[1] g" '[2] a  b $G#c'
+  printf '%s\n' 'printf "%s\n" "a\d+" b\c' >config
+  run minirun -configfile config
+  expect_lines 'a\d+' 'b\c'
   refuses "either in -configfile or on the command line" -configfile config true
   refuses "cannot read the configfile absent: No such file" -configfile absent
   refuses_file() { printf '%b' "$2" >config && refuses "$1" -configfile config; }
