@@ -95,7 +95,7 @@ void set_output_directory(Given& given) {
 
 void set_config_file(Given& given) {
   if (given.options.config_file) throw UsageError(given.spelling + " is given twice");
-  given.options.config_file = given.value;
+  given.options.config_file = file_name(given);
 }
 
 void set_display(Given& given) {
@@ -113,7 +113,7 @@ void add_hosts(Given& given) {
 
 void set_hostfile(Given& given) {
   if (given.section.hostfile) throw UsageError(given.spelling + " is given twice");
-  given.section.hostfile = given.value;
+  given.section.hostfile = file_name(given);
 }
 
 void add_report(Given& given) {
@@ -214,10 +214,10 @@ constexpr Option kDiagnosisOptions[] = {
      "the MPI library that the program gets; default: the one it is linked to",
      [](Given& given) {
        given.options.mpi =
-           lower_case(given.value) == "linked" ? std::nullopt : std::optional(given.value);
+           lower_case(given.value) == "linked" ? std::nullopt : std::optional(file_name(given));
      }},
     {"with", "PREFIX", "compare: another MPI to run on; doctor: one to run hello on",
-     [](Given& given) { given.options.compare_with.push_back(given.value); }},
+     [](Given& given) { given.options.compare_with.push_back(file_name(given)); }},
     {"job", "ID[.STEP]",
      "attach: a Slurm job's ranks, and no other's; default: the job that this is in",
      [](Given& given) {

@@ -145,6 +145,7 @@ test_wrong_usage() {
   refuses "-np cannot be '0'" -np 0 true
   refuses "-np cannot be '4x'" -np 4x true
   refuses "-np needs a value" -np
+  for option in -hostfile -configfile --mpi --with; do refuses "$option cannot be ''" "$option" '' true; done
   refuses "-genv needs a name and a value" -genv A
   refuses "--frobnicate is not an option" --frobnicate true
   refuses "--dry is not an option" --dry true
