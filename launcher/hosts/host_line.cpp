@@ -93,7 +93,8 @@ void apply_option(std::string_view word, std::set<std::string>& given,
                   std::vector<HostEntry>& entries) {
   const auto [written, value] = split_once(word, '=');
   const std::string key = replace_all(lower_case(written), "-", "_");
-  if (!contains(word, "=")) refuse(word, "cannot follow a host; put each host on its own line");
+  if (parse_number<int>(word)) refuse(word, "cannot follow a host; a count is :N or slots=N");
+  if (!contains(word, "=")) refuse(word, "cannot follow a host; put a comma between hosts");
   if (!given.insert(key).second) refuse(written, "is given twice");
   for (HostEntry& entry : entries) {
     if (key == "slots") {

@@ -78,6 +78,8 @@ TEST_CASE("other refusals") {
   CHECK_THAT(refusal("# only this\n\n"), Catch::StartsWith("hosts:1: no host is listed"));
   CHECK_THAT(refusal(std::string("\xff\xfen\0o\0", 6)), Catch::Contains("UTF-16"));
   CHECK_THAT(refusal("a\x1b[2J"), Catch::Contains("a\\x1b[2J") && !Catch::Contains("\x1b"));
+  CHECK_THAT(refusal("a 4"), Catch::Contains("a count is :N or slots=N"));
+  CHECK_THAT(refusal("a b"), Catch::Contains("put a comma between hosts"));
   CHECK_THAT(refusal("a max_slots=2", 3), Catch::Contains("max_slots leaves room for 2"));
   CHECK_THAT(refusal("n[1-9]:1000000"), Catch::Contains("at most 1048576 ranks"));
 }
