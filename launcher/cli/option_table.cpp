@@ -86,11 +86,21 @@ const std::string& file_name(const Given& given) {
 }
 
 void set_output_directory(Given& given) {
-  constexpr std::string_view kNoCopy = ":nocopy";
+  // What follows the last colon is Open MPI's directives, unless it is anything else.
+  const size_t colon = given.value.rfind(':');
+  const std::string suffix =
+      colon == std::string::npos ? "" : lower_case(given.value.substr(colon + 1));
+  const auto directives = split(suffix, ",");
+  const auto no_copy = std::ranges::count(directives, "nocopy");
+  const auto no_job_id = std::ranges::count(directives, "nojobid");
+  const bool has_directives = !directives.empty() && no_copy + no_job_id == std::ssize(directives);
+  if (has_directives) given.value.resize(colon);
+
   OutputRequest& output = given.options.output;
-  output.copy_to_console = !lower_case(given.value).ends_with(kNoCopy);
-  if (!output.copy_to_console) given.value.resize(given.value.size() - kNoCopy.size());
   output.directory = file_name(given);
+  // Open MPI 4.1 has a directory for each job, and numbers the first 1.
+  if (!has_directives || no_job_id == 0) output.directory += "/1";
+  output.copy_to_console = !has_directives || no_copy == 0;
 }
 
 void set_config_file(Given& given) {
@@ -198,7 +208,7 @@ constexpr Option kOutputOptions[] = {
      [](Given& given) { given.options.output.patterns[0] = file_name(given); }},
     {"errfile-pattern", "PATTERN", "the same for standard error",
      [](Given& given) { given.options.output.patterns[1] = file_name(given); }},
-    {"output-filename", "DIR[:nocopy]", "copy output to DIR/1/rank.N/stdout and stderr",
+    {"output-filename", "DIR[:nocopy,nojobid]", "copy output to DIR/1/rank.N/stdout and stderr",
      set_output_directory},
 };
 

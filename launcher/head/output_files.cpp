@@ -37,10 +37,10 @@ std::string expand_pattern(std::string_view pattern, const JobSpec& job, size_t 
   return path;
 }
 
-// As Open MPI 4.1 lays it out, where 1 is the job's number.
+// As Open MPI 4.1 names it.
 std::filesystem::path make_rank_directory(const std::string& top, const JobSpec& job, size_t rank) {
   const size_t digits = std::to_string(job.node_of_rank.size()).size();
-  std::filesystem::path path = fmt::format("{}/1/rank.{:0{}}", top, rank, digits);
+  std::filesystem::path path = fmt::format("{}/rank.{:0{}}", top, rank, digits);
   std::error_code error;
   std::filesystem::create_directories(path, error);
   if (error) {

@@ -82,6 +82,9 @@ test_output_goes_to_files() {
   run minirun -np 2 --output-filename logs:nocopy printenv PMI_RANK
   [[ ! -s out ]]
   expect_equal "$(cat logs/1/rank.{0,1}/std{out,err} | xargs)" "0 1"
+  run minirun --output-filename a:b:NoCopy,nojobid echo kept
+  [[ ! -s out ]]
+  expect_equal "$(<a:b/rank.0/stdout)" kept
   run minirun -outfile-pattern /dev/full echo lost
   expect_status 141
   expect_err "cannot write the job's output: No space left on device"

@@ -128,6 +128,8 @@ test_output_goes_to_the_same_files() {
   writes_as intel -hosts node1,node2 -ppn 1 -np 2 -outfile-pattern 'out.%r.%h'
   writes_as ompi4 --oversubscribe -np 10 --output-filename logs/run
   [[ -s ompi4.d/logs/run/1/rank.09/stderr ]]
+  rm -r ompi4.d
+  writes_as ompi4 --oversubscribe -np 2 --output-filename logs:nojobid,nocopy
 }
 
 test_mca_reaches_open_mpi_and_is_noted_for_any_other() {
