@@ -102,7 +102,9 @@ struct WaitingMessage {
   uint64_t bytes = 0;
   std::string collective;  // the function that sent it, if one did
   bool in_ledger = false;  // it is known only to have been sent, and its size is not known
-  MINIMPI_FIELDS(sender, tag, bytes, collective, in_ledger)
+  std::optional<int64_t> communicator;  // its id, if that is known
+  std::string communicator_name;
+  MINIMPI_FIELDS(sender, tag, bytes, collective, in_ledger, communicator, communicator_name)
 };
 
 struct PacketCount {
@@ -123,7 +125,9 @@ struct BlockedReport {
   // These prove a deadlock of some ranks, while the others run.
   std::optional<int> awaited;                       // the one rank whose packet could end its wait
   std::optional<std::vector<PacketCount>> packets;  // with all its peers, unless they are too many
-  MINIMPI_FIELDS(balance, module, offset, unreceived, awaited, packets)
+  // What MPI_Comm_get_name would give for the call's communicator.
+  std::string communicator_name;
+  MINIMPI_FIELDS(balance, module, offset, unreceived, awaited, packets, communicator_name)
 };
 
 using FromRank =

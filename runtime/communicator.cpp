@@ -37,6 +37,18 @@ uint32_t Contexts::find_free() {
   return latest_;
 }
 
+const Communicator* Contexts::owner_of(uint32_t context) const {
+  const auto found = in_use_.find(context);
+  return found != in_use_.end() ? found->second : nullptr;
+}
+
+const Communicator* Contexts::owner_with_id(int64_t id) const {
+  for (const auto& [context, owner] : in_use_) {
+    if (owner->id == id) return owner;
+  }
+  return nullptr;
+}
+
 Communicator::Communicator(Contexts& contexts, std::vector<Member> all, int own_rank,
                            std::span<const int> node_of_rank)
     : members(std::move(all)),
@@ -46,7 +58,7 @@ Communicator::Communicator(Contexts& contexts, std::vector<Member> all, int own_
       id(int64_t{members[0].in_world} << 32 | members[0].context),
       leaders(leaders_among(members, node_of_rank)),
       contexts_(contexts) {
-  contexts_.claim(context);
+  contexts_.claim(context, *this);
 }
 
 Group Communicator::group() const {

@@ -4,7 +4,7 @@
 #include <mpi.h>
 
 #include <cstdint>
-#include <set>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -29,7 +29,9 @@ struct Member {
   [[nodiscard]] uint32_t collective_context() const { return context + 1; }
 };
 
-// This rank's contexts.
+class Communicator;
+
+// This rank's contexts, and the communicator that has each.
 class Contexts {
  public:
   static constexpr uint32_t kWorld = 0;
@@ -38,11 +40,15 @@ class Contexts {
   // Goes round them all, so that a message that nobody received does not turn up in the next
   // communicator. Throws if none is free.
   uint32_t find_free();
-  void claim(uint32_t context) { in_use_.insert(context); }
+  void claim(uint32_t context, const Communicator& owner) { in_use_[context] = &owner; }
   void release(uint32_t context) { in_use_.erase(context); }
 
+  // For reports. Null if there is none.
+  [[nodiscard]] const Communicator* owner_of(uint32_t context) const;
+  [[nodiscard]] const Communicator* owner_with_id(int64_t id) const;
+
  private:
-  std::set<uint32_t> in_use_;
+  std::map<uint32_t, const Communicator*> in_use_;
   uint32_t latest_ = kSelf;
 };
 

@@ -33,13 +33,20 @@ class SiteNames {
   std::map<Key, std::string> names_;
 };
 
+// Its first rank and that one's number for it, after any name. The rows of a grid may have one
+// name, and then differ only in the first rank.
+std::string name_communicator(int64_t id, std::string_view name) {
+  constexpr size_t kLongestName = 128;
+  const std::string number = fmt::format("{}.{}", id >> 32, id & 0xffffff);
+  return name.empty() ? number : fmt::format("\"{}\" ({})", printable(name, kLongestName), number);
+}
+
 std::string name_communicator(const StuckRank& rank) {
   const int64_t id = rank.call.communicator;
   if (rank.communicator_size) {
     return fmt::format("{:04x}, of size {}", id >> 32 & 0xffff, *rank.communicator_size);
   }
-  // Its first rank, and that one's number for it: the rows of a grid differ only in the first.
-  return fmt::format("{}.{}", id >> 32, id & 0xffffff);
+  return name_communicator(id, rank.communicator_name);
 }
 
 std::string describe_stuck_call(const StuckRank& rank) {
@@ -56,13 +63,19 @@ std::string describe_stuck_call(const StuckRank& rank) {
   return text;
 }
 
+std::string what_differs(const WaitingMessage& message, NearMiss miss) {
+  if (miss == NearMiss::tag) return "the tag is another";
+  if (miss == NearMiss::sender) return "the sender is another";
+  if (!message.communicator || message.communicator_name.empty()) return "on another communicator";
+  return "on another communicator, " +
+         name_communicator(*message.communicator, message.communicator_name);
+}
+
 std::string describe_near_miss(const WaitingMessage& message, NearMiss miss) {
   return fmt::format("near miss: {} from rank {} with tag {} {}, but {}",
                      message.in_ledger ? "a message" : format_bytes(message.bytes), message.sender,
                      message.tag, message.in_ledger ? "was sent" : "has arrived",
-                     miss == NearMiss::tag      ? "the tag is another"
-                     : miss == NearMiss::sender ? "the sender is another"
-                                                : "on another communicator");
+                     what_differs(message, miss));
 }
 
 }  // namespace

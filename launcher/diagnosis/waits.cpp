@@ -52,7 +52,8 @@ StuckRank describe_blocked(const Snapshot& job, const RankState& rank) {
   StuckRank stuck{.finalizing = rank.phase == Phase::finalize,
                   .call = *rank.call,
                   .site = *rank.call_site(),
-                  .unreceived = rank.blocked->unreceived};
+                  .unreceived = rank.blocked->unreceived,
+                  .communicator_name = rank.blocked->communicator_name};
   const int peer = rank.call->peer.value_or(-1);
   if (!stuck.finalizing && peer >= 0 && peer < std::ssize(job.ranks)) stuck.awaited = {peer};
   return stuck;

@@ -19,6 +19,7 @@ struct StuckRank {
   std::vector<int> awaited;  // stuck ranks; none if it would take a message from anyone
   std::vector<WaitingMessage> unreceived;
   std::optional<int> communicator_size;  // if the recorder numbered the communicator
+  std::string communicator_name;         // the program's own text
 };
 
 // Members that entered different calls as the same collective of one communicator.

@@ -112,9 +112,11 @@ MINIMPI_SAVED_AS(AwaitedPath,
 MINIMPI_SAVED_AS(SavedLook, "call, held_for, no_stack, descriptors")
 MINIMPI_SAVED_AS(Descriptors, "stuck, listening, device_nodes")
 MINIMPI_SAVED_AS(StuckConnection, "address, port, established, retries")
-MINIMPI_SAVED_AS(BlockedReport, "balance, module, offset, unreceived, awaited, packets")
+MINIMPI_SAVED_AS(BlockedReport,
+                 "balance, module, offset, unreceived, awaited, packets, communicator_name")
 MINIMPI_SAVED_AS(PacketCount, "peer, sent, received")
-MINIMPI_SAVED_AS(WaitingMessage, "sender, tag, bytes, collective, in_ledger")
+MINIMPI_SAVED_AS(WaitingMessage,
+                 "sender, tag, bytes, collective, in_ledger, communicator, communicator_name")
 MINIMPI_SAVED_AS(
     WaitRecord,
     "held_for, threads, closed, incomplete, free_threads, posted, ledger, communicators")

@@ -93,8 +93,10 @@ MINIMPI_DEFINE(Comm_compare)(MPI_Comm comm1, MPI_Comm comm2, int* result) {
 }
 
 MINIMPI_DEFINE(Comm_set_name)(MPI_Comm comm, const char* comm_name) {
-  return Call("Comm_set_name"_name, comm)(
-      [&] { World::get().communicator(comm).name = not_null(comm_name, "comm_name"); });
+  return Call("Comm_set_name"_name, comm)([&] {
+    const std::string_view name = not_null(comm_name, "comm_name");
+    World::get().communicator(comm).name = name.substr(0, MPI_MAX_OBJECT_NAME - 1);
+  });
 }
 
 MINIMPI_DEFINE(Comm_get_name)(MPI_Comm comm, char* comm_name, int* resultlen) {

@@ -4,6 +4,7 @@
 
 #include "runtime/messaging/collective_kind.hpp"
 #include "runtime/messaging/engine.hpp"
+#include "runtime/world.hpp"
 
 namespace minimpi {
 namespace {
@@ -31,6 +32,18 @@ void locate_caller(uint64_t return_address, BlockedReport& blocked) {
 
 bool is_of_collective(const Unexpected& message) { return message.match_bits.context % 2 == 1; }
 
+WaitingMessage describe_unreceived(const Unexpected& message) {
+  WaitingMessage waiting{
+      .sender = message.sender, .tag = message.match_bits.tag, .bytes = message.size};
+  if (is_of_collective(message)) {
+    waiting.collective = "MPI_" + std::string(kCollectiveNames.at(message.match_bits.tag));
+  } else if (const Communicator* on = World::get().contexts.owner_of(message.match_bits.context)) {
+    waiting.communicator = on->id;
+    waiting.communicator_name = on->name;
+  }
+  return waiting;
+}
+
 // A collective's first, then those of the rank that is waited for, then those with the tag.
 std::vector<WaitingMessage> likeliest_of(const Unexpected* first, const CallRecord& call) {
   std::array<std::vector<WaitingMessage>, 3> by_likelihood;
@@ -39,10 +52,7 @@ std::vector<WaitingMessage> likeliest_of(const Unexpected* first, const CallReco
     const bool from_peer = call.peer == message->sender || call.peer == MPI_ANY_SOURCE;
     if (!collective && !from_peer && call.tag != message->match_bits.tag) continue;
     auto& kept = by_likelihood[collective ? 0 : from_peer ? 1 : 2];
-    if (kept.size() == kMostUnreceivedShown) continue;
-    kept.push_back(
-        {message->sender, message->match_bits.tag, message->size,
-         collective ? "MPI_" + std::string(kCollectiveNames.at(message->match_bits.tag)) : ""});
+    if (kept.size() < kMostUnreceivedShown) kept.push_back(describe_unreceived(*message));
   }
   std::vector<WaitingMessage> all;
   for (const auto& kept : by_likelihood) all.insert(all.end(), kept.begin(), kept.end());
@@ -67,6 +77,9 @@ std::optional<BlockedReport> Engine::blocked_report() const {
   const CallRecord call = bootstrap_.board().call().value_or(CallRecord{});
   if (call.direction != Direction::none && call.peer >= 0) blocked.awaited = call.peer;
   locate_caller(call.caller, blocked);
+  if (const Communicator* on = World::get().contexts.owner_with_id(call.communicator)) {
+    blocked.communicator_name = on->name;
+  }
   blocked.unreceived = likeliest_of(matcher_.earliest_message(), call);
   return blocked;
 }

@@ -39,6 +39,16 @@ test_near_misses() {
   expect_err "on another communicator"
 }
 
+test_communicators_are_shown_by_name() {
+  NAME="halo exchange" stuck collective-mismatch node1 1 mistakes named_communicators
+  expect_err 'rank 0 on node1: in MPI_Barrier, on communicator "halo exchange" (0.6)'
+  expect_err 'rank 1 on node1: in MPI_Recv from rank 0, tag 2, 4 B, on communicator "halo exchange" (0.6)'
+  expect_err 'has arrived, but on another communicator, "rows" (0.4)'
+  expect_err 'ranks 2-3 on node2: in MPI_Barrier, on communicator 0.6,'
+  run minirun explain report.json
+  expect_out '"halo exchange" (0.6)'
+}
+
 test_a_wrong_tag_that_keeps_a_rank_from_a_collective() {
   stuck deadlock node1 1 mistakes wrong_tag_then_sum
   expect_err "waits for tag 2, but rank 0 sent it tag 1"

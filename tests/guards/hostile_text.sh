@@ -42,6 +42,16 @@ test_in_paths_and_the_environment() {
   [[ ! -e $hostile/hacked ]]
 }
 
+test_in_a_communicators_name() {
+  NAME=$hostile$'\nerror[forged]: \xff'$(printf %0999d 0) job --report report.html -np 2 mistakes named_communicators
+  expect_status 70
+  expect_err '\x1b[2J<script>\x0aerror[forged]: \xff000'
+  expect_err '(0.6), called from named_communicators'
+  expect_only_text
+  expect_report '[.findings[].evidence[] | select(test("[[:cntrl:]]"))]' '[]'
+  expect_report '.snapshot.ranks[0].state.standstill.communicator_name | length' 127
+}
+
 test_in_what_a_node_says() {
   printf %s "$hostile" >motd
   on node2 "echo 'cat \"$PWD/motd\"; cat \"$PWD/motd\" >&2; exit' >~/.bashrc"

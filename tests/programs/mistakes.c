@@ -44,6 +44,20 @@ static void wrong_communicator(void) {
   if (rank == 1) receive_from(MPI_ANY_SOURCE, 2);
 }
 
+/* Rank 0 sends on one communicator and rank 1 receives on another, which $NAME names. The other
+ * ranks wait there too, and have not named it. */
+static void named_communicators(void) {
+  MPI_Comm one = MPI_COMM_NULL;
+  MPI_Comm other = MPI_COMM_NULL;
+  MPI_Comm_dup(WORLD, &one);
+  MPI_Comm_dup(WORLD, &other);
+  MPI_Comm_set_name(one, "rows");
+  if (rank < 2) MPI_Comm_set_name(other, getenv("NAME"));
+  if (rank == 0) send_to(1, 2, one);
+  if (rank == 1) MPI_Recv(data, bytes, MPI_BYTE, 0, 2, other, MPI_STATUS_IGNORE);
+  MPI_Barrier(other);
+}
+
 static void never_sent(void) {
   MPI_Request request = MPI_REQUEST_NULL;
   if (rank != 0) return;
@@ -148,7 +162,7 @@ static const struct {
     NAMED(never_sent),  NAMED(skip_sum),      NAMED(skip_broadcast),     NAMED(other_collective),
     NAMED(other_root),  NAMED(compute),       NAMED(poll_then_send),     NAMED(relay),
     NAMED(ping_pong),   NAMED(two_stuck),     NAMED(wrong_tag_then_sum), NAMED(skip_grid),
-    NAMED(other_split), NAMED(not_restarted)};
+    NAMED(other_split), NAMED(not_restarted), NAMED(named_communicators)};
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
