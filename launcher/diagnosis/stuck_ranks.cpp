@@ -66,6 +66,7 @@ std::string describe_stuck_call(const StuckRank& rank) {
 std::string what_differs(const WaitingMessage& message, NearMiss miss) {
   if (miss == NearMiss::tag) return "the tag is another";
   if (miss == NearMiss::sender) return "the sender is another";
+  if (miss == NearMiss::no_request) return "it fits none of the requests";
   if (!message.communicator || message.communicator_name.empty()) return "on another communicator";
   return "on another communicator, " +
          name_communicator(*message.communicator, message.communicator_name);
@@ -87,8 +88,10 @@ NearMiss near_miss(const StuckRank& rank, const WaitingMessage& message) {
   }
   const bool same_peer = *call.peer < 0 || *call.peer == message.sender;
   const bool same_tag = *call.tag < 0 || *call.tag == message.tag;
-  if (same_peer) return same_tag ? NearMiss::communicator : NearMiss::tag;
-  return same_tag ? NearMiss::sender : NearMiss::none;
+  if (!same_peer) return same_tag ? NearMiss::sender : NearMiss::none;
+  if (!same_tag) return NearMiss::tag;
+  // A wait for any of several requests has a wildcard wherever they differ.
+  return message.communicator == call.communicator ? NearMiss::no_request : NearMiss::communicator;
 }
 
 void claim_mistake(Case& c, const std::vector<int>& ranks, std::string summary, std::string fix,

@@ -6,7 +6,7 @@
 namespace minimpi {
 
 // Why a message that was sent to the rank is not the one that it waits for, if it nearly is.
-enum class NearMiss { none, tag, sender, communicator };
+enum class NearMiss { none, tag, sender, communicator, no_request };
 NearMiss near_miss(const StuckRank& rank, const WaitingMessage& message);
 
 // Accuses `ranks`, and adds each stuck rank's call and source line to the evidence: the accused

@@ -37,6 +37,8 @@ test_near_misses() {
   expect_err "4 B from rank 0 with tag 1 has arrived, but the tag is another"
   stuck deadlock node1 1 mistakes wrong_communicator
   expect_err "on another communicator"
+  stuck deadlock node1 1 mistakes neither_tag
+  expect_err "with tag 3 has arrived, but it fits none of the requests"
 }
 
 test_communicators_are_shown_by_name() {

@@ -58,6 +58,15 @@ static void named_communicators(void) {
   MPI_Barrier(other);
 }
 
+static void neither_tag(void) {
+  MPI_Request requests[2] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+  int done = 0;
+  if (rank == 0) send_to(1, 3, WORLD);
+  if (rank != 1) return;
+  for (int tag = 0; tag < 2; ++tag) MPI_Irecv(NULL, 0, MPI_BYTE, 0, tag, WORLD, &requests[tag]);
+  MPI_Waitany(2, requests, &done, MPI_STATUS_IGNORE);
+}
+
 static void never_sent(void) {
   MPI_Request request = MPI_REQUEST_NULL;
   if (rank != 0) return;
@@ -158,11 +167,11 @@ static const struct {
   const char* name;
   void (*run)(void);
 } programs[] = {
-    NAMED(send_first),  NAMED(receive_first), NAMED(wrong_tag),          NAMED(wrong_communicator),
-    NAMED(never_sent),  NAMED(skip_sum),      NAMED(skip_broadcast),     NAMED(other_collective),
-    NAMED(other_root),  NAMED(compute),       NAMED(poll_then_send),     NAMED(relay),
-    NAMED(ping_pong),   NAMED(two_stuck),     NAMED(wrong_tag_then_sum), NAMED(skip_grid),
-    NAMED(other_split), NAMED(not_restarted), NAMED(named_communicators)};
+    NAMED(send_first),  NAMED(receive_first), NAMED(wrong_tag),           NAMED(wrong_communicator),
+    NAMED(never_sent),  NAMED(skip_sum),      NAMED(skip_broadcast),      NAMED(other_collective),
+    NAMED(other_root),  NAMED(compute),       NAMED(poll_then_send),      NAMED(relay),
+    NAMED(ping_pong),   NAMED(two_stuck),     NAMED(wrong_tag_then_sum),  NAMED(skip_grid),
+    NAMED(other_split), NAMED(not_restarted), NAMED(named_communicators), NAMED(neither_tag)};
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
