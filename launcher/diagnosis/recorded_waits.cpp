@@ -169,9 +169,13 @@ std::set<NodePair> RecordedWaits::awaited_paths(const std::vector<bool>& free) c
 
 void RecordedWaits::note_mismatch(int rank, const PendingOperation& collective) {
   if (mismatch_) return;
-  auto& callers = mismatch_.emplace(CollectiveMismatch{collective.number}).callers;
+  CollectiveMismatch mismatch{collective.number};
+  auto& callers = mismatch.callers;
+  // The rank's own history may have lost a nonblocking collective to later ones.
+  const EnteredCollective ours{collective.name, collective.root};
   for (const int member : matching_.members(rank, collective.communicator)) {
-    const EnteredCollective* entered = matching_.entered(member, collective);
+    const EnteredCollective* entered =
+        member == rank ? &ours : matching_.entered(member, collective);
     if (entered == nullptr) continue;
     auto same = std::ranges::find(callers, *entered, [](const auto& each) { return each.first; });
     if (same == callers.end()) same = callers.insert(same, {*entered, {}});
@@ -179,6 +183,7 @@ void RecordedWaits::note_mismatch(int rank, const PendingOperation& collective) 
   }
   std::ranges::stable_sort(callers, std::greater(),
                            [](const auto& each) { return each.second.size(); });
+  if (callers.size() > 1) mismatch_ = std::move(mismatch);
 }
 
 StuckRank RecordedWaits::describe(int rank, const std::vector<bool>& free) {

@@ -25,7 +25,7 @@ struct StuckRank {
 // Members that entered different calls as the same collective of one communicator.
 struct CollectiveMismatch {
   uint64_t number = 0;
-  std::vector<std::pair<EnteredCollective, std::vector<int>>> callers;  // the most first
+  std::vector<std::pair<EnteredCollective, std::vector<int>>> callers;  // 2 or more, the most first
 };
 
 struct Waits {

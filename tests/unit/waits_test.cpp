@@ -134,6 +134,20 @@ TEST_CASE("ranks that wait for a slow one cause no probe") {
   CHECK(waits_in(three.job).awaited_paths.empty());
 }
 
+TEST_CASE("a mismatch is named though the rank has entered many collectives since") {
+  RecordedJob two(2);
+  two.wait(0, {{.name = "MPI_Ibcast", .kind = OperationKind::collective, .bytes = 4, .number = 1}});
+  two.wait(1, {receive_of(0, 3)});
+  for (const auto& [rank, entered] : {std::pair(0, 1 + kBoardHistory), {1, 1}}) {
+    CommunicatorRecord& world = two.record(rank).communicators[0];
+    world.collectives = entered;
+    world.latest.assign(std::min<size_t>(entered, kBoardHistory), {"MPI_Ibarrier"});
+  }
+  REQUIRE(waits_in(two.job).mismatch.value_or(CollectiveMismatch{}).callers.size() == 2);
+  CHECK(diagnose(two.job).at(0).evidence.at(0).ends_with(
+      "called MPI_Ibcast as collective 1 of the communicator"));
+}
+
 TEST_CASE("a board that the program has scribbled on harms neither agent nor head") {
   const Fd file(board_make_file(true));
   board* written = board_open(file.get(), true);
