@@ -102,6 +102,7 @@ void claim_mistake(Case& c, const std::vector<int>& ranks, std::string summary, 
   std::vector<int> others;
   std::erase_if(shown, [&](int rank) { return !stuck.contains(rank); });
   for (int rank = 0; rank < std::ssize(c.job.ranks); ++rank) {
+    if (c.job.ranks[rank].unseen) continue;
     if (!stuck.contains(rank)) {
       others.push_back(rank);
     } else if (!accused.contains(rank)) {

@@ -1,7 +1,5 @@
 #include "launcher/report/html.hpp"
 
-#include <numeric>
-
 #include "launcher/diagnosis/describe.hpp"
 #include "launcher/report/grid.hpp"
 #include "launcher/report/matrix.hpp"
@@ -151,15 +149,18 @@ std::vector<Span> start_up_of(const Snapshot& job, const RankRecord& rank) {
 }
 
 std::string timeline_html(const Snapshot& job, const Verdict& verdict) {
-  if (job.ranks.empty()) return {};
   std::set<int> accused;
   for (const Finding& finding : verdict.findings) {
     if (finding.severity == Severity::error) {
       accused.insert(finding.ranks.begin(), finding.ranks.end());
     }
   }
-  std::vector<int> ranks(job.ranks.size());
-  std::iota(ranks.begin(), ranks.end(), 0);
+  std::vector<int> ranks;
+  for (const RankRecord& rank : job.ranks) {
+    if (!rank.unseen) ranks.push_back(rank.state.rank);
+  }
+  const size_t found = ranks.size();
+  if (found == 0) return {};
   std::stable_partition(ranks.begin(), ranks.end(),
                         [&](int rank) { return accused.contains(rank); });
   ranks.resize(std::min(ranks.size(), kMostRanks));
@@ -192,7 +193,7 @@ std::string timeline_html(const Snapshot& job, const Verdict& verdict) {
     const std::string name(name_of(static_cast<Phase>(phase)));
     html += key_html(name, replace_all(name, "_", " "));
   }
-  return html + "\n" + shown_of(ranks.size(), job.ranks.size(), "ranks");
+  return html + "\n" + shown_of(ranks.size(), found, "ranks");
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "launcher/agent/board_reader.hpp"
 #include "launcher/diagnosis/diagnose.hpp"
 #include "launcher/diagnosis/waits.hpp"
+#include "launcher/report/html.hpp"
 
 namespace minimpi {
 namespace {
@@ -146,6 +147,19 @@ TEST_CASE("a mismatch is named though the rank has entered many collectives sinc
   REQUIRE(waits_in(two.job).mismatch.value_or(CollectiveMismatch{}).callers.size() == 2);
   CHECK(diagnose(two.job).at(0).evidence.at(0).ends_with(
       "called MPI_Ibcast as collective 1 of the communicator"));
+}
+
+TEST_CASE("a rank that no search has found is not said to be on any host") {
+  RecordedJob three(3);
+  three.job.mode = Mode::attach;
+  three.job.nodes[0].name = "n0";
+  three.wait(0, {receive_of(1, 3)});
+  three.wait(1, {receive_of(0, 3)});
+  const auto page = [&] { return report_as_html(three.job, judge(three.job)); };
+  CHECK_THAT(page(), Catch::Contains("rank 2 on n0: not proven") && Catch::Contains("rank 2<th>"));
+  three.job.ranks[2].unseen = true;
+  CHECK_THAT(page(), Catch::Contains("wait for each other") && !Catch::Contains("rank 2 on") &&
+                         !Catch::Contains("rank 2<th>"));
 }
 
 TEST_CASE("a board that the program has scribbled on harms neither agent nor head") {
