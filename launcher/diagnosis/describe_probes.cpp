@@ -128,11 +128,11 @@ std::string describe_probe(const Snapshot& job, const Probe& probe) {
 
 std::vector<Seen> with_probes(const Case& c, std::vector<Seen> seen) {
   std::vector<const Probe*> probes;
-  for (const auto& [pair, path] : c.paths()) {
-    std::ranges::copy_if(path.probes, std::back_inserter(probes), [&](const Probe* probe) {
-      return probe->purpose == ProbePurpose::as_job &&
-             (!c.job.is_followed() || probe->age <= kProbeLifetime);
-    });
+  for (const Probe& probe : c.job.probes) {
+    if (probe.purpose == ProbePurpose::as_job && !probe.repeat &&
+        (!c.job.is_followed() || probe.age <= kProbeLifetime)) {
+      probes.push_back(&probe);
+    }
   }
   if (probes.empty()) return seen;
   const auto failed = std::ranges::find_if(

@@ -7,6 +7,7 @@
 #include "common/cgroup.hpp"
 #include "common/fd.hpp"
 #include "common/text.hpp"
+#include "launcher/diagnosis/describe_probes.hpp"
 #include "launcher/diagnosis/diagnose.hpp"
 #include "launcher/diagnosis/paths.hpp"
 #include "launcher/probes/port_counters.hpp"
@@ -163,6 +164,26 @@ TEST_CASE("a rail that most nodes have is missed on the others") {
     nodes[1].ports.pop_back();
     CHECK(said().empty());
   }
+}
+
+TEST_CASE("probes are said to pass only if they do on every rail") {
+  const bool second_works = GENERATE(true, false);
+  auto nodes = nodes_with(2, {infiniband_port, infiniband_port});
+  for (Inventory& node : nodes) {
+    node.ports[1].device = "mlx5_2";
+    node.ports[1].lid += 100;
+  }
+  Snapshot job = job_on(nodes);
+  for (const int rail : {0, 1}) {
+    const std::vector<Route> routes = job.agreement.value_or(Agreement{}).rail(rail);
+    const ProbeEnd end{.finished = true,
+                       .tried = true,
+                       .received = rail == 0 || second_works ? kProbeSizes.back() : 0};
+    job.probes.push_back({ProbePurpose::as_job, 0, 1, routes[0], routes[1], end, end});
+    job.probes.back().rail = rail;
+  }
+  CHECK_THAT(with_probes(Case(job), {}).at(0).text,
+             Catch::Contains(second_works ? "probes pass" : "failed: n0 to n1, mlx5_2"));
 }
 
 TEST_CASE("a subnet manager is to be started only if there is none, and is of the fabric's kind") {
