@@ -19,7 +19,12 @@ std::string missing_symbol(const RankRecord& rank) {
   return words.empty() ? "" : printable(words[0], 120);
 }
 
-bool belongs_to_mpi(std::string_view symbol) { return contains(lower_case(symbol), "mpi"); }
+bool belongs_to_mpi(std::string_view symbol) {
+  const std::string lowered = lower_case(symbol);
+  return std::ranges::any_of(split(lowered, "_0123456789"), [](std::string_view word) {
+    return word.starts_with("mpi") || word.starts_with("pmpi") || word.starts_with("ompi");
+  });
+}
 
 bool is_refusal(const Failure& failure) {
   return contains(failure.detail, "MPI_ERR_UNSUPPORTED_OPERATION");

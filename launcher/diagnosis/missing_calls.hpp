@@ -18,7 +18,8 @@ struct Snapshot;
 // The symbol for want of which the loader ended the rank, if it did. It looks a function up at its
 // first call, so that can be at any time.
 std::string missing_symbol(const RankRecord& rank);
-// MPI_, PMPI_ and the internal MPIR_ and MPII_ of MPICH, and the Fortran bindings' names.
+// MPI_, PMPI_ and the internal MPIR_ and MPII_ of MPICH, Open MPI's ompi_, and the C++ and Fortran
+// bindings' names.
 bool belongs_to_mpi(std::string_view symbol);
 // Our library ended the job because the program made a call that it lacks.
 bool is_refusal(const Failure& failure);

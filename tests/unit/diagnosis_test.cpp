@@ -230,6 +230,16 @@ TEST_CASE("counters of retries and congestion are evidence, as each driver names
   CHECK(before.changes()[0].name == counter.filename());
 }
 
+TEST_CASE("a missing symbol is not MPI's for having those letters inside a word") {
+  for (const char* symbol : {"MPI_Win_create", "PMPIX_Query_cuda_support", "MPIR_Dup_fn",
+                             "ompi_op_sum", "mpi_send_", "__mpi_f08_MOD_x", "_ZN3MPI4CommC2Ev"}) {
+    CHECK(belongs_to_mpi(symbol));
+  }
+  for (const char* symbol : {"pcre2_compile_8", "nvrtcCompileProgram", "damping_"}) {
+    CHECK_FALSE(belongs_to_mpi(symbol));
+  }
+}
+
 TEST_CASE("partition keys") {
   auto nodes = nodes_with(3, {infiniband_port});
   const int odd = GENERATE(0, 1, 2);
