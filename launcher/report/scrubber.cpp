@@ -21,7 +21,7 @@ bool is_among(std::string_view word, std::string_view words) {
 // The same on every system, and part of the evidence.
 bool is_common_file_name(std::string_view name) {
   return is_among(name,
-                  ". .. usr lib lib64 bin sbin etc dev proc sys tmp opt home local infiniband "
+                  ". .. usr lib lib64 bin sbin etc dev proc sys tmp opt home local shm infiniband "
                   "libibverbs libibverbs.d x86_64-linux-gnu aarch64-linux-gnu minirun "
                   "minimpi-verbs.so") ||
          name.starts_with("uverbs") || (name.starts_with("lib") && contains(name, ".so"));

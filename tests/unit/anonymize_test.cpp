@@ -188,6 +188,14 @@ TEST_CASE("real reports are judged the same once anonymized, whatever the progra
   }
 }
 
+TEST_CASE("a complaint about /dev/shm is still understood once anonymized") {
+  Snapshot job{.nodes = {{.name = "n0"}}, .ranks = {{.complaints = {"No space in /dev/shm"}}}};
+  job.ranks[0].state = {
+      .phase = Phase::init, .shm_at_end = FileSystemSpace{}, .exit = Exit{.code = 1}};
+  REQUIRE_THAT(gist_of(job), Catch::Contains("shm-too-small"));
+  CHECK(gist_of(anonymize(job)) == gist_of(job));
+}
+
 TEST_CASE("the scrubber is consistent, and keeps subnets") {
   Scrubber scrubber;
   scrubber.add_host("gpu7.lab.example");
