@@ -1,6 +1,7 @@
 #include "launcher/report/scrubber.hpp"
 
 #include <algorithm>
+#include <cctype>
 
 #include "common/text.hpp"
 #include "launcher/hosts/host.hpp"
@@ -29,6 +30,18 @@ bool is_common_file_name(std::string_view name) {
 
 bool is_on_every_machine(const std::string& address) {
   return is_among(address, "127.0.0.1 127.0.1.1 0.0.0.0 ::1 ::");
+}
+
+// The slash of "GB/s", "I/O" or "192.0.2.0/24", and not of "work/solver": what follows it is too
+// short to name anything.
+bool is_slash_within_a_word(std::string_view text, size_t at) {
+  if (at == 0 || text[at] != '/' || std::isalnum(static_cast<unsigned char>(text[at - 1])) == 0) {
+    return false;
+  }
+  std::string_view rest = text.substr(at + 1);
+  rest = rest.substr(0, rest.find_first_of(kPathEnds));
+  if (rest.ends_with('.')) rest.remove_suffix(1);
+  return rest.size() <= 2 || (rest.size() == 3 && parse_number<uint8_t>(rest));
 }
 
 // As against a file's name, a version, or a symbol such as main.cold. In lower case.
@@ -162,6 +175,7 @@ std::string Scrubber::scrub_path(std::string_view path) {
 }
 
 Scrubber::Replacement Scrubber::replace_path(std::string_view text, size_t at) {
+  if (is_slash_within_a_word(text, at)) return {};
   text.remove_prefix(at);
   size_t known = 0;
   for (const std::string& path : spaced_paths_) {

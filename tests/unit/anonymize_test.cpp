@@ -218,6 +218,16 @@ TEST_CASE("the scrubber is consistent, and keeps subnets") {
   CHECK(scrubber.scrub("node:2001:db8::2:5000") == "node:" + moved("2001:db8::2").text() + ":5000");
 }
 
+TEST_CASE("a slash in a unit or before a prefix's length does not start a path") {
+  Scrubber scrubber;
+  scrubber.add_user("jo");
+  CHECK(scrubber.scrub("I/O at 3 GB/s.") == "I/O at 3 GB/s.");
+  CHECK_THAT(scrubber.scrub("198.51.100.0/24"), Catch::EndsWith("/24"));
+  CHECK_THAT(scrubber.scrub("2001:db8::1/128 dev eth0"), Catch::EndsWith("/128 dev eth0"));
+  CHECK(scrubber.scrub("work/solver a/b/c /ab users/jo") ==
+        "work/path1 a/path2/path3 /path4 users/user1");
+}
+
 TEST_CASE("the scrubber leaves the evidence") {
   Scrubber scrubber;
   scrubber.add_host("n1");
