@@ -48,9 +48,12 @@ void for_each_string(T& value, std::string_view field, const Visit& visit) {
 
 }  // namespace
 
-// Reports do not say so themselves, but no kernel has such a boot id.
+// Reports do not say so themselves, but no kernel has such a boot id. A node that never joined has
+// none at all.
 bool is_anonymized(const Snapshot& snapshot) {
-  return !snapshot.nodes.empty() && snapshot.nodes[0].facts.boot_id.starts_with("machine");
+  return std::ranges::any_of(snapshot.nodes, [](const NodeRecord& node) {
+    return node.facts.boot_id.starts_with("machine");
+  });
 }
 
 Snapshot anonymize(Snapshot snapshot) {

@@ -196,6 +196,12 @@ TEST_CASE("a complaint about /dev/shm is still understood once anonymized") {
   CHECK(gist_of(anonymize(job)) == gist_of(job));
 }
 
+TEST_CASE("a report is known to be anonymized though its first node never joined") {
+  const Snapshot job{.nodes = {{.name = "n0"}, {.name = "n1", .facts = {.boot_id = "5ca1ab1e"}}}};
+  CHECK_FALSE(is_anonymized(job));
+  CHECK(is_anonymized(anonymize(job)));
+}
+
 TEST_CASE("the scrubber is consistent, and keeps subnets") {
   Scrubber scrubber;
   scrubber.add_host("gpu7.lab.example");
