@@ -192,8 +192,9 @@ std::string format_rows(const std::vector<Row>& rows, size_t room) {
     const size_t nth = ++shown[label];
     if (nth > share) continue;
     const size_t left = counts[label] - nth + 1;
-    text += fmt::format("  {:<9}{}\n", nth == 1 ? label : "",
-                        nth == share && left > 1 ? fmt::format("(and {} more)", left) : line);
+    text += fmt::format(
+        "  {:<9}{}\n", nth == 1 ? label : "",
+        nth == share && left > 1 ? fmt::format("(and {} more)", left) : printable(line, 1000));
   }
   return text;
 }

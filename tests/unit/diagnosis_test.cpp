@@ -11,6 +11,7 @@
 #include "launcher/diagnosis/diagnose.hpp"
 #include "launcher/diagnosis/paths.hpp"
 #include "launcher/probes/port_counters.hpp"
+#include "launcher/report/differences.hpp"
 #include "launcher/report/json.hpp"
 #include "launcher/report/manual.hpp"
 #include "launcher/report/text.hpp"
@@ -327,6 +328,15 @@ TEST_CASE("a report fits in 50 lines, however large and varied the failure") {
   const std::string text = format_findings(diagnose(job));
   CHECK(std::ranges::count(text, '\n') <= 50);
   CHECK_THAT(text, Catch::StartsWith("error[rank-crashed]") && Catch::Contains("more findings"));
+}
+
+TEST_CASE("a host's name in someone's report stays text among the differences") {
+  Snapshot good = job_on(nodes_with(2, {}));
+  good.nodes[1].name = "n\033[2J";
+  Snapshot bad = good;
+  bad.ranks[1].state.phase = Phase::load;
+  CHECK_THAT(format_differences(good, bad),
+             Catch::Contains("rank 1 on n\\x1b[2J") && !Catch::Contains("\033"));
 }
 
 TEST_CASE("every code has an entry in the manual") {
