@@ -87,6 +87,10 @@ void add_options(NodeTraits& node, const Settings& settings) {
   choice("launcher", &Settings::launcher);
   option("device", settings.device, usual.device);
   option("interface", settings.interface, usual.interface);
+  const auto tcp_ports = [](const Settings& of) {
+    return fmt::format("{}-{}", of.first_tcp_port, of.last_tcp_port);
+  };
+  option("tcp-ports", tcp_ports(settings), tcp_ports(usual));
   option("port", settings.port.value_or(-1), -1);
   option("gid-index", settings.gid_index.value_or(-1), -1);
   option("mtu", settings.mtu.value_or(-1), -1);
@@ -95,6 +99,7 @@ void add_options(NodeTraits& node, const Settings& settings) {
   option("service-level", settings.service_level.value_or(-1), -1);
   option("registration-cache", settings.registration_cache, usual.registration_cache);
   option("single-copy", settings.single_copy, usual.single_copy);
+  option("synchronous-sends", settings.synchronous_sends, usual.synchronous_sends);
   option("stage", settings.stage, usual.stage);
 }
 

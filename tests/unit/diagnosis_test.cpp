@@ -339,6 +339,18 @@ TEST_CASE("a host's name in someone's report stays text among the differences") 
              Catch::Contains("rank 1 on n\\x1b[2J") && !Catch::Contains("\033"));
 }
 
+TEST_CASE("options that can make a job hang are among the differences") {
+  const Snapshot good = job_on(nodes_with(2, {}));
+  CHECK_THAT(format_differences(good, good), Catch::Contains("nothing differs"));
+  Snapshot bad = good;
+  bad.settings.synchronous_sends = true;
+  bad.settings.first_tcp_port = 5000;
+  bad.settings.last_tcp_port = 5009;
+  CHECK_THAT(format_differences(good, bad),
+             Catch::Contains("--synchronous-sends: not given -> true") &&
+                 Catch::Contains("--tcp-ports: not given -> 5000-5009"));
+}
+
 TEST_CASE("every code has an entry in the manual") {
   for (const std::string_view code : finding_codes()) {
     CAPTURE(code);
