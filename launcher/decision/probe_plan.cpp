@@ -30,6 +30,16 @@ std::vector<std::string> best_few(const std::vector<std::string>& theirs,
   return addresses;
 }
 
+Probe tcp_probe(int caller, int answerer, const std::string& address, ProbePurpose purpose,
+                bool only_way = false) {
+  return {.purpose = purpose,
+          .caller = caller,
+          .answerer = answerer,
+          .caller_route = {NetworkKind::tcp},
+          .answerer_route = {NetworkKind::tcp, {}, {address}},
+          .only_way = only_way};
+}
+
 // A running job's paths can change, so its probes are repeated. doctor and attach look once.
 bool is_current(const Snapshot& job, const Probe& probe) {
   return !job.is_followed() || job.stopping || !probe.finished() || probe.age < kProbeAgainAfter;
@@ -104,16 +114,6 @@ void ProbePlan::want(Probe probe, int times) {
   planned_.push_back(std::move(probe));
 }
 
-void ProbePlan::want_tcp(int caller, int answerer, const std::string& address, ProbePurpose purpose,
-                         bool only_way) {
-  want({.purpose = purpose,
-        .caller = caller,
-        .answerer = answerer,
-        .caller_route = {NetworkKind::tcp},
-        .answerer_route = {NetworkKind::tcp, {}, {address}},
-        .only_way = only_way});
-}
-
 void ProbePlan::try_path(NodePair pair, int times) {
   const auto [a, b] = pair;
   if (!can_probe(a) || !can_probe(b)) return;
@@ -122,12 +122,7 @@ void ProbePlan::try_path(NodePair pair, int times) {
   }
   for (const auto& [caller, answerer] : {pair, NodePair(b, a)}) {
     for (const std::string& address : best_few(routes_[answerer].addresses, job_.nodes[caller])) {
-      want({ProbePurpose::as_job,
-            caller,
-            answerer,
-            {NetworkKind::tcp},
-            {NetworkKind::tcp, {}, {address}}},
-           times);
+      want(tcp_probe(caller, answerer, address, ProbePurpose::as_job), times);
     }
   }
 }
@@ -137,12 +132,7 @@ void ProbePlan::try_tcp_beside(NodePair pair, int times) {
   for (const auto& [caller, answerer] : {pair, NodePair(pair.second, pair.first)}) {
     for (const std::string& address :
          best_few(addresses_of(job_.nodes[answerer]), job_.nodes[caller])) {
-      want({ProbePurpose::tcp_instead,
-            caller,
-            answerer,
-            {NetworkKind::tcp},
-            {NetworkKind::tcp, {}, {address}}},
-           times);
+      want(tcp_probe(caller, answerer, address, ProbePurpose::tcp_instead), times);
     }
   }
 }
@@ -183,7 +173,7 @@ void ProbePlan::vary_tcp(NodePair pair) {
       return std::ranges::count(routes_[to].addresses, address) > 0;
     });
     for (const std::string& address : best_few(others, job_.nodes[caller])) {
-      want_tcp(caller, answerer, address, ProbePurpose::alternative);
+      want(tcp_probe(caller, answerer, address, ProbePurpose::alternative));
     }
   }
 }
@@ -195,7 +185,7 @@ void ProbePlan::try_tcp_instead(NodePair pair) {
   addresses = std::ranges::count(addresses, own) > 0 ? std::vector{own}
                                                      : best_few(addresses, job_.nodes[pair.first]);
   if (!addresses.empty()) {
-    want_tcp(pair.first, pair.second, addresses[0], ProbePurpose::tcp_instead);
+    want(tcp_probe(pair.first, pair.second, addresses[0], ProbePurpose::tcp_instead));
   }
 }
 
@@ -250,11 +240,11 @@ void ProbePlan::try_with_other_nodes(const std::vector<NodePair>& suspects) {
 }
 
 void ProbePlan::examine_endpoint(const AwaitedPath& path) {
-  want_tcp(path.caller, path.answerer, path.address, ProbePurpose::as_job, true);
+  want(tcp_probe(path.caller, path.answerer, path.address, ProbePurpose::as_job, true));
   size_t tried = 0;
   for (const std::string& other : addresses_of(job_.nodes[path.answerer])) {
     if (other != path.address && tried++ < kMostAlternatives) {
-      want_tcp(path.caller, path.answerer, other, ProbePurpose::alternative);
+      want(tcp_probe(path.caller, path.answerer, other, ProbePurpose::alternative));
     }
   }
 
@@ -270,8 +260,8 @@ void ProbePlan::examine_endpoint(const AwaitedPath& path) {
   const auto try_call = [&](int caller, int answerer, const std::string& address) {
     const NodePair pair = std::minmax(caller, answerer);
     const bool awaited = std::ranges::count(job_.awaited_paths, pair, &AwaitedPath::pair) > 0;
-    want_tcp(caller, answerer, address, awaited ? ProbePurpose::control : ProbePurpose::as_job,
-             true);
+    want(tcp_probe(caller, answerer, address,
+                   awaited ? ProbePurpose::control : ProbePurpose::as_job, true));
   };
   size_t found = 0;
   for (int node = 0; node < std::ssize(job_.nodes) && found < kOtherPartners; ++node) {
@@ -281,7 +271,7 @@ void ProbePlan::examine_endpoint(const AwaitedPath& path) {
     try_call(node, path.answerer, path.address);
     try_call(path.caller, node, *own);
     if (const std::string* callers = address_of(path.caller)) {
-      want_tcp(node, path.caller, *callers, ProbePurpose::control, true);
+      want(tcp_probe(node, path.caller, *callers, ProbePurpose::control, true));
     }
   }
 }

@@ -32,8 +32,6 @@ class ProbePlan {
   };
 
   void want(Probe probe, int times = 1);
-  void want_tcp(int caller, int answerer, const std::string& address, ProbePurpose purpose,
-                bool only_way = false);
   void vary_tcp(NodePair pair);
   void vary_verbs(NodePair pair);
   void try_tcp_instead(NodePair pair);
