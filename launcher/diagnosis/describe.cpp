@@ -1,8 +1,10 @@
 #include "launcher/diagnosis/describe.hpp"
-#include "launcher/diagnosis/complaints.hpp"
-#include "launcher/stacks/mpi_library.hpp"
 
 #include <csignal>
+
+#include "launcher/diagnosis/complaints.hpp"
+#include "launcher/diagnosis/failed_step.hpp"
+#include "launcher/stacks/mpi_library.hpp"
 
 namespace minimpi {
 namespace {
@@ -312,7 +314,7 @@ std::string on_node(const NodeRecord& node, std::string_view command) {
 }
 
 std::optional<std::string> setting_to_change(const Settings& settings, const Failure& failure) {
-  if (failure.operation != "listen" || settings.first_tcp_port == 0) return std::nullopt;
+  if (failed_step(failure) != Step::listen || settings.first_tcp_port == 0) return std::nullopt;
   if (failure.error == EADDRINUSE) return "widen --tcp-ports: each rank of a node needs a free one";
   if (failure.error == EACCES) {
     return "choose other --tcp-ports: only root may use those below 1024";
