@@ -43,12 +43,14 @@ Rule rdma_reads_fail, large_packets_lost, route_mismatch, gid_unreachable, rdma_
     wrong_interface, firewall, nodes_unreachable;
 // provisions.cpp
 Rule pmix_failed, option_refused;
+// rails.cpp
+Rule rail_dead;
 // ranks.cpp
 Rule rank_crashed, mpi_error, mpi_abort, rank_failed, rank_left_early, nested_mpi;
 // singletons.cpp
 Rule environment_cleared;
-// slower_fabric, rail_dead.cpp
-Rule slower_fabric, rail_dead;
+// slower_fabric.cpp
+Rule slower_fabric;
 // slurm.cpp
 Rule slurm_ended;
 // software.cpp
