@@ -133,8 +133,12 @@ std::string whereabouts(const RankState& rank) {
 std::string last_whereabouts(const RankRecord& rank) {
   const Stack* stack = present_stack(rank);
   const bool on_board = rank.state.position && rank.state.position->source == Source::board;
-  const bool knows_better = stack != nullptr && !stack->call.empty() && !on_board &&
-                            !rank.state.in_call() && !inside_init(rank.state.phase);
+  // The board is not written on the way into a call that has yet to wait, as a send has not.
+  const bool crashed_in_call =
+      stack != nullptr && rank.state.crash && stack->call.starts_with("MPI_");
+  const bool knows_better = stack != nullptr && !stack->call.empty() &&
+                            (!on_board || crashed_in_call) && !rank.state.in_call() &&
+                            !inside_init(rank.state.phase);
   return knows_better ? "in " + stack->call : whereabouts(rank.state);
 }
 

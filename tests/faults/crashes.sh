@@ -13,7 +13,14 @@ test_in_the_program() {
   expect_err "act at misbehave.c:$(line_of '*bad_address = 1' misbehave.c)"
   expect_err "main at misbehave.c:"
   expect_err "was built by"
+  expect_err "it was running"
   expect_no_deadline_passed
+}
+
+test_in_a_call_that_was_given_a_bad_buffer() {
+  job -np 2 misbehave 0 during send-garbage 1
+  expect_finding rank-crashed localhost 0
+  expect_err "it was in MPI_Send"
 }
 
 test_equal_stacks_merge_and_need_no_ptrace() {

@@ -38,6 +38,7 @@ __attribute__((noinline)) static void act(void) {
   if (is("sleep")) sleep(number);
   if (is("abort")) MPI_Abort(MPI_COMM_WORLD, number);
   if (is("send")) MPI_Send(&number, 1, MPI_INT, number, 0, MPI_COMM_WORLD);
+  if (is("send-garbage")) MPI_Send(bad_address, 1, MPI_INT, number, 0, MPI_COMM_WORLD);
   if (is("receive")) MPI_Recv(NULL, 0, MPI_INT, number, 7, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   for (const time_t start = time(NULL); is("compute") && time(NULL) - start <= number;) continue;
   if (is("chatter")) chatter();
