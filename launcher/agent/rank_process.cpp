@@ -249,6 +249,8 @@ void RankProcess::read_processes() {
   } else if (state_.phase <= Phase::reach_init) {
     family = family_of(pid_);
   }
+  // A wrapper may go on to other work when its MPI program has ended.
+  if (state_.phase == Phase::finished && !describe_process(family.at(0))) family = family_of(pid_);
   const bool may_list = listings_due_ == 0;
   Seconds cpu_seconds = 0;
   uint64_t bytes_read = 0;

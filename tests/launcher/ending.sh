@@ -97,6 +97,12 @@ test_timeout() {
   expect_err "rank 1 on node1: in MPI_Recv (peer 3, tag 7)"
 }
 
+test_timeout_in_what_a_wrapper_does_afterwards() {
+  job --timeout "$(stretched 2)" sh -c 'hello && sleep 7777'
+  expect_finding timeout ""
+  expect_err "past MPI_Finalize: sleep is asleep"
+}
+
 test_a_job_says_where_it_is_and_goes_on() {
   start minirun "${both[@]}" misbehave 2 during await
   eventually has_lines 1 'about to'
