@@ -88,6 +88,9 @@ NearMiss near_miss(const StuckRank& rank, const WaitingMessage& message) {
   }
   const bool same_peer = *call.peer < 0 || *call.peer == message.sender;
   const bool same_tag = *call.tag < 0 || *call.tag == message.tag;
+  // One that differs in two ways is more likely some other part of the program's.
+  const bool elsewhere = message.communicator && message.communicator != call.communicator;
+  if (elsewhere && !(same_peer && same_tag)) return NearMiss::none;
   if (!same_peer) return same_tag ? NearMiss::sender : NearMiss::none;
   if (!same_tag) return NearMiss::tag;
   // A wait for any of several requests has a wildcard wherever they differ.

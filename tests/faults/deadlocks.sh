@@ -39,6 +39,8 @@ test_near_misses() {
   expect_err "on another communicator"
   stuck deadlock node1 1 mistakes neither_tag
   expect_err "with tag 3 has arrived, but it fits none of the requests"
+  stuck deadlock node1 1 mistakes unrelated_message
+  expect_no_match -E 'near miss|sent it tag' err
 }
 
 test_communicators_are_shown_by_name() {

@@ -44,6 +44,13 @@ static void wrong_communicator(void) {
   if (rank == 1) receive_from(MPI_ANY_SOURCE, 2);
 }
 
+static void unrelated_message(void) {
+  MPI_Comm copy = MPI_COMM_NULL;
+  MPI_Comm_dup(WORLD, &copy);
+  if (rank == 0) send_to(1, 1, copy);
+  if (rank == 1) receive_from(0, 2);
+}
+
 /* Rank 0 sends on one communicator and rank 1 receives on another, which $NAME names. The other
  * ranks wait there too, and have not named it. */
 static void named_communicators(void) {
@@ -166,12 +173,17 @@ static void ping_pong(void) {
 static const struct {
   const char* name;
   void (*run)(void);
-} programs[] = {
-    NAMED(send_first),  NAMED(receive_first), NAMED(wrong_tag),           NAMED(wrong_communicator),
-    NAMED(never_sent),  NAMED(skip_sum),      NAMED(skip_broadcast),      NAMED(other_collective),
-    NAMED(other_root),  NAMED(compute),       NAMED(poll_then_send),      NAMED(relay),
-    NAMED(ping_pong),   NAMED(two_stuck),     NAMED(wrong_tag_then_sum),  NAMED(skip_grid),
-    NAMED(other_split), NAMED(not_restarted), NAMED(named_communicators), NAMED(neither_tag)};
+} programs[] = {NAMED(send_first),          NAMED(receive_first),
+                NAMED(wrong_tag),           NAMED(wrong_communicator),
+                NAMED(never_sent),          NAMED(skip_sum),
+                NAMED(skip_broadcast),      NAMED(other_collective),
+                NAMED(other_root),          NAMED(compute),
+                NAMED(poll_then_send),      NAMED(relay),
+                NAMED(ping_pong),           NAMED(two_stuck),
+                NAMED(wrong_tag_then_sum),  NAMED(skip_grid),
+                NAMED(other_split),         NAMED(not_restarted),
+                NAMED(named_communicators), NAMED(neither_tag),
+                NAMED(unrelated_message)};
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
