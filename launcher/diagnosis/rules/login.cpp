@@ -247,7 +247,9 @@ void agent_lost(Case& c) {
   for (const int node : c.open_nodes()) {
     const NodeRecord& record = c.job.nodes[node];
     if (!record.agent || !record.lost()) continue;
-    c.claim_node(node, {.summary = "the agent on <hosts> has ended, and its ranks with it",
+    c.claim_node(node, {.summary = c.job.mode == Mode::run
+                                       ? "the agent on <hosts> has ended, and its ranks with it"
+                                       : "the agent on <hosts> has ended",
                         .seen = record.failure ? std::vector<Seen>{{record.failure->text()}}
                                                : login_evidence(record),
                         .fix = advice_on_loss(record)});
