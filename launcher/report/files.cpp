@@ -24,9 +24,11 @@ void check_writable(const std::string& path) {
 }
 
 void save_file(const std::string& path, std::string_view content) {
-  const Fd file(
+  Fd file(
       checked(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666), "open", path));
   if (!write_all(file.get(), content)) fail("write", errno, path);
+  // NFS may report a full disk or quota only now.
+  checked(close(file.release()), "write", path);
 }
 
 OutputError::OutputError(int number)
