@@ -8,7 +8,7 @@ World::World(Bootstrap& bootstrap, int granted_level)
     : thread_level(granted_level),
       node_of_rank(bootstrap.membership().node_of_rank),
       board(bootstrap.board()),
-      engine(bootstrap) {
+      engine(bootstrap, contexts) {
   const Membership& job = bootstrap.membership();
   std::vector<Member> members(job.size());
   for (int rank = 0; rank < job.size(); ++rank) members[rank] = {rank, Contexts::kWorld};

@@ -80,8 +80,8 @@ class World {
   const int thread_level;
   const std::span<const int> node_of_rank;
   Board& board;
-  Engine engine;
   Contexts contexts;
+  Engine engine;
   Keys keys;
 
   HandleTable<SharedCommunicator> communicators{

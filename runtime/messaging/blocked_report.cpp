@@ -2,9 +2,9 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include "runtime/communicator.hpp"
 #include "runtime/messaging/collective_kind.hpp"
 #include "runtime/messaging/engine.hpp"
-#include "runtime/world.hpp"
 
 namespace minimpi {
 namespace {
@@ -32,12 +32,12 @@ void locate_caller(uint64_t return_address, BlockedReport& blocked) {
 
 bool is_of_collective(const Unexpected& message) { return message.match_bits.context % 2 == 1; }
 
-WaitingMessage describe_unreceived(const Unexpected& message) {
+WaitingMessage describe_unreceived(const Unexpected& message, const Contexts& contexts) {
   WaitingMessage waiting{
       .sender = message.sender, .tag = message.match_bits.tag, .bytes = message.size};
   if (is_of_collective(message)) {
     waiting.collective = "MPI_" + std::string(kCollectiveNames.at(message.match_bits.tag));
-  } else if (const Communicator* on = World::get().contexts.owner_of(message.match_bits.context)) {
+  } else if (const Communicator* on = contexts.owner_of(message.match_bits.context)) {
     waiting.communicator = on->id;
     waiting.communicator_name = on->name;
   }
@@ -45,14 +45,16 @@ WaitingMessage describe_unreceived(const Unexpected& message) {
 }
 
 // A collective's first, then those of the rank that is waited for, then those with the tag.
-std::vector<WaitingMessage> likeliest_of(const Unexpected* first, const CallRecord& call) {
+std::vector<WaitingMessage> likeliest_of(const Unexpected* first, const CallRecord& call,
+                                         const Contexts& contexts) {
   std::array<std::vector<WaitingMessage>, 3> by_likelihood;
   for (const Unexpected* message = first; message != nullptr; message = message->among_all.next) {
     const bool collective = is_of_collective(*message);
     const bool from_peer = call.peer == message->sender || call.peer == MPI_ANY_SOURCE;
     if (!collective && !from_peer && call.tag != message->match_bits.tag) continue;
     auto& kept = by_likelihood[collective ? 0 : from_peer ? 1 : 2];
-    if (kept.size() < kMostUnreceivedShown) kept.push_back(describe_unreceived(*message));
+    if (kept.size() == kMostUnreceivedShown) continue;
+    kept.push_back(describe_unreceived(*message, contexts));
   }
   std::vector<WaitingMessage> all;
   for (const auto& kept : by_likelihood) all.insert(all.end(), kept.begin(), kept.end());
@@ -77,10 +79,10 @@ std::optional<BlockedReport> Engine::blocked_report() const {
   const CallRecord call = bootstrap_.board().call().value_or(CallRecord{});
   if (call.direction != Direction::none && call.peer >= 0) blocked.awaited = call.peer;
   locate_caller(call.caller, blocked);
-  if (const Communicator* on = World::get().contexts.owner_with_id(call.communicator)) {
+  if (const Communicator* on = contexts_.owner_with_id(call.communicator)) {
     blocked.communicator_name = on->name;
   }
-  blocked.unreceived = likeliest_of(matcher_.earliest_message(), call);
+  blocked.unreceived = likeliest_of(matcher_.earliest_message(), call, contexts_);
   return blocked;
 }
 

@@ -10,10 +10,11 @@ size_t allowance_per_peer(size_t ranks) {
 
 }  // namespace
 
-Engine::Engine(Bootstrap& bootstrap)
+Engine::Engine(Bootstrap& bootstrap, const Contexts& contexts)
     : standard_mode(bootstrap.membership().settings.synchronous_sends ? SendMode::synchronous
                                                                       : SendMode::standard),
       bootstrap_(bootstrap),
+      contexts_(contexts),
       job_(bootstrap.membership()),
       peer_table_(job_.size() * sizeof(void*)),
       local_(bootstrap.rings(), job_.neighbours(), job_.rank, job_.settings.single_copy, *this),

@@ -8,12 +8,15 @@
 
 namespace minimpi {
 
+class Contexts;
+
 // by_read: synchronous, and fetched by the receiver however small it is.
 enum class SendMode { standard, synchronous, by_read };
 
 class Engine final : private TransportOwner {
  public:
-  explicit Engine(Bootstrap& bootstrap);
+  // `contexts` serves only to name communicators in reports.
+  Engine(Bootstrap& bootstrap, const Contexts& contexts);
 
   // Returns the port that it listens on.
   uint16_t open_network(const Plan& plan, const std::filesystem::path& libraries);
@@ -77,6 +80,7 @@ class Engine final : private TransportOwner {
   void fell_back(const Failure& failure) override { bootstrap_.send(Fallback{failure}); }
 
   Bootstrap& bootstrap_;
+  const Contexts& contexts_;
   const Membership& job_;
   Directory directory_;
   RailChoice rails_;
