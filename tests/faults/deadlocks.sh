@@ -39,7 +39,7 @@ test_near_misses() {
   expect_err "on another communicator"
   stuck deadlock node1 1 mistakes neither_tag
   expect_err "with tag 3 has arrived, but it fits none of the requests"
-  stuck deadlock node1 1 mistakes unrelated_message
+  stuck finalized-early node1 0 mistakes unrelated_message
   expect_no_match -E 'near miss|sent it tag' err
 }
 
