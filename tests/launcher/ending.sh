@@ -98,7 +98,8 @@ test_timeout() {
 }
 
 test_timeout_in_what_a_wrapper_does_afterwards() {
-  job --timeout "$(stretched 2)" sh -c 'hello && sleep 7777'
+  # A process counts as busy for 2 s after its last sign of work.
+  job --timeout "$(stretched 6)" sh -c 'hello && sleep 7777'
   expect_finding timeout ""
   expect_err "past MPI_Finalize: sleep is asleep"
 }
