@@ -4,6 +4,7 @@
 #include <cstring>
 
 #if defined(__x86_64__)
+#include <cpuid.h>
 #include <immintrin.h>
 #endif
 
@@ -31,16 +32,38 @@ template <bool PastCache>
   if (PastCache) _mm_sfence();
 }
 
+void copy_by_rep_movsb(Bytes from, void* to) {
+  const void* source = from.data();
+  size_t count = from.size();
+  asm volatile("rep movsb" : "+D"(to), "+S"(source), "+c"(count) : : "memory");
+}
+
+// The compiler's __builtin_cpu_is knows only the families that are older than itself.
+unsigned processor_family() {
+  unsigned signature = 0;
+  unsigned unused = 0;
+  __get_cpuid(1, &signature, &unused, &unused, &unused);
+  return (signature >> 8 & 0xf) + (signature >> 20 & 0xff);
+}
+
 }  // namespace
 
-// glibc's memcpy uses `rep movsb` for such sizes. On AMD's Zen 3 that is ten times slower when the
-// two buffers are a few bytes apart modulo a page, as one from malloc and one of ours often are.
+// On AMD's processors, whether memcpy uses `rep movsb` depends on glibc's version, and it matters.
+// On Zen 3 it is ten times slower when the two buffers are a few bytes apart modulo a page, as one
+// from malloc and one of ours often are. Zen 5 has no such case, and passes lines between cores up
+// to half as fast again with it as with vectors.
 void copy_long(Bytes from, std::byte* to) {
   constexpr size_t kBeyondCaches = 8 << 20;
-  if (__builtin_cpu_is("amd") && __builtin_cpu_supports("avx2") && from.size() < kBeyondCaches) {
-    return copy_by_lines<false>(from, to);
+  constexpr size_t kShortestRepMovsb = 3 << 10;
+  constexpr unsigned kZen5 = 26;
+  static const unsigned family = processor_family();
+  if (!__builtin_cpu_is("amd") || !__builtin_cpu_supports("avx2") || from.size() >= kBeyondCaches) {
+    std::memcpy(to, from.data(), from.size());
+  } else if (family >= kZen5 && from.size() >= kShortestRepMovsb) {
+    copy_by_rep_movsb(from, to);
+  } else {
+    copy_by_lines<false>(from, to);
   }
-  std::memcpy(to, from.data(), from.size());
 }
 
 void copy_past_cache(Bytes from, std::byte* to) {
