@@ -112,6 +112,21 @@ std::string ElfFile::text_at_symbol(std::string_view name) const {
   return std::string(trim(split_once(text, '\0').first));
 }
 
+std::optional<uint64_t> ElfFile::address_of(std::string_view name, uint64_t start) const {
+  GElf_Phdr first{};
+  for (int i = 0; first.p_type != PT_LOAD; ++i) {
+    if (gelf_getphdr(elf_.get(), i, &first) == nullptr) return std::nullopt;
+  }
+  std::optional<uint64_t> address;
+  for (const char* table : {".dynsym", ".symtab"}) {
+    if (address) break;
+    for_each_symbol(table, [&](std::string_view own, const GElf_Sym& symbol) {
+      if (own == name) address = start + symbol.st_value - (first.p_vaddr - first.p_offset);
+    });
+  }
+  return address;
+}
+
 std::vector<std::string> ElfFile::exported_among(std::span<const char* const> names) const {
   std::vector<std::string> found;
   for_each_symbol(".dynsym", [&](std::string_view own, const GElf_Sym& /*symbol*/) {

@@ -33,6 +33,8 @@ class ElfFile {
   [[nodiscard]] std::string constant_beginning(std::string_view prefix) const;
   // The string that a data symbol names.
   [[nodiscard]] std::string text_at_symbol(std::string_view name) const;
+  // Where a symbol that it defines is, once the file's first byte has been mapped at `start`.
+  [[nodiscard]] std::optional<uint64_t> address_of(std::string_view name, uint64_t start) const;
   [[nodiscard]] std::vector<std::string> exported_among(std::span<const char* const> names) const;
   // Its dynamic symbols that begin like MPI's, in C or in Fortran.
   [[nodiscard]] std::vector<std::string> mpi_symbols(Linkage linkage) const;
