@@ -66,12 +66,16 @@ conda_environment() {
 }
 
 # Installs a peer into $TESTBED_CACHE/peers/NAME: conda-forge's mpich, mvapich, openmpi, impi, mpi4py,
-# hypre, openssh, jq, ruff, apptainer, lmod, glibc2.17 or glibc2.28, Debian's openmpi4, or the source of Debian's hpcc.
+# hypre, openssh, jq, ruff, apptainer, lmod, glibc2.17, glibc2.28, py-spy, python3.9 to python3.14, or the
+# free-threaded python3.13t or python3.14t; Debian's openmpi4; or the source of Debian's hpcc.
 install_peer() {
   local -A wanted=([mpich]=mpich=5 [mvapich]=mvapich=4.1 [openmpi]=openmpi=5 [impi]=impi_rt=2021.17
     [mpi4py]='mpi4py=4.1 mpich=5 python=3.12' [hypre]='hypre=2.32=mpi_mpich*' [openssh]=openssh=10
     [jq]='jq>=1.7' [ruff]=ruff [apptainer]=apptainer=1.4 [lmod]=lmod
-    [glibc2.17]=sysroot_linux-64=2.17 [glibc2.28]=sysroot_linux-64=2.28)
+    [glibc2.17]=sysroot_linux-64=2.17 [glibc2.28]=sysroot_linux-64=2.28 [py-spy]=py-spy=0.4.2
+    [python3.9]=python=3.9 [python3.10]=python=3.10 [python3.11]=python=3.11 [python3.12]=python=3.12
+    [python3.13]='python=3.13 python_abi=*=*_cp313' [python3.13t]=python-freethreading=3.13
+    [python3.14]='python=3.14 python_abi=*=*_cp314' [python3.14t]=python-freethreading=3.14)
   local prefix=$TESTBED_CACHE/peers/$1 specs
   [[ $1 != hpcc ]] || { download_source "$1" "$prefix" && return; }
   [[ $1 != openmpi4 ]] || install_packages libopenmpi3 openmpi-common

@@ -30,6 +30,9 @@ add_executable(unit ${unit_tests})
 target_link_libraries(unit PRIVATE Catch2::Catch2WithMain minimpi_launcher nlohmann_json::nlohmann_json)
 target_compile_definitions(unit PRIVATE SOURCE_DIRECTORY="${PROJECT_SOURCE_DIR}")
 
+add_executable(python_stacks unit/python_stacks.cpp)
+target_link_libraries(python_stacks PRIVATE minimpi_launcher)
+
 add_executable(contract unit/transport_contract.cpp unit/transport_outages.cpp)
 target_link_libraries(contract PRIVATE Catch2::Catch2WithMain minimpi_transport)
 
