@@ -18,6 +18,14 @@ from excuses import is_excused
 
 LIBRARIES = ["minimpi", "mpich", "minimpi", "openmpi"]  # ours costs the least processor time
 LAYOUTS = [["node1"] * 2, ["node1", "node2"], ["node1", "node2"], ["node1", "node2", "node2"]]
+# Of every 17 seeds, the last five have one of these each. 17 is odd, so each meets every library.
+LONG_WAITS = [
+    *[""] * 12,
+    *["slow input", "idle workers", "a working child", "a long checkpoint", "slow polling"],
+]
+# At this patience a stall is reported after 6 s, and a rank that works after 60 s.
+SHORT_PATIENCE = 0.2
+LONG_WAIT_MILLISECONDS = 8000
 TRIES = 3
 ENVIRONMENT = {
     **os.environ,
@@ -42,9 +50,15 @@ class Scenario(NamedTuple):
     layout: list[str]
     thin: bool
     login_delay: float
+    long_wait: str = ""
+
+    @property
+    def patience(self) -> float:
+        return SHORT_PATIENCE if self.long_wait else 1
 
     def __str__(self) -> str:
         text = f"seed {self.seed} on {self.library}, {','.join(self.layout)}"
+        text += f", {self.long_wait}" if self.long_wait else ""
         text += ", a thin link" if self.thin else ""
         return text + (f", a login of {self.login_delay} s" if self.login_delay else "")
 
@@ -52,10 +66,13 @@ class Scenario(NamedTuple):
 def draw(seed: int) -> Scenario:
     dice = random.Random(seed)
     layout = dice.choice(LAYOUTS)
+    library = LIBRARIES[seed % len(LIBRARIES)]
+    if long_wait := LONG_WAITS[(seed - 1) % len(LONG_WAITS)]:
+        return Scenario(seed, library, layout, False, 0, long_wait)
     is_spread = "node2" in layout
     thin = is_spread and dice.random() < 0.5
     delay = dice.choices([0, 0.2, 0.7, 2, 6], [10, 4, 3, 2, 1])[0] if is_spread else 0
-    return Scenario(seed, LIBRARIES[seed % len(LIBRARIES)], layout, thin, delay)
+    return Scenario(seed, library, layout, thin, delay)
 
 
 def in_order(lines: Iterable[str]) -> list[str]:
@@ -106,7 +123,8 @@ def judge(reference: Run, ours: Run, scenario: Scenario, tool: str) -> None:
     found = [
         f"unexpected: {line}"
         for line in warnings
-        if not (has_finished(ours, scenario) and is_excused(line, scenario.layout, ours))
+        if not has_finished(ours, scenario)
+        or not is_excused(line, scenario.layout, ours, scenario.patience)
     ]
     if found := found + differences(reference, ours):
         steps = [line for line in ours.out if line.startswith("0 step")]
@@ -121,6 +139,12 @@ def compare(cluster: Cluster, scenario: Scenario, prefix: str, peers: str, progr
     cluster.set_conditions(scenario.thin, scenario.login_delay)
     hosts = ",".join(scenario.layout)
     program = [f"{programs}/awkward-{scenario.library}", str(scenario.seed), str(DIRECTORY)]
+    options: dict[str, list[str]] = {"minirun": [], "miniwatch": []}
+    if scenario.long_wait:
+        program += [scenario.long_wait, str(LONG_WAIT_MILLISECONDS)]
+        patience = ["--patience", str(scenario.patience)]
+        # Patience would also shorten minirun's deadline for start-up, which is no faster here.
+        options = {"minirun": [*patience, "--init-timeout", "30"], "miniwatch": patience}
     job = ["-np", str(len(scenario.layout)), "-host", hosts, *program]
     if scenario.library == "openmpi":
         launch = [f"{peers}/openmpi/bin/mpiexec", "--bind-to", "none", *job]
@@ -137,7 +161,7 @@ def compare(cluster: Cluster, scenario: Scenario, prefix: str, peers: str, progr
     else:
         return tell("not compared", str(scenario))
     for tool, arguments in ("minirun", job), ("miniwatch", launch):
-        ours = cluster.run([f"{prefix}/bin/{tool}", *arguments], ENVIRONMENT)
+        ours = cluster.run([f"{prefix}/bin/{tool}", *options[tool], *arguments], ENVIRONMENT)
         judge(reference, ours, scenario, tool)
 
 

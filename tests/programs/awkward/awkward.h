@@ -49,8 +49,15 @@ extern const int nuisance_count;
 void all_indulge(void);
 /* Each rank sends to every other. */
 void exchange(void);
+/* It dozes while it waits, and prints what came. */
+int receive_from(int source);
+void send_to(int peer, int value);
 /* Something for all ranks to do between MPI_Init and MPI_Finalize. */
 void take_a_step(void);
+/* The named one of long_waits.c, in which some ranks wait for that long. */
+void wait_long(const char* name, int milliseconds);
+/* On a fifth of a processor, so that it is plainly work and yet many programs fit on few. */
+void work_for(int milliseconds);
 /* All ranks write one file, which takes that long for rank 0. */
 void write_checkpoint(int milliseconds);
 
@@ -61,6 +68,6 @@ void set_ticking(int on);
 /* A thread that spins in MPI is made to nap, so that many programs fit on few processors. */
 void set_dozing(int on);
 /* main() for the helpers that a rank starts from its own file. */
-int run_helper(const char* kind);
+int run_helper(const char* kind, const char* argument);
 
 #endif

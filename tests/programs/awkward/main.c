@@ -1,7 +1,8 @@
-/* awkward SEED [DIRECTORY]
+/* awkward SEED [DIRECTORY [LONG_WAIT MILLISECONDS]]
  *
  * The directory has two FIFOs: the ranks write `events`, and rank 0 reads `answers`. Without it,
- * the network is never cut and the job never suspended. */
+ * the network is never cut and the job never suspended. A long wait is all that its program does,
+ * since it runs with so little patience that the other habits would rightly be warned of. */
 #include <fcntl.h>
 #include <mpi.h>
 #include <stdarg.h>
@@ -85,9 +86,26 @@ static int exit_status(void) {
 #endif
 }
 
+static void finish(void) {
+  say(1, "done");
+  note_event("done");
+}
+
+static void join(int level) {
+  note_event("init");
+  MPI_Init_thread(NULL, NULL, level, &level);
+  note_event("ready");
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  if (size > kMostRanks) MPI_Abort(MPI_COMM_WORLD, 2);
+}
+
+static int thread_level(void) {
+  return chance(&shared, 50) ? MPI_THREAD_MULTIPLE : MPI_THREAD_SERIALIZED;
+}
+
 int main(int argc, char** argv) {
   own_path = argv[0];
-  if (strcmp(argv[1], "helper") == 0) return run_helper(argv[2]);
+  if (strcmp(argv[1], "helper") == 0) return run_helper(argv[2], argv[3]);
   const char* place = getenv("PMI_RANK");
   if (place == NULL) place = getenv("PMIX_RANK");
   rank = place == NULL ? 0 : (int)strtol(place, NULL, 10);
@@ -96,15 +114,19 @@ int main(int argc, char** argv) {
   if (argc > 2) open_fifos(argv[2]);
   note_event("started");
 
+  if (argc > 4) {
+    join(thread_level());
+    wait_long(argv[3], (int)strtol(argv[4], NULL, 10));
+    exchange();
+    MPI_Finalize();
+    finish();
+    return 0;
+  }
+
   const int lingers = duration();
   if (chance(&own, 15)) filter_output(lingers);
   if (chance(&shared, 40)) all_indulge();
-  int level = chance(&shared, 50) ? MPI_THREAD_MULTIPLE : MPI_THREAD_SERIALIZED;
-  note_event("init");
-  MPI_Init_thread(&argc, &argv, level, &level);
-  note_event("ready");
-  MPI_Comm_size(MPI_COMM_WORLD, &size);
-  if (size > kMostRanks) MPI_Abort(MPI_COMM_WORLD, 2);
+  join(thread_level());
   if (chance(&shared, 40)) all_indulge();
 
   for (int steps = 1 + below(&shared, 3); steps > 0; --steps) take_a_step();
@@ -112,7 +134,6 @@ int main(int argc, char** argv) {
   MPI_Finalize();
 
   if (chance(&shared, 30)) all_indulge();
-  say(1, "done");
-  note_event("done");
+  finish();
   return exit_status();
 }

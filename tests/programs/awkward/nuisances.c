@@ -22,7 +22,11 @@ static void await_child(pid_t child) {
       WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
 }
 
-int run_helper(const char* kind) {
+int run_helper(const char* kind, const char* argument) {
+  if (strcmp(kind, "work") == 0) {
+    work_for((int)strtol(argument, NULL, 10));
+    return 0;
+  }
   if (strcmp(kind, "abort") == 0) abort();
   if (strcmp(kind, "singleton") != 0) return 3;
   int size = 0;

@@ -46,7 +46,7 @@ void exchange(void) {
   say(1, "exchanged %d bytes: %u", length, sum);
 }
 
-static int receive_from(int source) {
+int receive_from(int source) {
   int value = 0;
   set_dozing(1);
   MPI_Recv(&value, 1, MPI_INT, source, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
@@ -55,7 +55,7 @@ static int receive_from(int source) {
   return value;
 }
 
-static void send_to(int peer, int value) { MPI_Send(&value, 1, MPI_INT, peer, 1, MPI_COMM_WORLD); }
+void send_to(int peer, int value) { MPI_Send(&value, 1, MPI_INT, peer, 1, MPI_COMM_WORLD); }
 
 /* One rank blocks in MPI while the rank that it waits for is otherwise engaged. */
 static void keep_waiting(void) {
