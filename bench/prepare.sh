@@ -5,12 +5,17 @@
 # shellcheck source=scripts/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../scripts/common.sh"
 
+# If $INSTALLED names a prefix, that is measured, and nothing is built.
 prepare_minimpi() {
   install_packages "${build_packages[@]}" "${namespace_packages[@]}" catch2 python3 jq
   stage=$(mktemp -d /tmp/minimpi-bench.XXXXXX)
   trap 'rm -rf "$stage"' EXIT
   chmod 755 "$stage"
-  build_into "$stage/minimpi" -DBUILD_TESTING=ON
+  if [[ -n ${INSTALLED:-} ]]; then
+    cp -a "$INSTALLED/." "$stage/minimpi"
+  else
+    build_into "$stage/minimpi" -DBUILD_TESTING=ON
+  fi
   local source
   for source; do "$stage/minimpi/bin/minicc" -O2 -g "$source" -o "$stage/$(basename "$source" .c).minimpi"; done
 }
