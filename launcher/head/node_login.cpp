@@ -100,7 +100,9 @@ void NodeLogin::start() try {
     session_.connect(Channel(std::move(process_->output), std::move(process_->input)));
   }
 } catch (const FailureError& error) {
-  session_.begin(session_.record().login.command);
+  // It may be the command itself that could not be made.
+  const std::vector<std::string>& tried = session_.record().login.command;
+  session_.begin(tried.empty() ? std::vector<std::string>{"minirun"} : tried);
   session_.end(Exit{127}, error.failure());
 }
 
