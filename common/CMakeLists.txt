@@ -1,5 +1,5 @@
 add_library(minimpi_common STATIC
-  board.cpp board_crash.c board_writer.c build_id.cpp channel.cpp cgroup.cpp environment.cpp
+  board.cpp board_crash.c board_python.c board_writer.c build_id.cpp channel.cpp cgroup.cpp environment.cpp
   failure.cpp fd.cpp finding.cpp host_range.cpp limits.cpp local_socket.cpp machine.cpp mapping.cpp
   protocol.cpp settings.cpp text.cpp)
 target_include_directories(minimpi_common PUBLIC "${PROJECT_SOURCE_DIR}")

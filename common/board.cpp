@@ -1,6 +1,8 @@
 #include "common/board.hpp"
 
+#include <dlfcn.h>
 #include <fmt/format.h>
+#include <sys/syscall.h>
 
 #include "common/failure.hpp"
 #include "common/limits.hpp"
@@ -35,8 +37,13 @@ void Board::enter(Phase next) {
       this, static_cast<board_phase>(static_cast<int>(next) - static_cast<int>(Phase::reach_init)));
 }
 
-void Board::publish_wait(uint64_t caller) {
-  board_note_module(this, caller);
+void Board::start_recording() {
+  threads->tid = static_cast<int32_t>(syscall(SYS_gettid));
+  board_catch_exceptions(this, dlsym);
+}
+
+void Board::publish_wait() {
+  note_caller();
   __atomic_store_n(&traffic().sequence, traffic().sequence + 1, __ATOMIC_RELEASE);
 }
 

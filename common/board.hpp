@@ -54,16 +54,33 @@ class Board : board {
   void identify(int own_rank, int size) { rank = own_rank, ranks = size; }
   // Leaves alone any signal that already has a handler.
   void catch_crashes() { board_catch_crashes(this, false); }
+  // On the thread that will call MPI.
+  void start_recording();
   void attend() { __atomic_fetch_add(&attention, 1, __ATOMIC_RELAXED); }
   // The latest call that can wait.
-  [[gnu::always_inline]] void announce(const CallRecord& call) { board_store_call(threads, &call); }
+  [[gnu::always_inline]] void announce(const CallRecord& call) {
+    board_store_call(threads, &call);
+    count(progress);
+  }
+  // The same for one that cannot, which is progress only if it finds something.
+  [[gnu::always_inline]] void begin_poll(const CallRecord& call) {
+    __atomic_store_n(&threads->polling, true, __ATOMIC_RELAXED);
+    board_store_call(threads, &call);
+  }
+  void end_poll(bool has_found) {
+    if (!has_found) note_caller();
+    has_found ? count(progress) : count(threads->empty_polls);
+    __atomic_store_n(&threads->polling, false, __ATOMIC_RELAXED);
+  }
+  // Lets a reader tell where the latest call was made.
+  void note_caller() { board_note_module(this, threads->call.caller); }
   // Inside that call, and serving its links.
   void set_waiting(bool now) { __atomic_store_n(&threads->waiting, now, __ATOMIC_RELAXED); }
 
   // The wait record may be written only while it is withdrawn, as it is at first.
   board_traffic& traffic() { return *reinterpret_cast<board_traffic*>(this + 1); }
   board_exact& exact() { return *reinterpret_cast<board_exact*>(&traffic() + 1); }
-  void publish_wait(uint64_t caller);
+  void publish_wait();
   void withdraw_wait();
 
   [[nodiscard]] Phase phase() const {
@@ -77,6 +94,13 @@ class Board : board {
     board_call copy{};
     return board_load_call(threads, &copy) ? std::optional(std::bit_cast<CallRecord>(copy))
                                            : std::nullopt;
+  }
+
+ private:
+  // There is one writer, so this needs no locked instruction.
+  template <class Counter>
+  static void count(Counter& counter) {
+    __atomic_store_n(&counter, counter + 1, __ATOMIC_RELAXED);
   }
 };
 

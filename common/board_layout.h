@@ -16,7 +16,7 @@ extern "C" {
 #define BOARD_FILE_NAME "minimpi-board"
 #define BOARD_MAGIC UINT64_C(0x6472616f62696d6d)
 // Rises with any change to the layout. Only the header is the same in every version.
-#define BOARD_VERSION 3
+#define BOARD_VERSION 4
 
 // In a field of a call that has no such thing. A wildcard is BOARD_ANY.
 #define BOARD_NONE INT32_MIN
@@ -33,6 +33,7 @@ enum {
   kBoardAccounts = 8192,
   kBoardLanes = 16,
   kBoardUnreceived = 9,
+  kBoardLocks = 16,
 };
 
 struct board_header {
@@ -77,6 +78,8 @@ struct __attribute__((aligned(128))) board_thread {
   struct board_call call;  // the latest
   uint32_t waiting;        // it is inside that call
   int32_t tid;
+  uint32_t polling;      // it is inside that call, which does not wait
+  uint32_t empty_polls;  // counts those that have found nothing
   // The rest is the recorder's, and is under the traffic's seqlock.
   uint32_t awaits;              // what `call` describes, or requests
   uint32_t untracked;           // how many of those requests the recorder knows nothing of
@@ -112,7 +115,7 @@ struct board {
   uint32_t phase;
   uint32_t attention;            // counts the times that it has looked for new connections
   double entered[kBoardPhases];  // seconds, by the node's monotonic clock
-  uint64_t progress;             // the recorder counts its calls, but for polls that find nothing
+  uint64_t progress;             // counts its calls, but for polls that find nothing
   int32_t rank, ranks;           // from kBoardReady on
   uint32_t thread_count;         // minimpi's library has one
   uint32_t module_count;
@@ -120,11 +123,15 @@ struct board {
   struct board_thread threads[kBoardThreads];
   struct board_module modules[kBoardModules];
   struct board_crash crash;
+  // Of Python's, if nothing has caught it: its type, and then a line "LINE FILE" for each frame of
+  // its traceback, outermost first.
+  char exception[2048];
 };
 
 struct board_request {
   struct board_call call;  // that made it
-  uint32_t pending;
+  uint16_t pending;
+  uint16_t polled;      // a test has found it incomplete
   uint32_t awaited_by;  // a thread's index, plus 1
 };
 
@@ -138,6 +145,7 @@ struct board_collective {
   int64_t root;
 };
 
+// Or a window or a file, each of which has collectives of its own.
 struct board_communicator {
   int64_t id;
   uint64_t collectives;                           // how many this rank has entered
@@ -160,15 +168,45 @@ static inline uint64_t board_key(int64_t communicator, int64_t tag) {
   return (uint64_t)communicator + (uint64_t)tag;
 }
 
+// The table that has had no room.
+enum board_table {
+  kBoardNoTable,
+  kBoardOfThreads,
+  kBoardOfRequests,
+  kBoardOfCommunicators,
+  kBoardOfAccounts,
+  kBoardOfCallbacks,
+  kBoardTables
+};
+
+// On a window. MPI may put off taking it until the first access.
+struct board_lock {
+  int64_t window;
+  int32_t target;  // a rank of the world, or BOARD_ANY for all
+  uint32_t exclusive;
+  uint64_t caller;
+};
+
+// The latest collective that has returned an error.
+struct board_failure {
+  struct board_call call;
+  uint64_t progress;  // the board's, at that moment
+  int32_t members;
+};
+
 struct board_traffic {
   uint64_t sequence;       // a seqlock on all of this, and on the threads
   uint32_t incomplete;     // something went unrecorded, so that nothing can be proved
+  uint32_t overflow;       // a board_table, if that is why
   uint32_t closed;         // in MPI_Finalize, and past the program's last chance to send
   uint32_t multithreaded;  // another thread may call MPI while one waits
   uint32_t library_thread_count;
   int32_t library_threads[kBoardThreads];  // those that MPI_Init started
   uint32_t request_count;
   uint32_t communicator_count;
+  uint32_t lock_count;
+  struct board_lock locks[kBoardLocks];
+  struct board_failure failure;
   struct board_communicator communicators[kBoardCommunicators];
   struct board_request requests[kBoardRequests];
   struct board_account ledger[kBoardAccounts];
@@ -190,7 +228,8 @@ struct board_exact {
   // The packets that it has sent less those that it has received, each weighted by a hash of its
   // link. Over the whole job this is 0 only if it is on every link.
   uint64_t balance;
-  char communicator_name[128];  // of its call's
+  char communicator_name[128];     // of its call's
+  char communicator_members[128];  // "ranks 0-3"
   uint32_t unreceived_count;
   struct board_message unreceived[kBoardUnreceived];  // the likeliest to matter
 };
@@ -227,7 +266,7 @@ static inline bool board_load_call(const struct board_thread* thread, struct boa
   return false;
 }
 
-// For writers: board_writer.c and board_crash.c.
+// For writers: board_writer.c, board_crash.c and board_python.c.
 
 // A file with room for a board, sealed against shrinking, or -1 and errno.
 int board_make_file(bool for_recorder);
@@ -242,6 +281,8 @@ const struct board_module* board_note_module(struct board* board, uint64_t addre
 // that handler is one that only reports crashes. At most twice in a process.
 void board_catch_crashes(struct board* board, bool before_others);
 void board_record_exit(struct board* board);
+// If this process is Python's. `look_up` is dlsym.
+void board_catch_exceptions(struct board* board, void* (*look_up)(void*, const char*));
 
 #ifdef __cplusplus
 }

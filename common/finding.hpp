@@ -49,6 +49,7 @@ struct Finding {
   std::optional<Remedy> remedy;
   std::string stop;              // when it stops the job, unless that is at once or never
   bool only_on_request = false;  // --verbose and reports show it
+  std::string once_for;          // a place in the program, for which it is told only once
   MINIMPI_FIELDS(code, severity, grounds, hosts, ranks, summary, evidence, fix, stuck, tried,
                  remedy, stop)
 };

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 // <linux/fcntl.h> has these, but cannot be included beside <fcntl.h>.
@@ -15,6 +16,10 @@
 #endif
 #ifndef F_OFD_SETLK
 #define F_OFD_SETLK 37
+#endif
+
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open 434
 #endif
 
 #ifndef PTRACE_EVENT_STOP

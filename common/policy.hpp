@@ -14,6 +14,8 @@ namespace minimpi {
 inline constexpr Seconds kWarnAfter = 5;
 // Something that is slow, but still working, gets this many times its deadline.
 inline constexpr double kBusyPatience = 10;
+// A wait for a rank that is at work is unusual if it is this many times the job's longest so far.
+inline constexpr double kUnusualWait = 10;
 // Until then, a path that fails without ever having carried traffic is a failure of start-up.
 inline constexpr Seconds kFirstMinute = 60;
 // Once the job has failed, what a login still gets, so that one run names every bad node.
@@ -24,6 +26,9 @@ inline constexpr Seconds kTryBesideAfter = 12;
 
 // A rank that others have waited for this long has its stack kept, in silence.
 inline constexpr Seconds kKeepStackAfter = 10;
+
+// A thread that has done nothing for this long is unlikely to send what its rank waits for.
+inline constexpr Seconds kThreadIdleAfter = 10;
 
 // The rest are not: they follow from how often an agent looks.
 

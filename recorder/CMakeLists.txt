@@ -1,13 +1,13 @@
+set(board_sources ../common/board_crash.c ../common/board_python.c ../common/board_writer.c)
 add_library(recorder MODULE
   c_library.c callbacks.c calls.c communicators.c containers.c entry_points.c launchers.c
   library.c lifetime.c messages.c python.c requests.c unwinder.c watcher.c weak_references.c
-  ../common/board_crash.c ../common/board_writer.c)
+  windows.c ${board_sources})
 set_target_properties(recorder PROPERTIES
   PREFIX "minimpi-" LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/minimpi"
   C_VISIBILITY_PRESET hidden
   LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/versions.map")
-set_source_files_properties(../common/board_crash.c ../common/board_writer.c PROPERTIES
-  SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(${board_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(recorder PRIVATE "${PROJECT_SOURCE_DIR}")
 target_compile_definitions(recorder PRIVATE _GNU_SOURCE)
 # It is loaded into programs that have no sanitizer's runtime, and it relies on tail calls.

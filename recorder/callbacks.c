@@ -51,7 +51,7 @@ static callback* stand_in_for(callback* given, bool for_errors) {
     is_error_handler[place] = for_errors;
     return kStandIns[place];
   }
-  traffic->incomplete = true;
+  note_overflow(kBoardOfCallbacks);
   return given;
 }
 

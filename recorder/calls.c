@@ -27,7 +27,7 @@ __attribute__((noinline)) struct board_thread* claim_thread(void) {
   thread->tid = (int32_t)syscall(SYS_gettid);
   if (this_thread.is_librarys) traffic->incomplete = true;
   if (thread == &this_thread.spare) {
-    traffic->incomplete = true;
+    note_overflow(kBoardOfThreads);
   } else if (index == board->thread_count) {
     ++board->thread_count;
   }
@@ -105,6 +105,16 @@ __attribute__((noinline)) static int record_nested(struct call* call) {
   return result;
 }
 
+static int record_poll(struct call* call) {
+  struct board_thread* thread = call->thread;
+  const uint64_t progress = __atomic_load_n(&board->progress, __ATOMIC_RELAXED);
+  __atomic_store_n(&thread->polling, true, __ATOMIC_RELAXED);
+  const int result = call->function->handle(call);
+  thread->empty_polls += __atomic_load_n(&board->progress, __ATOMIC_RELAXED) == progress;
+  __atomic_store_n(&thread->polling, false, __ATOMIC_RELAXED);
+  return result;
+}
+
 int record(struct call* call, bool by_pmpi_name) {
   if (starts_mpi(call->function)) return call->function->handle(call);
   call->thread = this_thread.record != NULL ? this_thread.record : claim_thread();
@@ -124,7 +134,9 @@ int record(struct call* call, bool by_pmpi_name) {
   if (in_python && outer == NULL) note_python_line(call);
   this_thread.frame = frame;
   this_thread.has_erred = false;
-  const int result = outer != NULL ? record_nested(call) : call->function->handle(call);
+  const int result = outer != NULL           ? record_nested(call)
+                     : call->function->polls ? record_poll(call)
+                                             : call->function->handle(call);
   this_thread.frame = outer;
   return result;
 }

@@ -1,5 +1,6 @@
-// Communicators and their collectives. All members give a communicator the same number without a
-// message: a hash of its parent's, of the parent's count of collectives, and of its first member.
+// Communicators, windows and files, and their collectives. All members give one the same number
+// without a message: a hash of its parent's, of the parent's count of collectives, and of its first
+// member.
 #include <string.h>
 
 #include "recorder/recorder.h"
@@ -15,8 +16,7 @@ static uint64_t mix(uint64_t hash, uint64_t value) {
   return hash ^ hash >> 29;
 }
 
-struct board_communicator* find_communicator(word given) {
-  const word handle = handle_in(given);
+static struct board_communicator* find_handle(word handle) {
   if (handle == mpi.abi.world) return traffic->communicators;
   uint16_t* cached = &cache[mix(0, handle) % kCacheSize];
   if (handle == 0) return NULL;
@@ -25,6 +25,21 @@ struct board_communicator* find_communicator(word given) {
     if (handles[place] == handle) return &traffic->communicators[*cached = place];
   }
   return NULL;
+}
+
+struct board_communicator* find_communicator(word given) {
+  return find_handle(handle_in(given));
+}
+
+static word handle_of_kind_at(enum group_kind kind, word address) {
+  return address == 0 ? 0 : kind == kFile ? *(const word*)address : handle_at(address, 0);
+}
+
+struct board_communicator* find_group(const struct call* call) {
+  const struct function* function = call->function;
+  const word given = argument(call, function->communicator);
+  if (function->frees) return find_handle(handle_of_kind_at(function->on, given));
+  return find_handle(function->on == kFile ? given : handle_in(given));
 }
 
 int64_t world_rank(const struct board_communicator* communicator, int rank) {
@@ -41,7 +56,7 @@ static void add_communicator(word handle, const struct board_communicator* recor
   uint32_t place = count < kKeptWhenFreed ? count : 0;
   while (place < count && handles[place] != 0) ++place;
   if (place == kBoardCommunicators) {
-    traffic->incomplete = true;  // since the other members may have had room
+    note_overflow(kBoardOfCommunicators);  // since the other members may have had room
     return;
   }
   if (place == count) ++traffic->communicator_count;
@@ -53,12 +68,17 @@ static void add_communicator(word handle, const struct board_communicator* recor
   traffic->communicators[place] = *record;
 }
 
+static void forget(const struct board_communicator* record) {
+  handles[record - traffic->communicators] = 0;
+}
+
 void start_communicators(int rank, int size) {
   add_communicator(mpi.abi.world,
                    &(struct board_communicator){.run_count = 1, .members = {{0, 1, size}}});
-  add_communicator(mpi.abi.self, &(struct board_communicator){.id = (int64_t)(mix(1, rank) >> 1),
-                                                              .run_count = 1,
-                                                              .members = {{rank, 1, 1}}});
+  add_communicator(
+      mpi.abi.self,
+      &(struct board_communicator){
+          .id = (int64_t)(mix(UINT64_MAX, rank) >> 1), .run_count = 1, .members = {{rank, 1, 1}}});
 }
 
 static bool add_member(struct board_communicator* record, int rank) {
@@ -100,8 +120,7 @@ static const struct board_communicator* begin_collective(const struct call* call
                                                          struct board_call* aside) {
   const struct function* function = call->function;
   bool locked = begin_update();
-  struct board_communicator* communicator =
-      find_communicator(argument(call, function->communicator));
+  struct board_communicator* communicator = find_group(call);
   struct board_call* text = describe_or(aside, call);
   if (communicator != NULL) {
     if (function->root) text->root = world_rank(communicator, (int)argument(call, function->root));
@@ -125,25 +144,46 @@ static const struct board_communicator* begin_collective(const struct call* call
   return communicator;
 }
 
+static void note_failure(const struct call* call, const struct board_communicator* communicator) {
+  struct board_failure* failure = &traffic->failure;
+  *failure = (struct board_failure){.call = call->thread->call, .progress = board->progress};
+  for (uint32_t i = 0; i < communicator->run_count; ++i) {
+    failure->members += communicator->members[i].count;
+  }
+}
+
+static void end_collective(const struct call* call, const struct board_communicator* communicator,
+                           int result) {
+  const struct function* function = call->function;
+  if (!succeeded(result) && communicator != NULL && !function->request) {
+    note_failure(call, communicator);
+  }
+  // A failure with a file or a window, as of a file that is missing, loses no message.
+  const bool has_messages = function->on == kCommunicator && function->makes == kCommunicator;
+  if (!has_messages) this_thread.has_erred = false;
+  leave(call, has_messages ? result : 0, true);
+}
+
 int on_collective(struct call* call) {
   struct board_call aside;
   const struct board_communicator* communicator = begin_collective(call, &aside);
   const int result = invoke(call);
   const bool locked = begin_update();
   if (succeeded(result) && call->function->request) add_request(call, &aside, communicator, false);
-  leave(call, result, true);
+  if (succeeded(result) && call->function->frees && communicator != NULL) forget(communicator);
+  end_collective(call, communicator, result);
   end_update(locked);
   return result;
 }
 
-int on_new_communicator(struct call* call) {
+int on_new_group(struct call* call) {
   const struct function* function = call->function;
   const struct board_call* text = &call->thread->call;
   struct board_call aside;
   const struct board_communicator* parent = begin_collective(call, &aside);
   const int result = invoke(call);
   const word handle = succeeded(result) && parent != NULL
-                          ? handle_at(argument(call, function->made), 0)
+                          ? handle_of_kind_at(function->makes, argument(call, function->made))
                           : mpi.abi.null_communicator;
   struct board_communicator record = {0};
   bool known = handle != mpi.abi.null_communicator;
@@ -158,7 +198,7 @@ int on_new_communicator(struct call* call) {
       (int64_t)(mix(mix(mix(2, text->communicator), text->tag), record.members[0].first) >> 1);
   const bool locked = begin_update();
   if (known) add_communicator(handle, &record);
-  leave(call, result, true);
+  end_collective(call, parent, result);
   end_update(locked);
   return result;
 }
@@ -166,12 +206,11 @@ int on_new_communicator(struct call* call) {
 // Its attributes' callbacks may still use it, and then another thread may be given its handle.
 int on_free_communicator(struct call* call) {
   bool locked = begin_update();
-  const struct board_communicator* communicator =
-      argument(call, 1) ? find_communicator(handle_at(argument(call, 1), 0)) : NULL;
+  const struct board_communicator* communicator = find_group(call);
   end_update(locked);
   const int result = on_other(call);
   locked = begin_update();
-  if (succeeded(result) && communicator != NULL) handles[communicator - traffic->communicators] = 0;
+  if (succeeded(result) && communicator != NULL) forget(communicator);
   end_update(locked);
   return result;
 }

@@ -16,7 +16,7 @@ static struct board_account* account_of(int64_t peer, uint64_t key) {
     account->name = name;
     return account;
   }
-  traffic->incomplete = true;
+  note_overflow(kBoardOfAccounts);
   return NULL;
 }
 
@@ -157,11 +157,10 @@ int on_send_and_receive(struct call* call) {
 // (source, tag, communicator, [flag,] [message,] status)
 int on_probe(struct call* call) {
   const struct function* function = call->function;
-  struct board_call aside;
   bool locked = begin_update();
   const struct board_communicator* communicator = find_communicator(argument(call, 3));
   const struct board_call* text =
-      add_envelope(describe_or(&aside, call), call, kBoardReceiving, communicator, 1, BOARD_NONE);
+      add_envelope(describe(call), call, kBoardReceiving, communicator, 1, BOARD_NONE);
   enter(call);
   call->thread->waiting = !function->flag;
   end_update(locked);

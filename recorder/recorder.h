@@ -19,6 +19,7 @@ struct abi {
   size_t source_in_status;  // the tag follows it
   word status_ignore;
   int any_source, any_tag;
+  int lock_exclusive;
   word world, self, null_communicator, null_request, null_datatype;
 };
 
@@ -62,6 +63,9 @@ static inline word handle_at(word array, int index) {
 
 // calls.c: a call, from its entry point to the library and back.
 
+// What has members and collectives. A file's handle is a pointer in every ABI.
+enum group_kind { kCommunicator, kWindow, kFile };
+
 struct call;
 typedef int handler(struct call*);
 
@@ -74,6 +78,9 @@ struct function {
   uint8_t count, count_at_root, root, communicator, made, request, flag;
   uint8_t callbacks;  // how many of its first arguments are
   enum { kOne, kAll, kAny, kSome } completes;
+  enum group_kind on, makes;  // of its arguments `communicator` and `made`
+  uint8_t target;             // of an access to a window, unless all its members are
+  bool frees;                 // the argument `communicator`, which is then a handle's address
   bool persistent, buffered, for_errors, polls, consumes, inherits;
 };
 
@@ -106,6 +113,10 @@ struct board_thread* claim_thread(void);
 // From now on, the record is not the whole truth. For any thread, even before there is a board.
 void note_gap(void);
 extern bool has_gap;
+static inline void note_overflow(enum board_table table) {
+  traffic->incomplete = true;
+  traffic->overflow = table;
+}
 
 static inline word argument(const struct call* call, int number) {
   return call->arguments[number - 1];
@@ -145,12 +156,12 @@ static inline struct board_call* describe(const struct call* call) {
   reset(&thread->call, call);
   return &thread->call;
 }
-// Where a call's envelope goes. A local call waits for no peer, however long it takes, so its
-// thread shows only its name.
+// Where a call's envelope goes. One that only starts a message waits for no peer, however long it
+// takes, so its thread shows only its name.
 static inline struct board_call* describe_or(struct board_call* aside, const struct call* call) {
   const struct function* function = call->function;
   struct board_call* shown = describe(call);
-  if (!function->request && !function->flag && !function->buffered) return shown;
+  if (!function->request && !function->buffered) return shown;
   reset(aside, call);
   return aside;
 }
@@ -174,6 +185,8 @@ int64_t bytes_at(const struct call* call, int count);
 void start_communicators(int rank, int size);
 // Null for one that we know nothing of, such as an intercommunicator. So it is at all its members.
 struct board_communicator* find_communicator(word handle);
+// The communicator, window or file that a call is on.
+struct board_communicator* find_group(const struct call* call);
 int64_t world_rank(const struct board_communicator* communicator, int rank);
 
 // messages.c
@@ -231,8 +244,8 @@ void note_python_line(const struct call* call);
 void unbind_weak_references(void);
 
 handler on_init, on_session, on_finalize, on_abort, on_new_callbacks, on_other, on_send, on_receive,
-    on_send_and_receive, on_probe, on_collective, on_new_communicator, on_free_communicator,
-    on_completion, on_start, on_cancel, on_free_request;
+    on_send_and_receive, on_probe, on_collective, on_new_group, on_free_communicator, on_lock,
+    on_unlock, on_flush, on_completion, on_start, on_cancel, on_free_request;
 
 // Such a call is handled even when nothing is being recorded.
 static inline bool starts_mpi(const struct function* function) {

@@ -54,7 +54,7 @@ void add_request(const struct call* call, const struct board_call* text,
   } else if (traffic->request_count < kBoardRequests) {
     place = ++traffic->request_count;
   } else {
-    traffic->incomplete = true;
+    note_overflow(kBoardOfRequests);
     return;
   }
   const bool persistent = call->function->persistent;
@@ -66,6 +66,7 @@ void add_request(const struct call* call, const struct board_call* text,
                        .with_send = with_send};
   copy_words(&on_board(place)->call, text, kBoardCallWords);
   on_board(place)->pending = !persistent;
+  on_board(place)->polled = false;
   on_board(place)->awaited_by = 0;
   put(place);
 }
@@ -175,6 +176,7 @@ int on_completion(struct call* call) {
   for (int i = 0; i < list.count; ++i) {
     if (list.places[i] == 0) continue;
     on_board(list.places[i])->awaited_by = 0;
+    on_board(list.places[i])->polled = function->polls && on_board(list.places[i])->pending;
     put(list.places[i]);
   }
   call->thread->awaits = kBoardAwaitsCall;

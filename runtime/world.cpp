@@ -27,6 +27,7 @@ void World::initialize(int thread_level) {
   // Left in place if start-up throws, so that the cause is reported before any link closes.
   instance_ = new World(bootstrap(), thread_level);
   start_up(bootstrap(), instance_->engine);
+  bootstrap().board().start_recording();
   initialized_ = true;
 }
 

@@ -60,11 +60,17 @@ class Call {
   }
 
   // `peer` is a rank of the world.
-  [[gnu::always_inline]] void announce(World& world, const Communicator& communicator,
-                                       Direction direction, int peer, int tag,
-                                       int64_t bytes = CallRecord::kNone) const {
-    world.board.announce({name_.text, peer, tag, communicator.id, bytes, direction,
-                          CallRecord::kNone, reinterpret_cast<uint64_t>(caller_)});
+  [[nodiscard, gnu::always_inline]] CallRecord record(const Communicator& communicator,
+                                                      Direction direction, int peer, int tag,
+                                                      int64_t bytes = CallRecord::kNone) const {
+    return {name_.text,
+            peer,
+            tag,
+            communicator.id,
+            bytes,
+            direction,
+            CallRecord::kNone,
+            reinterpret_cast<uint64_t>(caller_)};
   }
 
  private:

@@ -15,7 +15,7 @@ struct Endpoint {
 
   [[gnu::always_inline]] void announce(const Call& call, World& world,
                                        int64_t bytes = CallRecord::kNone) const {
-    call.announce(world, communicator, direction, peer, match_bits.tag, bytes);
+    world.board.announce(call.record(communicator, direction, peer, match_bits.tag, bytes));
   }
 };
 

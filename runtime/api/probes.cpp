@@ -44,13 +44,12 @@ MINIMPI_DEFINE(Iprobe)(int source, int tag, MPI_Comm comm, int* flag, MPI_Status
     check_status(status);
     required(flag, "flag") = 1;
     if (from.is_null()) return describe(status, kFromNobody, 0);
-    from.announce(call, world);
+    world.board.begin_poll(call.record(from.communicator, from.direction, from.peer, tag));
     const Unexpected* message = world.engine.probe(from.peer, from.match_bits);
-    if (message == nullptr) {
-      world.engine.progress().poll_politely();
-      message = world.engine.probe(from.peer, from.match_bits);
-    }
+    const bool has_moved = message == nullptr && world.engine.progress().poll_politely();
+    if (message == nullptr) message = world.engine.probe(from.peer, from.match_bits);
     *flag = message != nullptr;
+    world.board.end_poll(has_moved || *flag);
     if (message != nullptr) describe(status, message->match_bits, message->size);
   });
 }
@@ -81,8 +80,8 @@ MINIMPI_DEFINE(Mrecv)
     auto& [communicator, claimed] = world.messages.at(*message, "message");
     call.concerns(*communicator);
     const MessageBuffer room(checked_buffer(buf, count, datatype));
-    call.announce(world, *communicator, Direction::receiving, claimed->sender,
-                  claimed->match_bits.tag, std::ssize(room));
+    world.board.announce(call.record(*communicator, Direction::receiving, claimed->sender,
+                                     claimed->match_bits.tag, std::ssize(room)));
     Request request;
     world.engine.receive(request, room.slice(), std::move(claimed));
     world.messages.remove(std::exchange(*message, MPI_MESSAGE_NULL));

@@ -47,30 +47,31 @@ void RequestList::wait_for_all() {
     if (std::exchange(announced, true) && world_.engine.progress().poll() && !operation->pending) {
       continue;
     }
-    announce(*operation, operation->peer, operation->match_bits.tag);
+    world_.board.announce(record(*operation, operation->peer, operation->match_bits.tag));
     world_.engine.wait(*operation);
   }
 }
 
 void RequestList::wait_for_any() {
   if (first_done() != MPI_UNDEFINED) return;
-  announce_pending();
+  world_.board.announce(record_pending());
   world_.engine.progress().wait_until([&] { return first_done() != MPI_UNDEFINED; });
 }
 
 void RequestList::poll() {
-  if (all_done()) return;
-  announce_pending();
-  world_.engine.progress().poll_politely();
+  if (all_done()) return world_.board.end_poll(true);
+  world_.board.begin_poll(record_pending());
+  world_.board.end_poll(world_.engine.progress().poll_politely());
 }
 
-void RequestList::announce(const Operation& operation, int peer, int tag) const {
-  call_.announce(world_, *operation.communicator, operation.direction, peer, tag,
-                 std::ssize(operation.buffer));
+[[gnu::always_inline]] inline CallRecord RequestList::record(const Operation& operation, int peer,
+                                                             int tag) const {
+  return call_.record(*operation.communicator, operation.direction, peer, tag,
+                      std::ssize(operation.buffer));
 }
 
 // Describes the first, with a wildcard wherever the others differ from it.
-void RequestList::announce_pending() const {
+CallRecord RequestList::record_pending() const {
   const Operation* first = nullptr;
   bool same_peer = true;
   bool same_tag = true;
@@ -81,9 +82,9 @@ void RequestList::announce_pending() const {
     same_peer &= operation->peer == first->peer;
     same_tag &= operation->match_bits.tag == first->match_bits.tag;
   }
-  if (first == nullptr) return;
-  announce(*first, same_peer ? first->peer : MPI_ANY_SOURCE,
-           same_tag ? first->match_bits.tag : MPI_ANY_TAG);
+  if (first == nullptr) return {};
+  return record(*first, same_peer ? first->peer : MPI_ANY_SOURCE,
+                same_tag ? first->match_bits.tag : MPI_ANY_TAG);
 }
 
 [[gnu::always_inline]] inline void RequestList::give_outcome(const Operation& operation,

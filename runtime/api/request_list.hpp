@@ -36,8 +36,8 @@ class RequestList {
     const Operation* operation = at(index);
     return operation != nullptr && !operation->pending && !operation->is_inactive();
   }
-  void announce(const Operation& operation, int peer, int tag) const;
-  void announce_pending() const;
+  [[nodiscard]] CallRecord record(const Operation& operation, int peer, int tag) const;
+  [[nodiscard]] CallRecord record_pending() const;
   void give_outcome(const Operation& operation, MPI_Status* status);
   [[gnu::noinline]] void finish_persistent(Operation& operation, Persistence& persistence,
                                            MPI_Status* status);

@@ -28,8 +28,10 @@ bool Progress::flush_backlog() {
   return moved;
 }
 
-void Progress::poll_politely() {
-  if (!poll() && oversubscribed()) sched_yield();
+bool Progress::poll_politely() {
+  if (poll()) return true;
+  if (oversubscribed()) sched_yield();
+  return false;
 }
 
 // The slow path: the launcher's messages and the network's timers. Returns how soon it is wanted
@@ -51,6 +53,7 @@ Seconds Progress::attend() {
 
 void Progress::sleep(IdlePeriod& idle) {
   if (idle.since == 0) idle.since = now();
+  board_.note_caller();
   const Seconds until_record = idle.since + kRecordWaitAfter - now();
   const bool records = until_record <= 0 && board_.phase() >= Phase::ready;
   const Seconds limit = std::min(until_record > 0 ? until_record : kForever, attend());

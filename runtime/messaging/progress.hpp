@@ -32,7 +32,7 @@ class Progress {
     return moved;
   }
   // For a program that polls in a loop of its own.
-  void poll_politely();
+  bool poll_politely();
 
   // Every wait for a message is this one.
   template <class Condition>

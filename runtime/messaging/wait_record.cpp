@@ -1,4 +1,5 @@
 // What an idle rank writes on its board, from which the head can prove a deadlock.
+#include "common/text.hpp"
 #include "runtime/communicator.hpp"
 #include "runtime/messaging/collective_kind.hpp"
 #include "runtime/messaging/engine.hpp"
@@ -71,8 +72,10 @@ void Engine::write_wait_record() const {
   const CallRecord call = board.call().value_or(CallRecord{});
   const Communicator* on = contexts_.owner_with_id(call.communicator);
   copy_name(exact.communicator_name, on != nullptr ? std::string_view(on->name) : "");
+  copy_name(exact.communicator_members,
+            on != nullptr && on->id != 0 ? name_ranks(on->group()) : "");
   note_likeliest(matcher_.earliest_message(), call, contexts_, exact);
-  board.publish_wait(call.caller);
+  board.publish_wait();
 }
 
 }  // namespace minimpi
