@@ -5,10 +5,6 @@
 
 namespace minimpi {
 
-// output: it is writing, and the reader is behind. unanswered_call: to a TCP port.
-MINIMPI_ENUM(BlockedOn, unknown, child, timer, socket, pipe, output, lock, file, terminal,
-             name_server, unanswered_call)
-
 // task: a daemon's child, which may be a rank that has cleared its variables. other: a script, or
 // anything else that one of the rest has started.
 MINIMPI_ENUM(LaunchRole, other, launcher, daemon, login, task)
@@ -86,10 +82,11 @@ struct WatchedLaunch {
   // It is an srun outside any allocation. It may wait in the queue, and has a watcher of its own.
   bool has_own_job = false;
   bool is_unasked = false;  // the site has it watched, and not its user
+  Seconds timeout = 0;  // after which the launcher itself ends the job, if it has been given one
   // If it has spawned ranks, or is spawned: how long those others have all waited in MPI.
   std::optional<Seconds> relatives_still_for;
   MINIMPI_FIELDS(launcher, kind, program, pid, began_at, is_spawned, has_company, is_settled,
-                 relatives_still_for, has_own_job, is_unasked)
+                 relatives_still_for, has_own_job, is_unasked, timeout)
 };
 
 }  // namespace minimpi

@@ -3,6 +3,7 @@
 
 #include "diagnosis/model/launch_record.hpp"
 #include "diagnosis/model/probes.hpp"
+#include "diagnosis/model/profile.hpp"
 
 namespace minimpi {
 
@@ -157,7 +158,7 @@ struct Acknowledged {};
 
 struct TakeStack {
   int rank = 0;
-  bool caller_only = false;    // of the call that it is stuck in, which takes no ptrace
+  bool caller_only = false;    // will do if that is the user's, and then takes no ptrace
   bool may_interrupt = false;  // the job has failed, so a system call may be cut short
   bool to_keep = false;        // see RankRecord::kept_stack
   MINIMPI_FIELDS(rank, caller_only, may_interrupt, to_keep)
@@ -188,6 +189,12 @@ struct Status {
   MINIMPI_FIELDS(ranks)
 };
 
+// Seldom, since they always change.
+struct Profiles {
+  std::vector<Profile> ranks;
+  MINIMPI_FIELDS(ranks)
+};
+
 // Processes that ranks have left running, and that still hold their output open.
 struct OutputHolders {
   std::vector<ProcessState> processes;
@@ -206,9 +213,10 @@ using ToAgent =
                  Stop, TakeStack, ProbeOrder, ProbeNote, SurveyOrder, LookUpOrder, PmiBarrier,
                  Search, FollowRanks, CheckProgram>;
 // A Failure is the agent's own, and final.
-using FromAgent = std::variant<NodeFacts, Status, NodeFenceEntry, OobMessage, StreamData,
-                               StreamCredit, Inspected, Fallback, Failure, Farewell, Acknowledged,
-                               StackTaken, ProbeNote, ProbeResult, SurveyResult, LookUpResult,
-                               PmiBarrier, Found, OutputHolders, RanksSignalled, ProgramCheck>;
+using FromAgent =
+    std::variant<NodeFacts, Status, NodeFenceEntry, OobMessage, StreamData, StreamCredit, Inspected,
+                 Fallback, Failure, Farewell, Acknowledged, StackTaken, ProbeNote, ProbeResult,
+                 SurveyResult, LookUpResult, PmiBarrier, Found, OutputHolders, RanksSignalled,
+                 ProgramCheck, Profiles>;
 
 }  // namespace minimpi

@@ -8,6 +8,7 @@
 #include "common/rank_messages.hpp"
 #include "diagnosis/model/exit.hpp"
 #include "diagnosis/model/process_facts.hpp"
+#include "diagnosis/model/stack.hpp"
 #include "diagnosis/model/wait_record.hpp"
 #include "transport/address.hpp"
 
@@ -51,7 +52,8 @@ struct ProcessState {
   std::string wait_channel;
   Seconds cpu_seconds = 0;
   uint64_t bytes_read = 0;
-  MINIMPI_FIELDS(pid, name, state, wait_channel, cpu_seconds, bytes_read)
+  uint64_t resident_bytes = 0;
+  MINIMPI_FIELDS(pid, name, state, wait_channel, cpu_seconds, bytes_read, resident_bytes)
 
   [[nodiscard]] bool runnable() const { return state == "R"; }
 };
@@ -61,38 +63,6 @@ struct LibraryIdentity {
   std::string version;
   uint32_t protocol = 0;
   MINIMPI_FIELDS(path, version, protocol)
-};
-
-struct Frame {
-  std::string module;
-  uint64_t offset = 0;
-  std::string function;
-  std::string file;
-  int line = 0;
-  MINIMPI_FIELDS(module, offset, function, file, line)
-};
-
-struct Stack {
-  std::vector<Frame> frames;     // innermost first
-  std::string innermost_module;  // but for the C library
-  std::string compiler;          // that built it
-  int signal = 0;                // if --trace caught one here
-  std::optional<Failure> failure;
-  std::string call;  // the MPI function that the program had called, if any
-  int frames_in_call = 0;
-  uint64_t fingerprint = 0;  // of the caller's state: it tells one long call from many short ones
-  MINIMPI_FIELDS(frames, innermost_module, compiler, signal, failure, call, frames_in_call,
-                 fingerprint)
-
-  static constexpr size_t kMostFrames = 48;
-
-  // A stack that breaks off early may have lost the very frames that would show an MPI call.
-  [[nodiscard]] bool shows_position() const {
-    return !call.empty() || frames.size() == kMostFrames ||
-           std::ranges::any_of(frames, [](const Frame& frame) {
-             return frame.function == "main" || frame.function.starts_with("__libc_start_main");
-           });
-  }
 };
 
 struct Crash {
@@ -126,7 +96,56 @@ struct Activity {
   uint64_t moved = 0;     // looks at which bytes had been read, written, received or acknowledged
   bool sending = false;   // TCP holds bytes of its that are not yet acknowledged
   bool traced = false;    // by a debugger, or anything else that is not ours
-  MINIMPI_FIELDS(computed, moved, sending, traced)
+  bool spins = false;     // it uses the processor to poll, which `computed` leaves out
+  MINIMPI_FIELDS(computed, moved, sending, traced, spins)
+};
+
+// It tests or probes again and again, and finds nothing.
+struct Polling {
+  std::string call;
+  Frame site;
+  std::vector<PendingOperation> operations;  // the first few
+  MINIMPI_FIELDS(call, site, operations)
+};
+
+// That it has asked for, and not given back.
+struct WindowLock {
+  int64_t window = 0;
+  int target = -1;  // or all
+  bool exclusive = false;
+  Frame site;
+  MINIMPI_FIELDS(window, target, exclusive, site)
+};
+
+struct FailedCollective {
+  PendingOperation call;
+  Frame site;
+  int members = 0;
+  uint64_t calls_since = 0;
+  MINIMPI_FIELDS(call, site, members, calls_since)
+};
+
+struct CollectiveCount {
+  int64_t communicator = 0;
+  uint64_t entered = 0;
+  MINIMPI_FIELDS(communicator, entered)
+};
+
+// What the board says of a rank that has not got on for a while, inside MPI or outside it. Unlike a
+// WaitRecord it need not be of one instant, so nothing is proved from it.
+struct Standstill {
+  std::optional<Polling> polling;
+  std::vector<WindowLock> locks;
+  std::optional<FailedCollective> failed;  // the latest
+  std::vector<CollectiveCount> collectives;
+  MINIMPI_FIELDS(polling, locks, failed, collectives)
+};
+
+// That has ended a Python program.
+struct UncaughtException {
+  std::string type;
+  std::vector<Frame> frames;
+  MINIMPI_FIELDS(type, frames)
 };
 
 // One record, whichever MPI the rank has. The board, PMI, /proc and stacks each fill in what they
@@ -152,8 +171,10 @@ struct RankState {
   std::optional<Crash> crash;
   std::vector<Frame> exit_frames;  // if it exited from inside MPI; with no names yet
   std::optional<WaitRecord> wait;  // once it has waited for a moment
-  bool ended_by_program = false;   // it has called MPI_Abort, or exit from outside MPI
-  bool runs_alone = false;         // its launcher has started it as one of many, and its MPI as one
+  Standstill standing;
+  std::optional<UncaughtException> exception;
+  bool ended_by_program = false;  // it has called MPI_Abort, or exit from outside MPI
+  bool runs_alone = false;        // its launcher has started it as one of many, and its MPI as one
   bool has_recorder = false;
   bool unrecorded = false;  // it was meant to have a board, and has none
 
@@ -187,6 +208,7 @@ struct RankState {
   std::optional<ProcessState> singleton;  // an MPI program below it that has lost its variables
   std::optional<Failure> exec_failure;
   bool departed = false;  // its MPI process is gone, though a wrapper may live on
+  int died_nth = 0;       // among its node's ranks, from 1, if another launcher has started it
   std::optional<Exit> exit;
 
   MINIMPI_FIELDS(rank, phase, timeline, is_mpi, library, software, foreign_mpi, process, call,
@@ -194,7 +216,8 @@ struct RankState {
                  position, progress, no_stack, looks, talks_to_agent, nodes_reached, pmi,
                  at_barrier, nested_program, mpi, mpi_unread, descriptors, exit_frames, wait,
                  unrecorded, singleton, has_recorder, several_mpis, limits, memory_group,
-                 shm_at_end, activity, ended_by_program, runs_alone, in_container)
+                 shm_at_end, activity, ended_by_program, runs_alone, in_container, standing,
+                 exception, died_nth)
 
   void note_node_reached(int node) {
     const auto place = std::ranges::lower_bound(nodes_reached, node);

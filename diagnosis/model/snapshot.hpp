@@ -134,9 +134,15 @@ struct RankRecord {
   // For the case that the job runs out of time: Slurm then ends its ranks without warning.
   std::optional<Stack> kept_stack;
   Seconds kept_at = 0;  // the job's age then
+  Profile profile;
   MINIMPI_FIELDS(node, state, last_output, stack, idle_for, stopped_for, ended_for, complaints,
                  unseen, dozing, progressed_at, watched_for, stack_order, stack_age, open_streams,
-                 still_for, first_complaint, unseen_since, kept_stack, kept_at)
+                 still_for, first_complaint, unseen_since, kept_stack, kept_at, profile)
+
+  // In one call, or polling in vain.
+  [[nodiscard]] Seconds waited_for() const {
+    return state.standing.polling && !state.ended() ? still_for : state.held_for();
+  }
 
   // It has been found, and has neither ended nor left MPI for good.
   [[nodiscard]] bool goes_on() const {
@@ -254,6 +260,7 @@ struct Snapshot {
 
   Seconds elapsed = 0;
   Seconds stalled_for = 0;   // since any node or rank last moved on a phase, while none is stopped
+  Seconds longest_wait = 0;  // in one MPI call, of those that are over
   bool initialized = false;  // every rank has been released from MPI_Init
   bool finalized = false;    // every rank has reached MPI_Finalize
   bool stopping = false;     // the head has decided to stop the job, so slow logins get less time
@@ -280,7 +287,7 @@ struct Snapshot {
                  initialized, finalized, stopping, signal, unchecked, repeats, swapped_in,
                  renumbered, comparison, awaited_paths, output_unread, sought, slurm_jobs,
                  launcher_exit, date, limits, trials, requirements, missing_calls, mca_parameters,
-                 severities_told, launch, job_id, time_limit, stacks_kept_at)
+                 severities_told, launch, job_id, time_limit, stacks_kept_at, longest_wait)
 
   // It is watched for as long as it runs. doctor and attach look once.
   [[nodiscard]] bool is_followed() const { return mode == Mode::run || mode == Mode::watch; }

@@ -57,6 +57,10 @@ bool StateTracker::on_message(int node, FromAgent& message) {
                    on_stack(node, taken);
                    return false;
                  },
+                 [&](Profiles& profiles) {
+                   on_profiles(node, profiles);
+                   return false;
+                 },
                  [&](OutputHolders& holders) {
                    record.output_holders = std::move(holders.processes);
                    return false;
@@ -155,6 +159,9 @@ void StateTracker::on_status(int node, Status& status) {
     const bool stirred = state.activity.computed != before.activity.computed ||
                          state.activity.moved != before.activity.moved ||
                          state.waiting != before.waiting;
+    if (state.progress != before.progress && before.has_left_init()) {
+      snapshot_.longest_wait = std::max(snapshot_.longest_wait, record.waited_for());
+    }
     if (got_on || stirred) record.still_for = 0;
     if (starting) on_start_up_progress();
     if (state.attention != before.attention) attended_at_[state.rank] = snapshot_.elapsed;
@@ -162,6 +169,18 @@ void StateTracker::on_status(int node, Status& status) {
     record.state = std::move(state);
     if (got_on) note_progress(record);
   }
+}
+
+void StateTracker::on_profiles(int node, Profiles& profiles) {
+  for (Profile& profile : profiles.ranks) {
+    if (RankRecord* record = find_rank(node, profile.rank)) record->profile = std::move(profile);
+  }
+}
+
+RankRecord* StateTracker::find_rank(int node, int rank) {
+  if (rank < 0 || rank >= std::ssize(snapshot_.ranks)) return nullptr;
+  RankRecord& record = snapshot_.ranks[rank];
+  return !record.unseen && record.node == node ? &record : nullptr;
 }
 
 bool StateTracker::is_still_followed(int node, const RankState& state) {
@@ -213,11 +232,10 @@ bool StateTracker::has_ordered_stack(int node, int rank) const {
 }
 
 void StateTracker::keep_stack(int node, const StackTaken& taken) {
-  if (taken.rank < 0 || taken.rank >= std::ssize(snapshot_.ranks)) return;
-  RankRecord& record = snapshot_.ranks[taken.rank];
-  if (record.unseen || record.node != node || taken.stack.frames.empty()) return;
-  record.kept_stack = taken.stack;
-  record.kept_at = snapshot_.stacks_kept_at.value_or(0);
+  RankRecord* record = find_rank(node, taken.rank);
+  if (record == nullptr || taken.stack.frames.empty()) return;
+  record->kept_stack = taken.stack;
+  record->kept_at = snapshot_.stacks_kept_at.value_or(0);
 }
 
 void StateTracker::on_stack(int node, const StackTaken& taken) {

@@ -36,6 +36,9 @@ class StateTracker {
   void on_joined(int node);
   void note_launch_processes(NodeRecord& node, Found& found) const;
   void on_status(int node, Status& status);
+  void on_profiles(int node, Profiles& profiles);
+  // Null if a watcher has forgotten it since, or found it elsewhere.
+  RankRecord* find_rank(int node, int rank);
   bool is_still_followed(int node, const RankState& state);
   void note_progress(RankRecord& record);
   void note_work(RankRecord& record, ProcessState& now);

@@ -63,7 +63,8 @@ struct Trials {
   std::string cut_short;           // why, if the search did not end by itself
   int runs = 0;
   Seconds seconds = 0;
-  bool beside = false;  // the job was still there
+  bool beside = false;                    // the job was still there
+  std::optional<int64_t> replayed_bytes;  // of a message of the job's, which hello sent too
   // If they went through the user's launcher.
   std::string launcher;
   std::string forwarding;  // how it must be told to pass on a variable; NAME and VALUE stand for it
@@ -71,7 +72,7 @@ struct Trials {
   std::optional<HelloDiagnosis> diagnosis;
   MINIMPI_FIELDS(mpi, outcome, nodes, with_libraries, failure, hung_for, cure, remedy,
                  set_by_logins, set_by_command, ruled_out, cut_short, runs, seconds, beside,
-                 launcher, forwarding, launcher_is_at_fault, diagnosis)
+                 launcher, forwarding, launcher_is_at_fault, diagnosis, replayed_bytes)
 };
 
 }  // namespace minimpi

@@ -93,7 +93,8 @@ struct ExactWait {
   uint64_t balance = 0;
   std::vector<WaitingMessage> unreceived;
   std::string communicator_name;
-  MINIMPI_FIELDS(balance, unreceived, communicator_name)
+  std::string communicator_members;
+  MINIMPI_FIELDS(balance, unreceived, communicator_name, communicator_members)
 };
 
 struct WaitRecord {
@@ -105,7 +106,10 @@ struct WaitRecord {
   std::vector<LedgerAccount> ledger;     // by peer, and then lane
   std::vector<CommunicatorRecord> communicators;
   std::optional<ExactWait> exact;  // if the library itself wrote it; its ledger then counts packets
-  MINIMPI_FIELDS(threads, closed, incomplete, free_threads, posted, ledger, communicators, exact)
+  int free_thread = 0;             // the first of those
+  int overflow = 0;                // the board_table that has had no room
+  MINIMPI_FIELDS(threads, closed, incomplete, free_threads, posted, ledger, communicators, exact,
+                 free_thread, overflow)
 };
 
 }  // namespace minimpi

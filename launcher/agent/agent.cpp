@@ -124,7 +124,7 @@ class Agent {
   }
   void handle(const TakeStack& request) { observer_.take_stack(request); }
   void handle(const Search& search) {
-    if (search.once) observer_.sampler.be_thorough();
+    if (search.once) observer_.be_thorough();
     search_ = search;
     search_->examines_launcher = false;
     try_search(search, 0);
@@ -157,6 +157,7 @@ class Agent {
   void handle(const Inspect& /*request*/) {
     if (relay_) relay_->ask_witness();
     sweep();
+    observer_.publish_profiles();
     head_.send<FromAgent>(Inspected{});
   }
 

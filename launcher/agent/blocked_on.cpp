@@ -3,88 +3,17 @@
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/syscall.h>
-
-#include <climits>
-#include <cstring>
 
 #include "common/fd.hpp"
 #include "common/text.hpp"
 #include "launcher/agent/procfs.hpp"
+#include "launcher/agent/system_call.hpp"
 
 namespace minimpi {
 namespace {
 
 constexpr size_t kMostConnections = 16;
 constexpr uint16_t kNameServerPort = 53;
-
-// What a system call's arguments say of what it waits for.
-enum class Awaits { child, timer, input, output, lock, first_path, second_path };
-
-// Any other, such as poll, may wait for any of the process's descriptors.
-constexpr std::pair<long, Awaits> kBlockingCalls[] = {
-    {SYS_wait4, Awaits::child},         {SYS_waitid, Awaits::child},
-    {SYS_nanosleep, Awaits::timer},     {SYS_clock_nanosleep, Awaits::timer},
-    {SYS_read, Awaits::input},          {SYS_readv, Awaits::input},
-    {SYS_pread64, Awaits::input},       {SYS_getdents64, Awaits::input},
-    {SYS_write, Awaits::output},        {SYS_writev, Awaits::output},
-    {SYS_fsync, Awaits::output},        {SYS_flock, Awaits::lock},
-    {SYS_fcntl, Awaits::lock},          {SYS_execve, Awaits::first_path},
-    {SYS_chdir, Awaits::first_path},    {SYS_statfs, Awaits::first_path},
-    {SYS_openat, Awaits::second_path},  {SYS_newfstatat, Awaits::second_path},
-    {SYS_statx, Awaits::second_path},   {SYS_faccessat, Awaits::second_path},
-    {SYS_mkdirat, Awaits::second_path}, {SYS_readlinkat, Awaits::second_path},
-#ifdef SYS_open  // which newer architectures do without
-    {SYS_open, Awaits::first_path},     {SYS_stat, Awaits::first_path},
-    {SYS_access, Awaits::first_path},   {SYS_mkdir, Awaits::first_path},
-#endif
-};
-
-struct Blockage {
-  BlockedOn kind = BlockedOn::unknown;
-  std::string object;
-};
-
-std::string path_at(pid_t pid, uint64_t address) {
-  const Fd memory(open(fmt::format("/proc/{}/mem", pid).c_str(), O_RDONLY | O_CLOEXEC));
-  std::string path(PATH_MAX, '\0');
-  if (pread(memory.get(), path.data(), path.size() - 1, static_cast<off_t>(address)) <= 0) {
-    return {};
-  }
-  path.resize(std::strlen(path.c_str()));
-  return path.starts_with('/') ? path : proc_link(pid, "cwd") + "/" + path;
-}
-
-bool is_terminal(std::string_view file) {
-  return file.starts_with("/dev/tty") || file.starts_with("/dev/pts/");
-}
-
-Blockage by_system_call(const ProcessState& process) {
-  // 0 0x3 0x7ffd31c0 0x400 ...; Yama hides this from all but the process's ancestors.
-  const std::string line = proc_file(process.pid, "syscall");
-  const auto words = split(line);
-  if (words.size() < 3) return {};
-  const auto* call = std::ranges::find(kBlockingCalls, parse_number<long>(words[0]).value_or(-1),
-                                       &std::pair<long, Awaits>::first);
-  if (call == std::end(kBlockingCalls)) return {};
-  const auto argument = [&](size_t index) {
-    return parse_number<uint64_t>(words[index + 1].substr(2), 16).value_or(0);
-  };
-  const std::string file = proc_link(process.pid, fmt::format("fd/{}", argument(0)));
-  switch (call->second) {
-    case Awaits::child: return {BlockedOn::child};
-    case Awaits::timer: return {BlockedOn::timer};
-    case Awaits::first_path: return {BlockedOn::file, path_at(process.pid, argument(0))};
-    case Awaits::second_path: return {BlockedOn::file, path_at(process.pid, argument(1))};
-    case Awaits::lock: return {BlockedOn::lock, file};
-    case Awaits::output:
-      return process.state == "D" ? Blockage{BlockedOn::file, file} : Blockage{BlockedOn::output};
-    case Awaits::input: break;
-  }
-  if (is_terminal(file)) return {BlockedOn::terminal};
-  if (file.starts_with("pipe:")) return {BlockedOn::pipe};
-  return file.starts_with('/') ? Blockage{BlockedOn::file, file} : Blockage{};
-}
 
 // The table writes an address as its words of 32 bits, each in the machine's own order.
 std::string address_in_table(std::string_view digits) {
@@ -154,7 +83,8 @@ void find_what_blocks(LaunchProcess& process, SocketTable& sockets) {
     by_descriptors = {BlockedOn::output};
   }
 
-  Blockage blockage = by_system_call(state);
+  const auto call = SystemCall::of(state.pid, state.pid);
+  Blockage blockage = call ? call->blockage(state.state == "D") : Blockage{};
   if (blockage.kind == BlockedOn::unknown) {
     blockage = state.state == "D" ? Blockage{BlockedOn::file} : by_descriptors;
   }

@@ -8,24 +8,6 @@
 namespace minimpi {
 namespace {
 
-// Nothing for a message to or from MPI_PROC_NULL, or on an unknown communicator.
-std::optional<PendingOperation> operation_in(const board_call& call) {
-  PendingOperation operation{.name = function_in(call.name),
-                             .communicator = call.communicator,
-                             .bytes = unless_none<int64_t>(call.bytes),
-                             .root = unless_none(call.root)};
-  if (call.direction == kBoardCollective) {
-    operation.kind = OperationKind::collective;
-    operation.number = call.tag;
-    return operation;
-  }
-  if (call.direction != kBoardSending && call.direction != kBoardReceiving) return std::nullopt;
-  operation.kind = call.direction == kBoardSending ? OperationKind::send : OperationKind::receive;
-  operation.peer = static_cast<int>(call.peer);
-  operation.tag = static_cast<int>(call.tag);
-  return operation;
-}
-
 ThreadWait wait_of(const board& source, const board_traffic& traffic, const board_thread& thread) {
   ThreadWait wait{.name = function_in(thread.call.name),
                   .site = site_of(source, thread.call.caller - 1),  // within the call
@@ -72,7 +54,9 @@ ThreadWait exact_wait_of(const board& source) {
 }
 
 ExactWait exact_part_of(const board_exact& exact) {
-  ExactWait part{.balance = exact.balance, .communicator_name = text_in(exact.communicator_name)};
+  ExactWait part{.balance = exact.balance,
+                 .communicator_name = text_in(exact.communicator_name),
+                 .communicator_members = text_in(exact.communicator_members)};
   for (const board_message& message : first_of(exact.unreceived, exact.unreceived_count)) {
     part.unreceived.push_back(
         {.sender = message.sender,
@@ -86,10 +70,7 @@ ExactWait exact_part_of(const board_exact& exact) {
 }
 
 CommunicatorRecord record_of(const board_communicator& communicator) {
-  CommunicatorRecord record{.id = communicator.id, .collectives = communicator.collectives};
-  for (const board_run& run : first_of(communicator.members, communicator.run_count)) {
-    record.members.push_back({run.first, run.stride, run.count});
-  }
+  CommunicatorRecord record{communicator.id, members_in(communicator), communicator.collectives};
   for (uint64_t back = 0; back < std::min<uint64_t>(record.collectives, kBoardHistory); ++back) {
     const board_collective& call = communicator.latest[(record.collectives - back) % kBoardHistory];
     record.latest.push_back({function_in(call.name), unless_none(call.root)});
@@ -99,9 +80,36 @@ CommunicatorRecord record_of(const board_communicator& communicator) {
 
 }  // namespace
 
+std::optional<PendingOperation> operation_in(const board_call& call) {
+  PendingOperation operation{.name = function_in(call.name),
+                             .communicator = call.communicator,
+                             .bytes = unless_none<int64_t>(call.bytes),
+                             .root = unless_none(call.root)};
+  if (call.direction == kBoardCollective) {
+    operation.kind = OperationKind::collective;
+    operation.number = call.tag;
+    return operation;
+  }
+  if (call.direction != kBoardSending && call.direction != kBoardReceiving) return std::nullopt;
+  operation.kind = call.direction == kBoardSending ? OperationKind::send : OperationKind::receive;
+  operation.peer = static_cast<int>(call.peer);
+  operation.tag = static_cast<int>(call.tag);
+  return operation;
+}
+
+std::vector<MemberRun> members_in(const board_communicator& communicator) {
+  std::vector<MemberRun> members;
+  for (const board_run& run : first_of(communicator.members, communicator.run_count)) {
+    members.push_back({run.first, run.stride, run.count});
+  }
+  return members;
+}
+
 WaitRecord copy_wait_record(const board& source, const board_traffic& traffic,
                             const board_exact* exact) {
-  WaitRecord record{.closed = traffic.closed != 0, .incomplete = traffic.incomplete != 0};
+  WaitRecord record{.closed = traffic.closed != 0,
+                    .incomplete = traffic.incomplete != 0,
+                    .overflow = static_cast<int>(traffic.overflow)};
   const auto threads = first_of(source.threads, source.thread_count);
   if (exact != nullptr) {
     record.threads = {exact_wait_of(source)};
@@ -132,8 +140,58 @@ WaitRecord copy_wait_record(const board& source, const board_traffic& traffic,
   return record;
 }
 
-bool has_free_threads(const board& source, const board_traffic& traffic, pid_t pid) {
-  if (!traffic.multithreaded) return false;
+Standstill copy_standstill(const board& source, const board_traffic& traffic) {
+  Standstill standing;
+  for (const board_lock& lock : first_of(traffic.locks, traffic.lock_count)) {
+    standing.locks.push_back(
+        {lock.window, lock.target, lock.exclusive != 0, caller_frame(source, lock.caller)});
+  }
+  const board_failure failure = traffic.failure;
+  if (const auto call = operation_in(failure.call)) {
+    standing.failed = {*call, caller_frame(source, failure.call.caller), failure.members,
+                       source.progress - failure.progress};
+  }
+  for (const auto& communicator : first_of(traffic.communicators, traffic.communicator_count)) {
+    standing.collectives.push_back({communicator.id, communicator.collectives});
+  }
+  return standing;
+}
+
+Polling copy_polling(const board& source, const board_traffic& traffic, const board_call& poll) {
+  constexpr size_t kMostOperations = 8;
+  Polling polling{function_in(poll.name), caller_frame(source, poll.caller)};
+  const auto add = [&](const board_call& call) {
+    const auto operation = operation_in(call);
+    if (operation && polling.operations.size() < kMostOperations) {
+      polling.operations.push_back(*operation);
+    }
+  };
+  add(poll);
+  for (const board_request& request : first_of(traffic.requests, traffic.request_count)) {
+    if (request.pending && request.polled) add(request.call);
+  }
+  return polling;
+}
+
+std::optional<UncaughtException> exception_in(const board& source) {
+  const std::string text = text_in(source.exception);
+  const auto lines = split(text, "\n");
+  if (lines.empty()) return std::nullopt;
+  UncaughtException exception{printable(lines[0], 80)};
+  // The last line is cut short if the traceback has filled its room.
+  const size_t whole = lines.size() - (text.ends_with('\n') ? 0 : 1);
+  for (size_t at = whole; at-- > 1;) {
+    const auto [line, file] = split_once(lines[at], ' ');
+    exception.frames.push_back(
+        {.file = std::string(file), .line = parse_number<int>(line).value_or(0)});
+  }
+  attribute_frames(exception.frames);
+  return exception;
+}
+
+std::optional<pid_t> first_free_thread(const board& source, const board_traffic& traffic,
+                                       pid_t pid) {
+  if (!traffic.multithreaded) return std::nullopt;
   const auto of_library = first_of(traffic.library_threads, traffic.library_thread_count);
   const auto is_accounted_for = [&](int tid) {
     return std::ranges::count(of_library, tid) > 0 ||
@@ -145,7 +203,9 @@ bool has_free_threads(const board& source, const board_traffic& traffic, pid_t p
     return inner(parse_number<int>(name).value_or(0));
   };
   const std::vector<std::string> threads = names_in(fmt::format("/proc/{}/task", pid));
-  return threads.empty() || !std::ranges::all_of(threads, is_accounted_for, id_of);
+  if (threads.empty()) return 0;
+  const auto free = std::ranges::find_if_not(threads, is_accounted_for, id_of);
+  return free != threads.end() ? parse_number<pid_t>(*free) : std::nullopt;
 }
 
 }  // namespace minimpi

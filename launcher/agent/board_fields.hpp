@@ -6,7 +6,7 @@
 
 #include "common/board_layout.h"
 #include "common/text.hpp"
-#include "diagnosis/model/wait_record.hpp"
+#include "diagnosis/model/observations.hpp"
 
 namespace minimpi {
 
@@ -41,11 +41,26 @@ inline CallSite site_of(const board& source, uint64_t address) {
   return {};
 }
 
+// With no names yet.
+inline Frame caller_frame(const board& source, uint64_t return_address) {
+  CallSite site = site_of(source, return_address - 1);  // within the call
+  return {std::move(site.module), site.offset};
+}
+
+std::vector<MemberRun> members_in(const board_communicator& communicator);
+// Nothing for a message to or from MPI_PROC_NULL, or on an unknown communicator.
+std::optional<PendingOperation> operation_in(const board_call& call);
+
 // The threads, requests, ledger and communicators. It is of one instant only if the
 // traffic's sequence is even, and the same before and after.
 WaitRecord copy_wait_record(const board& source, const board_traffic& traffic,
                             const board_exact* exact);
-// Whether a thread that MPI did not start is outside MPI, and so might yet send.
-bool has_free_threads(const board& source, const board_traffic& traffic, pid_t pid);
+// All but its polling.
+Standstill copy_standstill(const board& source, const board_traffic& traffic);
+Polling copy_polling(const board& source, const board_traffic& traffic, const board_call& poll);
+std::optional<UncaughtException> exception_in(const board& source);
+// One that MPI did not start and that is outside MPI, and so might yet send. 0 if that is unknown.
+std::optional<pid_t> first_free_thread(const board& source, const board_traffic& traffic,
+                                       pid_t pid);
 
 }  // namespace minimpi

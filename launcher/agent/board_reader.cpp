@@ -129,7 +129,7 @@ void BoardReader::read(RankState& rank, pid_t pid) {
   }
   rank.waiting = waiter != threads.end();
   rank.attention = read_once(board_->attention);
-  rank.progress = exact() == nullptr ? read_once(board_->progress) : sequence / 2;
+  rank.progress = read_once(board_->progress);
 
   // A longer gap between readings means that we were suspended, and so most likely was the rank.
   const Seconds step = std::min(now() - std::exchange(read_at_, now()), kHeartbeat);
@@ -140,6 +140,71 @@ void BoardReader::read(RankState& rank, pid_t pid) {
     rank.position = {rank.call->name, Source::board, call_unchanged_for_};
   }
   read_wait(rank, pid, step);
+  read_standstill(rank, step);
+  rank.exception = exception_in(*board_);
+}
+
+void BoardReader::read_standstill(RankState& rank, Seconds step) {
+  const bool has_moved = std::exchange(progress_seen_, rank.progress) != rank.progress;
+  unmoved_for_ = has_moved ? 0 : unmoved_for_ + step;
+  since_poll_ += step;
+  for (const board_thread& thread : first_of(board_->threads, board_->thread_count)) {
+    const uint32_t polls = read_once(thread.empty_polls);
+    if (std::exchange(polls_seen_[&thread - board_->threads], polls) == polls) continue;
+    poller_ = &thread;
+    since_poll_ = 0;
+  }
+  if (has_moved || since_poll_ > kStaleAfter || rank.waiting) poller_ = nullptr;
+
+  // A loop may have several polls, and it is no news which of them came last.
+  std::optional<Polling> polling = std::move(rank.standing.polling);
+  rank.standing = {};
+  if (unmoved_for_ < kHeldAfter) return;
+  rank.standing = copy_standstill(*board_, traffic());
+  if (poller_ == nullptr) return;
+  // The copy may be torn between two polls. Waiting for one that is not could take for ever.
+  if (board_call call{}; !polling && (board_load_call(poller_, &call) || call.name[0] != '\0')) {
+    polling = copy_polling(*board_, traffic(), call);
+  }
+  rank.standing.polling = std::move(polling);
+}
+
+std::optional<BoardReader::Poller> BoardReader::poller() const {
+  if (poller_ == nullptr) return std::nullopt;
+  return Poller{poller_->tid, read_once(poller_->polling) != 0};
+}
+
+// Not any thread's, since a program may keep one in MPI_Recv just to listen.
+std::optional<board_call> BoardReader::present_call() const {
+  const board_thread& thread = board_->threads[0];
+  if (read_once(thread.waiting) == 0 && read_once(thread.polling) == 0) return std::nullopt;
+  board_call call{};
+  board_load_call(&thread, &call);
+  if (thread.awaits == kBoardAwaitsCall) return call;
+  // Of several requests, nobody knows which are complete.
+  int awaited = 0;
+  for (const board_request& request : first_of(traffic().requests, traffic().request_count)) {
+    if (!request.pending || request.awaited_by != 1) continue;
+    call.peer = ++awaited == 1 || call.peer == request.call.peer ? request.call.peer : BOARD_NONE;
+    if (call.peer == BOARD_NONE) break;
+  }
+  return call;
+}
+
+bool BoardReader::take_vain_polls() {
+  const uint32_t polls = read_once(board_->threads[0].empty_polls);
+  return std::exchange(polls_taken_, polls) != polls;
+}
+
+std::vector<MemberRun> BoardReader::members_of(int64_t communicator) const {
+  for (const auto& each : first_of(traffic().communicators, traffic().communicator_count)) {
+    if (each.id == communicator) return members_in(each);
+  }
+  return {{0, 1, read_once(board_->ranks)}};
+}
+
+Frame BoardReader::caller_of(const board_call& call) const {
+  return caller_frame(*board_, call.caller);
 }
 
 // The record is copied once, and holds until the sequence changes.
@@ -159,7 +224,11 @@ void BoardReader::read_wait(RankState& rank, pid_t pid, Seconds step) {
     rank.wait->free_threads = exact() == nullptr;
   }
   // Only a thread that is outside MPI could start another.
-  if (rank.wait->free_threads) rank.wait->free_threads = has_free_threads(*board_, traffic(), pid);
+  if (rank.wait->free_threads) {
+    const std::optional<pid_t> thread = first_free_thread(*board_, traffic(), pid);
+    rank.wait->free_threads = thread.has_value();
+    rank.wait->free_thread = thread.value_or(0);
+  }
   std::atomic_thread_fence(std::memory_order_acquire);
   if (read_once(traffic().sequence) != sequence) rank.wait.reset();
 }

@@ -33,6 +33,22 @@ class BoardReader {
   // minimpi's library there is none, since it sleeps.
   [[nodiscard]] std::vector<pid_t> threads_of_mpi() const;
 
+  // The thread that its latest reading showed to be polling, if any.
+  struct Poller {
+    pid_t thread;
+    bool is_in_poll;  // at this instant
+  };
+  [[nodiscard]] std::optional<Poller> poller() const;
+
+  // The call that its main thread is inside at this instant, with the peer that it waits for if
+  // that is known.
+  [[nodiscard]] std::optional<board_call> present_call() const;
+  // That thread has made some since this was last called.
+  bool take_vain_polls();
+  // All ranks, if it is not known.
+  [[nodiscard]] std::vector<MemberRun> members_of(int64_t communicator) const;
+  [[nodiscard]] Frame caller_of(const board_call& call) const;
+
   // Its position, call and progress, and what it waits for once it stands still.
   void read(RankState& rank, pid_t pid);
   // When it entered each phase, by the node's monotonic clock.
@@ -53,6 +69,7 @@ class BoardReader {
   [[nodiscard]] const board_traffic& traffic() const;
   [[nodiscard]] const board_exact* exact() const;
   void read_wait(RankState& rank, pid_t pid, Seconds step);
+  void read_standstill(RankState& rank, Seconds step);
   // That includes, once, the members of each communicator on which it has come through a
   // collective.
   std::vector<int> senders(int ranks);
@@ -62,6 +79,12 @@ class BoardReader {
   Seconds call_unchanged_for_ = 0;
   std::optional<uint64_t> traffic_seen_;
   Seconds traffic_unchanged_for_ = 0;
+  uint64_t progress_seen_ = 0;
+  Seconds unmoved_for_ = 0;
+  std::array<uint32_t, kBoardThreads> polls_seen_{};
+  uint32_t polls_taken_ = 0;
+  const board_thread* poller_ = nullptr;
+  Seconds since_poll_ = 0;
   Seconds read_at_ = now();
   std::bitset<kBoardCommunicators> members_given_;
 };

@@ -28,6 +28,7 @@ struct Stat {
   std::string state;
   pid_t parent;
   Seconds cpu_seconds;
+  uint64_t resident_bytes;
 };
 
 std::optional<Stat> read_stat(pid_t pid, std::string_view file = "stat") {
@@ -42,7 +43,8 @@ std::optional<Stat> read_stat(pid_t pid, std::string_view file = "stat") {
   };
   const auto ticks = static_cast<double>(number(14) + number(15) + number(16) + number(17));
   return Stat{text.substr(open + 1, close - open - 1), std::string(fields.at(0)),
-              static_cast<pid_t>(number(4)), ticks / static_cast<double>(sysconf(_SC_CLK_TCK))};
+              static_cast<pid_t>(number(4)), ticks / static_cast<double>(sysconf(_SC_CLK_TCK)),
+              static_cast<uint64_t>(number(24) * sysconf(_SC_PAGESIZE))};
 }
 
 // The nearest ancestor that is not merely passing its limits on.
@@ -117,7 +119,8 @@ std::optional<ProcessState> describe_process(pid_t pid) {
                       stat->state,
                       channel == "0" ? "" : channel,
                       stat->cpu_seconds,
-                      io_counter(proc_file(pid, "io"), 0)};
+                      io_counter(proc_file(pid, "io"), 0),
+                      stat->resident_bytes};
 }
 
 uint64_t bytes_read_and_written(pid_t pid) {

@@ -7,6 +7,7 @@
 
 #include "common/local_socket.hpp"
 #include "common/text.hpp"
+#include "launcher/agent/profiler.hpp"
 #include "launcher/agent/resources.hpp"
 #include "launcher/stacks/mpi_library.hpp"
 
@@ -237,8 +238,18 @@ const RankState& RankProcess::observe() {
 
 void RankProcess::measure_activity(SocketTable& sockets) {
   const bool in_mpi = board_ && state_.phase >= Phase::ready;
-  meter_.read(state_, pid_, in_mpi ? std::optional(board_->threads_of_mpi()) : std::nullopt,
-              sockets);
+  meter_.read(state_, pid_, in_mpi ? board_.get() : nullptr, sockets);
+}
+
+void RankProcess::take_sample(Seconds step) {
+  if (board_ && board_->phase() == Phase::ready && !state_.ended() && !state_.stopped()) {
+    add_sample(profile_, *board_, step);
+  }
+}
+
+void RankProcess::note_death(int nth) {
+  state_.died_nth = nth;
+  urgent_ = true;
 }
 
 bool RankProcess::is_gone() const {
@@ -334,7 +345,9 @@ void RankProcess::read_processes() {
   for (const pid_t pid : family) {
     const auto process = describe_process(pid);
     if (!process || process->state == "Z") continue;
-    state_.process = *process;
+    // A process that is dying has given back its memory already.
+    const uint64_t last_resident = std::exchange(state_.process, *process).resident_bytes;
+    if (process->resident_bytes == 0) state_.process.resident_bytes = last_resident;
     if (const auto limits = limits_of_process(pid)) state_.limits = limits;
     state_.process.cpu_seconds = cpu_seconds += process->cpu_seconds;
     state_.process.bytes_read = bytes_read += process->bytes_read;

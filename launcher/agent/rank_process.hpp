@@ -33,7 +33,8 @@ class RankProcess {
     std::function<void()> on_end;
   };
 
-  RankProcess(int rank, RankContext& context) : context_(context), state_{.rank = rank} {}
+  RankProcess(int rank, RankContext& context)
+      : context_(context), state_{.rank = rank}, profile_{.rank = rank} {}
 
   // A rank is either followed, or prepared and then started.
   void follow(const FoundProcess& process);
@@ -63,6 +64,10 @@ class RankProcess {
   const RankState& observe();
   // After observe(), at regular times.
   void measure_activity(SocketTable& sockets);
+  // For its profile. It stands for `step` of the rank's time.
+  void take_sample(Seconds step);
+  Profile& profile() { return profile_; }
+  void note_death(int nth);
   [[nodiscard]] const RankState& state() const { return state_; }
   RankState& state() { return state_; }
   // It has news that should not wait for the next sweep.
@@ -94,6 +99,7 @@ class RankProcess {
   RankContext& context_;
   std::optional<Spawner> spawner_;
   RankState state_;
+  Profile profile_;
   ActivityMeter meter_;
   int world_size_ = 0;
   pid_t pid_ = 0;                      // its first process, which may be a wrapper

@@ -1,5 +1,7 @@
 #include "launcher/agent/rank_stacks.hpp"
 
+#include "launcher/agent/rank_examination.hpp"
+
 namespace minimpi {
 
 void RankStacks::trace(int rank, pid_t pid, const Action& then) {
@@ -52,16 +54,54 @@ void RankStacks::send_to_head(const RankState& rank, const TakeStack& request) {
       named != crashes_.end() && named->second) {
     return send(*named->second);
   }
-  std::vector<Frame> recorded;
-  if (const auto site = rank.call_site(); request.caller_only && site && !site->module.empty()) {
-    recorded = {{site->module, site->offset}};
-  }
-  if (!rank.exit_frames.empty()) recorded = rank.exit_frames;
-  if (rank.crash) recorded = rank.crash->frames;
+  if (rank.crash) return name(rank, rank.crash->frames, send);
+  if (!rank.exit_frames.empty()) return name(rank, rank.exit_frames, send);
   const Interrupt interrupt =
       request.may_interrupt ? Interrupt::freely : Interrupt::only_if_harmless;
-  if (recorded.empty()) return take(rank, Detail::lines, interrupt, send);
-  name(rank, recorded, send);
+  const auto site = request.caller_only ? rank.call_site() : std::nullopt;
+  if (!site || site->module.empty()) return take_whole(rank, interrupt, send);
+  name(rank, {{site->module, site->offset}}, [=, this, &rank](const Stack& caller) {
+    if (std::ranges::any_of(caller.frames, &Frame::is_users)) return send(caller);
+    take_whole(rank, interrupt, [=](const Stack& whole) { send(whole.failure ? caller : whole); });
+  });
+}
+
+// A process can have only one tracer, so under --trace the main thread's frames come from that.
+void RankStacks::take_whole(const RankState& rank, Interrupt interrupt, const OnStack& on_stack) {
+  const auto examine = [=, this, pid = rank.process.pid](const std::optional<Stack>& traced) {
+    const auto latest = std::make_shared<Stack>(Stack{.failure = Failure{"unwinding", ETIMEDOUT}});
+    workers_.start({kTimeForStack,
+                    [=](Channel& agent) {
+                      examine_rank(pid,
+                                   traced ? *traced : take_stack(pid, Detail::lines, interrupt),
+                                   [&](const Stack& so_far) { agent.send_now(encode(so_far)); });
+                    },
+                    [latest](const std::string& message) { *latest = decode<Stack>(message); },
+                    [latest, on_stack](bool /*overdue*/) { on_stack(*latest); }});
+  };
+  if (!tracers_.contains(rank.rank)) return examine(std::nullopt);
+  take(rank, Detail::lines, interrupt, examine);
+}
+
+void RankStacks::name_site(const RankState& rank, Frame& site) {
+  constexpr size_t kMostSites = 64;
+  const std::pair key(site.module, site.offset);
+  if (const auto known = sites_.find(key); known != sites_.end()) {
+    if (known->second) site = *known->second;
+  } else if (sites_.size() < kMostSites && !site.module.empty()) {
+    sites_[key];
+    name(rank, {site}, [this, key](const Stack& named) {
+      if (!named.frames.empty()) sites_[key] = named.frames[0];
+      on_site_named_();
+    });
+  }
+}
+
+void RankStacks::name_sites(RankState& rank) {
+  Standstill& standing = rank.standing;
+  if (standing.polling) name_site(rank, standing.polling->site);
+  if (standing.failed) name_site(rank, standing.failed->site);
+  for (WindowLock& lock : standing.locks) name_site(rank, lock.site);
 }
 
 void RankStacks::name_crash(const RankState& rank) {

@@ -46,6 +46,33 @@ Dwarf_Die* unit_at(Dwfl_Module* module, Dwarf_Addr address, Dwarf_Addr& bias) {
   return unit;
 }
 
+// Moves the frame's line out to where the library's inline functions were called.
+void leave_inlined_code(Dwarf_Die* unit, Dwarf_Addr address, Frame& frame) {
+  Dwarf_Die* found = nullptr;
+  if (dwarf_getscopes(unit, address, &found) <= 0) return;
+  const Owned<Dwarf_Die, std::free> innermost(found);
+  // Those went on through the inline function's definition, and these go through its callers.
+  const int count = dwarf_getscopes_die(innermost.get(), &found);
+  if (count <= 0) return;
+  const Owned<Dwarf_Die, std::free> scopes(found);
+  Dwarf_Files* files = nullptr;
+  dwarf_getsrcfiles(unit, &files, nullptr);
+  for (Dwarf_Die& scope : std::span(scopes.get(), count)) {
+    const auto number = [&](unsigned name) {
+      Dwarf_Attribute attribute{};
+      Dwarf_Word value = 0;
+      dwarf_formudata(dwarf_attr(&scope, name, &attribute), &value);
+      return value;
+    };
+    if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine) continue;
+    const char* file = dwarf_filesrc(files, number(DW_AT_call_file), nullptr, nullptr);
+    if (file == nullptr || is_librarys_header(file)) continue;
+    frame.file = file;
+    frame.line = static_cast<int>(number(DW_AT_call_line));
+    return;
+  }
+}
+
 std::string compiler_of(Dwarf_Die* unit, const std::string& path) {
   Dwarf_Attribute attribute{};
   const char* producer = dwarf_formstring(dwarf_attr(unit, DW_AT_producer, &attribute));
@@ -107,6 +134,7 @@ void add_frame(Stack& stack, Dwfl_Module* module, Dwarf_Addr address, Detail det
   if (const char* file = dwarf_linesrc(line, nullptr, nullptr)) {
     frame.file = file;
     dwarf_lineno(line, &frame.line);
+    if (is_librarys_header(frame.file)) leave_inlined_code(unit, address - bias, frame);
   }
   if (stack.innermost_module.empty()) {
     stack.innermost_module = frame.module;
@@ -118,6 +146,10 @@ Stack name_frames(const std::vector<Frame>& recorded, const ProcessRoot& root) {
   std::map<std::string, std::pair<DwflSession, Dwfl_Module*>> files;
   Stack stack;
   for (const Frame& frame : recorded) {
+    if (frame.module.empty() && !frame.file.empty()) {
+      stack.frames.push_back(frame);  // Python's
+      continue;
+    }
     if (frame.module.starts_with("/proc/self/fd/")) continue;  // the recorder, in a container
     auto& [session, module] = files[frame.module];
     if (!session) {
@@ -128,6 +160,7 @@ Stack name_frames(const std::vector<Frame>& recorded, const ProcessRoot& root) {
     }
     add_frame(stack, module, frame.offset, Detail::lines, root);
   }
+  attribute_frames(stack.frames);
   return stack;
 }
 

@@ -98,6 +98,7 @@ Stack Unwinder::name(Detail detail) const {
     add_frame(stack, dwfl_addrmodule(session_.get(), address), address, detail, root_);
     if (follows_call && stack.frames_in_call > 0) stack.fingerprint = fingerprints_[index];
   }
+  attribute_frames(stack.frames);
   return stack;
 }
 
