@@ -56,6 +56,7 @@ Analysis::Analysis(const Snapshot& snapshot, Snapshot* tracked)
 
   paths = paths_by_rail(job);
   waits = prover.prove(paths[0]);
+  holdups = find_holdups(job, prover.matching(), everyone_held_for);
   probes_are_pending =
       std::ranges::any_of(job.probes, is_first_and_unfinished) ||
       (needs_inventories && std::ranges::any_of(job.nodes, &NodeRecord::awaits_survey));

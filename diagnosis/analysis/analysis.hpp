@@ -1,6 +1,7 @@
 // What follows from a snapshot: waits, paths and progress, worked out once for rules and policy.
 #pragma once
 
+#include "diagnosis/analysis/holdups.hpp"
 #include "diagnosis/analysis/paths.hpp"
 #include "diagnosis/analysis/waits.hpp"
 
@@ -24,6 +25,7 @@ struct Analysis {
   }
 
   Waits waits;
+  Holdups holdups;
   // The ranks whose end is a failure of the job, earliest first.
   std::vector<int> casualties;
 

@@ -1,6 +1,7 @@
 #include "diagnosis/analysis/matching.hpp"
 
 #include "common/board_layout.h"
+#include "common/text.hpp"
 
 namespace minimpi {
 namespace {
@@ -18,6 +19,12 @@ LedgerAccount account_in(const WaitRecord& record, int peer, int lane) {
   const auto found = std::ranges::lower_bound(record.ledger, std::pair(peer, lane), {}, name);
   return found != record.ledger.end() && name(*found) == std::pair(peer, lane) ? *found
                                                                                : LedgerAccount{};
+}
+
+// I/O libraries mix the two ways to give an offset, and every MPI lets them.
+bool are_interchangeable(const EnteredCollective& one, const EnteredCollective& other) {
+  const auto plain = [](const std::string& name) { return replace_all(name, "_at_all", "_all"); };
+  return one == other || (one.root == other.root && plain(one.name) == plain(other.name));
 }
 
 }  // namespace
@@ -116,15 +123,45 @@ bool Matching::is_unwanted(int rank, const PendingOperation& send) const {
     return messages.sender == rank && messages.lane == lane_of(key) &&
            messages.count <= INT32_MAX && messages.keys == messages.count * key;
   };
-  const auto takes_it = [&](const PendingOperation& other) {
-    return other.kind == OperationKind::receive && other.communicator == send.communicator &&
-           (other.peer < 0 || other.peer == rank) && (other.tag < 0 || other.tag == send.tag);
-  };
   return std::ranges::any_of(outstanding_[send.peer], holds_it) &&
-         std::ranges::none_of(receiver->posted, takes_it) &&
-         std::ranges::none_of(receiver->threads, [&](const ThreadWait& thread) {
-           return std::ranges::any_of(thread.operations, takes_it);
-         });
+         takers(send.peer, rank, send.communicator, send.tag) == 0;
+}
+
+size_t Matching::takers(int rank, int sender, int64_t communicator, int tag) const {
+  const auto takes_it = [&](const PendingOperation& other) {
+    return other.kind == OperationKind::receive && other.communicator == communicator &&
+           (other.peer < 0 || other.peer == sender) && (other.tag < 0 || other.tag == tag);
+  };
+  const WaitRecord& record = *record_of(rank);
+  size_t count = std::ranges::count_if(record.posted, takes_it);
+  for (const ThreadWait& thread : record.threads) {
+    count += std::ranges::count_if(thread.operations, takes_it);
+  }
+  return count;
+}
+
+std::optional<int> Matching::matched_sender(int rank, const PendingOperation& operation) const {
+  const bool is_send = operation.kind == OperationKind::send;
+  const int receiver = is_send ? operation.peer : rank;
+  if (operation.kind == OperationKind::collective || record_of(receiver) == nullptr) {
+    return std::nullopt;
+  }
+  const uint64_t key = board_key(operation.communicator, operation.tag);
+  for (const Outstanding& messages : outstanding_[receiver]) {
+    if (is_send ? messages.sender != rank || messages.lane != lane_of(key)
+                : !may_fit(messages, operation)) {
+      continue;
+    }
+    // Several of one lane can be told only if they are all alike.
+    if (messages.count > 1 && messages.keys != messages.count * key) return std::nullopt;
+    if (is_send && messages.keys != messages.count * key) break;
+    const int tag =
+        tag_in(messages.count == 1 ? messages.keys : key, operation.communicator).value_or(-1);
+    const size_t receives = takers(receiver, messages.sender, operation.communicator, tag);
+    const bool is_enough = is_send ? receives >= messages.count : messages.count >= receives;
+    return is_enough && messages.count <= INT32_MAX ? std::optional(messages.sender) : std::nullopt;
+  }
+  return is_send ? std::optional(-1) : std::nullopt;
 }
 
 const EnteredCollective* Matching::entered(int member, const PendingOperation& collective) const {
@@ -146,7 +183,7 @@ const Attendance& Matching::attendance(int rank, const PendingOperation& collect
     // One that has a record, but not of this communicator, may have freed it after taking part.
     if (record_of(member) == nullptr || (record && record->collectives < collective.number)) {
       attendance.absent.push_back(member);
-    } else if (theirs != nullptr && *theirs != ours) {
+    } else if (theirs != nullptr && !are_interchangeable(*theirs, ours)) {
       attendance.mismatched.push_back(member);
     }
   }

@@ -33,6 +33,10 @@ class Matching {
                                              size_t enough) const;
   // The message is surely not received, and no receive is posted that could take it.
   [[nodiscard]] bool is_unwanted(int rank, const PendingOperation& send) const;
+  // The other side is surely there: the message has been sent, or its receive is posted. This is
+  // its sender then, and -1 for a send that has been received already.
+  [[nodiscard]] std::optional<int> matched_sender(int rank,
+                                                  const PendingOperation& operation) const;
   const Attendance& attendance(int rank, const PendingOperation& collective);
   // What a member entered as that collective of the communicator, if it has and still recalls it.
   [[nodiscard]] const EnteredCollective* entered(int member,
@@ -53,6 +57,8 @@ class Matching {
   };
 
   [[nodiscard]] const CommunicatorRecord* communicator_of(int rank, int64_t id) const;
+  // The rank's receives that could take such a message.
+  [[nodiscard]] size_t takers(int rank, int sender, int64_t communicator, int tag) const;
   static bool may_fit(const Outstanding& messages, const PendingOperation& receive);
 
   const Snapshot& job_;

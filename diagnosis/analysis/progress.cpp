@@ -18,7 +18,9 @@ Seconds job_still_for(const Snapshot& job) {
     if (rank.unseen ? has_started : !rank.state.ended() && !job.nodes[rank.node].answering()) {
       return 0;
     }
-    if (!rank.unseen && !rank.state.ended()) shortest = std::min(shortest, rank.still_for);
+    if (rank.unseen || rank.state.ended()) continue;
+    // That it does no work between its polls is only an estimate.
+    shortest = std::min(shortest, rank.state.activity.spins ? 0 : rank.still_for);
   }
   if (shortest == kForever) shortest = all_are_seen ? job.stalled_for : 0;
   return std::min(shortest, job.launch.relatives_still_for.value_or(kForever));
@@ -33,20 +35,25 @@ bool launcher_waits_for_reader(const Snapshot& job) {
 
 Seconds everyone_held_for(const Snapshot& job, Stillness stillness) {
   Seconds shortest = kForever;
+  Seconds since_last_left = kForever;
   for (const RankRecord& rank : job.ranks) {
     const RankState& state = rank.state;
     // attach has been told that the job hangs. Otherwise a rank out of sight may be working.
     if (job.is_followed() && (rank.unseen || job.nodes[rank.node].lost())) return 0;
+    // Its last call may have freed the others, whose news is still on its way.
+    if (state.phase == Phase::finished) {
+      since_last_left = std::min(since_last_left, job.elapsed - rank.progressed_at);
+    }
     if (!rank.goes_on()) continue;
-    shortest = std::min(shortest, state.at_barrier ? job.stalled_for : state.held_for());
+    shortest = std::min(shortest, state.at_barrier ? job.stalled_for : rank.waited_for());
     // A library that retransmits over RDMA writes to its device, which looks like any other write.
     if (stillness == Stillness::always || state.descriptors.device_nodes.empty()) {
       shortest = std::min(shortest, rank.still_for);
     }
   }
-  return shortest == kForever
-             ? 0
-             : std::min(shortest, job.launch.relatives_still_for.value_or(kForever));
+  return shortest == kForever ? 0
+                              : std::min({shortest, since_last_left,
+                                          job.launch.relatives_still_for.value_or(kForever)});
 }
 
 bool ranks_in_sight_are_held(const Snapshot& job, Seconds time) {

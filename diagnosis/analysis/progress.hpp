@@ -23,7 +23,7 @@ std::vector<int> active_ranks(const Snapshot& job, Predicate wanted) {
 
 // How long every rank that is left has been seen to be still: see RankRecord::still_for.
 Seconds job_still_for(const Snapshot& job);
-// How long each of them has been still inside one MPI call, or at the launcher's barrier.
+// How long each of them has been still: in one MPI call, polling, or at the launcher's barrier.
 Seconds everyone_held_for(const Snapshot& job, Stillness stillness = Stillness::always);
 // Each rank in sight that goes on has been in one call for this long. True if there is none.
 bool ranks_in_sight_are_held(const Snapshot& job, Seconds time);

@@ -77,6 +77,7 @@ Prover::Prover(const Snapshot& job) : job_(job), matching_(job) {
   for (int rank = 0; rank < ranks; ++rank) graph_.any_of();
   running_ = graph_.all_of();
   unrecorded_send_ = graph_.any_of();
+  idle_thread_ = graph_.any_of();
 
   std::optional<uint64_t> balance = 0;
   for (int rank = 0; rank < ranks && balance; ++rank) {
@@ -100,7 +101,11 @@ bool Prover::add_rank(int rank) {
   for (const ThreadWait& thread : record->threads) {
     graph_.add_edge(rank, record->exact ? add_exact(rank, thread) : add_thread(rank, thread));
   }
-  return !record->threads.empty() && !record->free_threads;
+  if (record->free_threads) {
+    if (still_for(rank) < job_.settings.scaled(kThreadIdleAfter)) return false;
+    graph_.add_edge(rank, idle_thread_);
+  }
+  return !record->threads.empty();
 }
 
 // Only a packet can end such a wait, and only its peer's if it names one.
@@ -251,8 +256,20 @@ Waits Prover::prove(const Paths& probed) {
       explained.push_back(each.otherwise_explained);
     }
   }
-  const std::vector<bool> free = graph_.reduce(explained);
+  explained.push_back(idle_thread_);
+  Waits waits = stuck_unless(explained);
+  const auto has_free_threads = [](const RankState& rank) {
+    return rank.wait && rank.wait->free_threads;
+  };
+  if (!waits.stuck.empty() || !job_.any_rank(has_free_threads)) return waits;
+  explained.pop_back();
+  waits = stuck_unless(explained);
+  waits.is_suspected = !waits.stuck.empty();
+  return waits;
+}
 
+Waits Prover::stuck_unless(const std::vector<Vertex>& explained) {
+  const std::vector<bool> free = graph_.reduce(explained);
   Waits waits;
   Seconds newest = kForever;
   for (int rank = 0; rank < std::ssize(job_.ranks); ++rank) {
@@ -308,7 +325,8 @@ StuckRank Prover::describe(int rank, const std::vector<bool>& free) {
       .call = {.name = thread.name, .root = operation.root, .communicator = operation.communicator},
       .site = thread.site,
       .unreceived = exact.unreceived,
-      .communicator_name = exact.communicator_name};
+      .communicator_name = exact.communicator_name,
+      .communicator_members = exact.communicator_members};
   const auto await = [&](int other) {
     // A few will do, and a copy for each of thousands of ranks would not.
     constexpr size_t kMostAwaited = 64;
@@ -319,7 +337,9 @@ StuckRank Prover::describe(int rank, const std::vector<bool>& free) {
   };
   await(operation.peer);
   if (!record.exact) {
-    stuck.communicator_size = matching_.members(rank, operation.communicator).size();
+    std::string& members = members_named_[operation.communicator];
+    if (members.empty()) members = name_ranks(matching_.members(rank, operation.communicator));
+    stuck.communicator_members = members;
   }
   if (operation.kind == OperationKind::collective) {
     const Attendance& attendance = matching_.attendance(rank, operation);

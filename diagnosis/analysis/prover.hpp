@@ -20,6 +20,7 @@ class Prover {
   // a program that relies on buffering.
   [[nodiscard]] std::set<NodePair> doubted_paths() const;
   Waits prove(const Paths& probed);
+  Matching& matching() { return matching_; }
 
  private:
   using Vertex = AndOrGraph::Vertex;
@@ -55,6 +56,7 @@ class Prover {
   Party party_of(int rank, const PendingOperation& operation);
   [[nodiscard]] Seconds still_for(int rank) const;
   [[nodiscard]] bool is_seen_to_move(int rank, int partner) const;
+  Waits stuck_unless(const std::vector<Vertex>& explained);
   StuckRank describe(int rank, const std::vector<bool>& free);
   void note_mismatch(int rank, const PendingOperation& collective);
 
@@ -66,8 +68,10 @@ class Prover {
   // What TCP still holds may be a send that went round the recorder. That bars a proof, and yet the
   // path is doubted.
   Vertex unrecorded_send_ = 0;
+  Vertex idle_thread_ = 0;
   Vertex any_packet_ = 0;             // free if one is on its way, or some rank may yet send one
   std::map<int64_t, Party> parties_;  // by communicator
+  std::map<int64_t, std::string> members_named_;
   std::map<const Attendance*, Vertex> all_absent_;
   std::map<const PendingOperation*, Dependence> dependences_;
   std::vector<Elimination> eliminations_;

@@ -13,8 +13,8 @@ struct StuckRank {
   CallSite site;
   std::vector<int> awaited;  // stuck ranks; none if it would take a message from anyone
   std::vector<WaitingMessage> unreceived;
-  std::optional<int> communicator_size;  // if the recorder numbered the communicator
-  std::string communicator_name;         // the program's own text
+  std::string communicator_name;     // the program's own text
+  std::string communicator_members;  // "ranks 0-3"
 };
 
 // Members that entered different calls as the same collective of one communicator.
@@ -26,7 +26,8 @@ struct CollectiveMismatch {
 struct Waits {
   // Empty unless one of them still has work to do, so that it is a deadlock.
   std::map<int, StuckRank> stuck;
-  bool is_certain = false;  // every rank is stuck, by its library's own count
+  bool is_certain = false;    // every rank is stuck, by its library's own count
+  bool is_suspected = false;  // unless a thread that has long been idle wakes up and sends
   std::optional<CollectiveMismatch> mismatch;
 
   // Each in the order of waiting, from its lowest rank.

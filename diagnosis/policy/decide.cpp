@@ -104,11 +104,12 @@ bool trials_are_due(const Analysis& analysis, const std::vector<Finding>& findin
       {analysis.everyone_held_for, std::min(analysis.stalled_in_init_for, analysis.still_for),
        job.launch.launcher.empty() || findings.empty() ? 0 : launcher_idle_for(job)});
   if (job.settings.trials == 0 || job.launch.is_spawned || analysis.probes_are_pending ||
-      launcher_waits_for_reader(job) || stuck_for < job.settings.scaled(kTryBesideAfter)) {
+      launcher_waits_for_reader(job) ||
+      stuck_for < std::max(job.settings.scaled(kTryBesideAfter), kHeldAfter)) {
     return false;
   }
   const bool has_deadline = !has_error(findings) && !findings.empty() && !findings[0].stop.empty();
-  return !has_deadline && need_for_trials(job, findings) != TrialNeed::none;
+  return !has_deadline && need_for_trials(analysis, findings) != TrialNeed::none;
 }
 
 // For a job that minirun or miniwatch follows to its end.

@@ -14,14 +14,21 @@ Diagnosis diagnose(const Analysis& analysis) {
   return inquiry.conclude();
 }
 
-TrialNeed need_for_trials(const Snapshot& job, const std::vector<Finding>& findings) {
+TrialNeed need_for_trials(const Analysis& analysis, const std::vector<Finding>& findings) {
   using enum TrialNeed;
+  const Snapshot& job = analysis.job;
   // With no finding, it is only a connection to a process that has just died.
   const bool is_an_outage =
       !findings.empty() && std::ranges::any_of(job.awaited_paths, &AwaitedPath::has_worked);
-  if (job.signal != 0 || job.finalized || is_an_outage) return none;
+  if (job.signal != 0 || job.finalized) return none;
   // hello would run outside it, with other libraries.
   if (job.any_rank(&RankState::in_container)) return none;
+  // However old the job is, hello can send that message again.
+  if (analysis.holdups.undelivered && analysis.faults.empty() && job.goes_on() &&
+      !has_error(findings)) {
+    return to_find_the_cause;
+  }
+  if (is_an_outage) return none;
   // The time that a job was left standing does not make its trouble any less one of start-up.
   const bool is_young = job.is_early(job.elapsed - job_still_for(job));
   const bool has_started = job.any_rank([](const RankState& rank) {

@@ -27,7 +27,7 @@ struct Verdict {
 Verdict judge(const Snapshot& snapshot);
 
 // What trials could add, to a job that has stalled or ended so. Never `if_inside_mpi`.
-TrialNeed need_for_trials(const Snapshot& job, const std::vector<Finding>& findings);
+TrialNeed need_for_trials(const Analysis& analysis, const std::vector<Finding>& findings);
 
 inline bool has_error(const std::vector<Finding>& findings) {
   return !findings.empty() && findings.front().severity == Severity::error;

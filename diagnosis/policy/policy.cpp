@@ -44,6 +44,9 @@ constexpr auto kTreatments = [] {
       {pause,         warning,  5,     5,          0,      none,          error},
       {delay,         warning,  5,     5,          never,  none,          warning},
       {kernel_wait,   warning,  10,    10,         0,      none,          warning},
+      {blocked_rank,  warning,  30,    30,         0,      none,          warning},
+      {busy_rank,     warning,  300,   300,        0,      none,          warning},
+      {likely_deadlock, warning, 15,   15,         0,      none,          error},
       {stall,         warning,  30,    never,      0,      none,          error},
       {overrun,       warning,  never, never,      never,  whole_job},
       {slowdown,      warning},
@@ -109,7 +112,11 @@ void decide_on_stop(const Claim& claim, const Analysis& analysis, Ruling& ruling
   const Seconds limit = job.settings.stillness_deadline();
   ruling.stops = stop == Stop::at_once || (stop == Stop::once_still && analysis.still_for >= limit);
   if (stop != Stop::once_still || job.ended()) return;
-  if (limit == kForever) {
+  if (const Seconds timeout = job.settings.timeout;
+      timeout > 0 && job.elapsed >= timeout && !ruling.stops) {
+    ruling.stops = true;
+    ruling.stop = fmt::format("now: --timeout, {:g} s, has passed", timeout);
+  } else if (limit == kForever) {
     ruling.stop = "never, as asked; Ctrl-C or scancel ends the job";
   } else if (limit == 0) {
     ruling.stop = "now, since --stop-after is 0";
@@ -167,6 +174,9 @@ std::optional<Ruling> by_the_tables(const Claim& claim, const RuleEntry& rule,
 
   if (still_for < job.settings.scaled(treatment.told_after) &&
       !has_lasted(treatment.told_if_working_after)) {
+    return std::nullopt;
+  }
+  if (claim.effect == Effect::busy_rank && claim.lasted < kUnusualWait * job.longest_wait) {
     return std::nullopt;
   }
   if (!job.is_followed()) return ruling;

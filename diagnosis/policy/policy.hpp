@@ -6,7 +6,6 @@
 
 namespace minimpi {
 
-// `has_cause` if an error has been found already.
 bool applies(const RuleEntry& rule, const Case& inquiry);
 
 // Nothing while the claim is not worth a word. Its effect and grounds must be set.

@@ -19,7 +19,7 @@ std::vector<TakeStack> sample_of(const Analysis& analysis, const std::set<int>& 
     const RankState& state = job.ranks[rank].state;
     const std::string place =
         state.call_site() ? std::to_string(state.call_site()->offset) : whereabouts(state);
-    turns.emplace_back(seen_at[place + state.process.state]++, rank);
+    turns.emplace_back(seen_at[place + state.process.state + state.process.wait_channel]++, rank);
   }
   std::ranges::sort(turns);
 
@@ -29,9 +29,10 @@ std::vector<TakeStack> sample_of(const Analysis& analysis, const std::set<int>& 
     const int node = job.ranks[rank].node;
     if (job.nodes[node].answering() && sample.size() < kMostStacks &&
         ++taken_on_node[node] <= kMostPerNode) {
-      sample.push_back({.rank = rank,
-                        .caller_only = analysis.waits.stuck.contains(rank),
-                        .may_interrupt = job.stopping});
+      sample.push_back(
+          {.rank = rank,
+           .caller_only = analysis.waits.stuck.contains(rank) && !analysis.waits.is_suspected,
+           .may_interrupt = job.stopping});
     }
   }
   return sample;
@@ -52,7 +53,9 @@ std::optional<std::vector<TakeStack>> stacks_to_keep(const Analysis& analysis) {
   const bool wants_all = job.nears_time_limit();
   Seconds lasted = wants_all ? job.elapsed - (*job.time_limit - kLastMoments) : 0;
   if (!wants_all) {
-    for (const RankRecord& rank : job.ranks) lasted = std::max(lasted, rank.state.held_for());
+    for (const Holdups::Holder& holder : analysis.holdups.holders) {
+      lasted = std::max({lasted, holder.awaited_for, holder.still_for});
+    }
     if (lasted < job.settings.scaled(kKeepStackAfter)) return std::nullopt;
   }
   // Once, and then whenever it has lasted twice as long.
@@ -60,11 +63,10 @@ std::optional<std::vector<TakeStack>> stacks_to_keep(const Analysis& analysis) {
   if (age <= lasted && age < std::max(lasted / 2, kLastMoments)) return std::nullopt;
 
   std::set<int> ranks;
+  for (const Holdups::Holder& holder : analysis.holdups.holders) ranks.insert(holder.rank);
   for (const RankRecord& rank : job.ranks) {
     const RankState& state = rank.state;
-    if (is_alive(state) && !state.activity.traced && (wants_all || state.in_own_code())) {
-      ranks.insert(state.rank);
-    }
+    if (wants_all && is_alive(state) && !state.activity.traced) ranks.insert(state.rank);
   }
   std::vector<TakeStack> sample = sample_of(analysis, ranks);
   for (TakeStack& order : sample) order = {.rank = order.rank, .to_keep = true};

@@ -134,6 +134,10 @@ Snapshot anonymize(Snapshot snapshot) {
     node.login.command = {node.login.local ? "minirun" : "ssh", node.name};
     if (!node.login.remote_shell.empty()) node.login.remote_shell = "rsh " + node.name;
   }
+  for_each_part<Blockage>(snapshot, [&](std::string_view /*field*/, const Blockage& blockage) {
+    if (!blockage.holder_name.empty()) scrubber.add_path(blockage.holder_name);
+    if (blockage.object.starts_with('/')) scrubber.add_path(blockage.object);
+  });
   snapshot.settings.ssh = "ssh";
   snapshot.settings.remote_shell.clear();
   snapshot.job_id.clear();

@@ -94,12 +94,13 @@ bool is_consistent(const Snapshot& job) {
            (rail_of_rank.empty() || rail_of_rank.size() == job.ranks.size()) &&
            std::ranges::all_of(rail_of_rank, is_rail);
   };
-  return std::ranges::all_of(job.ranks,
-                             [&](const RankRecord& rank) {
-                               return is_node(rank.node) && rank.state.rank == next_rank++ &&
-                                      std::ranges::all_of(rank.state.links, is_rank,
-                                                          &LinkReport::peer);
-                             }) &&
+  return std::ranges::all_of(
+             job.ranks,
+             [&](const RankRecord& rank) {
+               return is_node(rank.node) && rank.state.rank == next_rank++ &&
+                      (rank.profile.samples == 0 || rank.profile.rank == rank.state.rank) &&
+                      std::ranges::all_of(rank.state.links, is_rank, &LinkReport::peer);
+             }) &&
          std::ranges::all_of(job.pending_links,
                              [&](const PendingLink& link) {
                                return is_rank(link.lower) && is_rank(link.higher);

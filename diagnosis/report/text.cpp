@@ -50,7 +50,9 @@ Finding only_what_trials_add(Finding finding) {
 std::vector<Finding> Announcer::take_new(const std::vector<Finding>& findings, bool closing) {
   std::vector<Finding> fresh;
   for (const Finding& finding : findings) {
-    if (!verbose_ && finding.only_on_request) continue;
+    if ((!verbose_ && finding.only_on_request) || places_told_.contains(finding.once_for)) continue;
+    // It is about the whole of the job's time.
+    if (!closing && finding.code == "imbalance") continue;
     // It is loud and seldom matters, so it never comes before a root cause.
     if (!closing && finding.code == "provider-warnings") continue;
     const auto said = said_.find(key_of(finding));
@@ -67,7 +69,8 @@ std::vector<Finding> Announcer::take_new(const std::vector<Finding>& findings, b
 
 std::string Announcer::interim(const Snapshot& job, const std::vector<Finding>& findings) {
   for (const Finding& finding : findings) {
-    if (finding.severity != Severity::note) standing_[finding.code] = {finding, job.elapsed};
+    if (finding.severity == Severity::note || places_told_.contains(finding.once_for)) continue;
+    standing_[finding.code] = {finding, job.elapsed};
   }
   std::string text;
   std::erase_if(standing_, [&](const auto& entry) {
@@ -75,6 +78,7 @@ std::string Announcer::interim(const Snapshot& job, const std::vector<Finding>& 
     const bool holds = std::ranges::count(findings, code, &Finding::code) > 0;
     if (holds || !has_moved_on(job, standing.finding, standing.last_held_at)) return false;
     text += fmt::format("note[{}]: no longer so; the job goes on\n", code);
+    if (!standing.finding.once_for.empty()) places_told_.insert(standing.finding.once_for);
     said_.erase(code);
     said_.erase(key_of(standing.finding));
     codes_told_.erase(code);

@@ -39,6 +39,7 @@ class Announcer {
   std::map<std::string, std::set<std::string>> said_;  // with the hosts that were named
   std::map<std::string, Standing> standing_;           // by code
   std::set<std::string> codes_told_;
+  std::set<std::string> places_told_;  // of findings that have since been withdrawn
   size_t closing_lines_left_ = kReportLines;
 };
 

@@ -3,6 +3,7 @@
 
 #include "common/text.hpp"
 #include "diagnosis/rules/describe.hpp"
+#include "diagnosis/rules/places.hpp"
 #include "diagnosis/rules/rules.hpp"
 
 namespace minimpi::rules {

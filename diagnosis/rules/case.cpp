@@ -168,7 +168,8 @@ bool Case::has_shown_everyone() const {
 bool Case::has_explained_a_wait() const {
   using enum Effect;
   return !explained_faults_.empty() || std::ranges::any_of(upheld_, [](const Upheld& each) {
-    return std::ranges::count(std::array{silence, pause, paused_start, held_launch, kernel_wait},
+    return std::ranges::count(std::array{silence, pause, paused_start, held_launch, kernel_wait,
+                                         blocked_rank, likely_deadlock},
                               each.claim.effect) > 0;
   });
 }
@@ -251,10 +252,12 @@ Diagnosis Case::conclude() const {
     finding.summary.insert(0, which_job(job));
     finding.severity = ruling.severity;
     finding.stop = ruling.stop;
+    finding.once_for = claim.once_for;
     finding.only_on_request = ruling.only_on_request;
     diagnosis.stops |= ruling.stops;
     if (!ruling.wants_stacks) continue;
     diagnosis.stacks_wanted.insert(claim.ranks.begin(), claim.ranks.end());
+    diagnosis.stacks_wanted.insert(claim.witnesses.begin(), claim.witnesses.end());
     for (int rank = 0; claim.shows_everyone && rank < std::ssize(job.ranks); ++rank) {
       diagnosis.stacks_wanted.insert(rank);
     }

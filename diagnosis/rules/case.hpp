@@ -41,6 +41,8 @@ struct Claim {
   Seconds lasted = 0;
   Seconds still_for = kForever;
   bool shows_everyone = false;  // its evidence is where every rank is
+  std::vector<int> witnesses;   // ranks that are not accused, but whose stacks would add to it
+  std::string once_for;         // see Finding
 };
 
 // The policy's answer to a claim. Rules never see it.

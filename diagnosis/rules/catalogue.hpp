@@ -12,26 +12,29 @@ class Case;
 
 // What a claim means for the job. The policy has a row for each.
 enum class Effect {
-  failure,        // it cannot go on
-  failed_start,   // nor could it get going: its first traffic does not get through
-  slow_login,     // an agent has yet to start
-  late_rank,      // others wait for a rank to call MPI_Init
-  stalled_start,  // MPI_Init does not return
-  slow_start,     // nobody has come as far as to wait for anybody
-  paused_start,   // others wait in start-up for a rank that something has stopped
-  idle_launch,    // another launcher has no rank running, and does nothing
-  held_launch,    // one of its processes is blocked on something that should not take time
-  outage,         // a path is out, and may return
-  silence,        // a node or a link has gone quiet, and nothing shows why
-  pause,          // something has stopped a rank
-  delay,          // ranks, or their output, are waited for
-  kernel_wait,    // a rank is blocked in the kernel
-  stall,          // every rank waits
-  overrun,        // it is still running
-  slowdown,       // it runs, but on a lesser network than it might
-  oddity,         // it runs, but something is not as it should be
-  notice,         // nothing is wrong, but the user must know
-  remark,         // worth knowing, for whoever asks
+  failure,          // it cannot go on
+  failed_start,     // nor could it get going: its first traffic does not get through
+  slow_login,       // an agent has yet to start
+  late_rank,        // others wait for a rank to call MPI_Init
+  stalled_start,    // MPI_Init does not return
+  slow_start,       // nobody has come as far as to wait for anybody
+  paused_start,     // others wait in start-up for a rank that something has stopped
+  idle_launch,      // another launcher has no rank running, and does nothing
+  held_launch,      // one of its processes is blocked on something that should not take time
+  outage,           // a path is out, and may return
+  silence,          // a node or a link has gone quiet, and nothing shows why
+  pause,            // something has stopped a rank
+  delay,            // ranks, or their output, are waited for
+  kernel_wait,      // a rank is blocked in the kernel
+  blocked_rank,     // others wait for a rank that is outside MPI, and does nothing
+  busy_rank,        // or for one that computes, or is in a timed sleep
+  likely_deadlock,  // every rank waits, and the record shows why but proves nothing
+  stall,            // every rank waits
+  overrun,          // it is still running
+  slowdown,         // it runs, but on a lesser network than it might
+  oddity,           // it runs, but something is not as it should be
+  notice,           // nothing is wrong, but the user must know
+  remark,           // worth knowing, for whoever asks
 };
 
 // Where a rule applies.

@@ -126,10 +126,10 @@ void claim_cycles(Case& c, const std::vector<std::vector<int>>& cycles) {
       std::ranges::all_of(ranks, [&](int rank) { return c.waits().stuck.at(rank).call.sending; });
   const std::span shown =
       std::span(cycles[0]).first(std::min(cycles[0].size(), kLongestCycleShown));
-  const std::string text = fmt::format(
-      "each waits for the next: {}{} -> {}{}", fmt::join(shown, " -> "),
-      shown.size() < cycles[0].size() ? " -> ..." : "", shown[0],
-      cycles.size() > 1 ? fmt::format(", and so in {} more cycles", cycles.size() - 1) : "");
+  const std::string text =
+      fmt::format("each waits for the next: {}{} -> {}{}", fmt::join(shown, " -> "),
+                  shown.size() < cycles[0].size() ? " -> ..." : "", shown[0],
+                  cycles.size() > 1 ? fmt::format(", one of {} such cycles", cycles.size()) : "");
   claim_mistake(c, ranks,
                 ranks.size() == 1 ? "<ranks> on <hosts> waits for itself"
                                   : "<ranks> on <hosts> wait for each other",

@@ -9,12 +9,6 @@
 namespace minimpi {
 namespace {
 
-constexpr size_t kFramesShown = 8;
-
-bool is_busy(const RankRecord& rank) {
-  return !rank.dozing && (rank.state.process.runnable() || rank.idle_for < 2 * kHeartbeat);
-}
-
 std::string describe_call_in_brief(const CallState& call) {
   const auto number = [](int value) { return value < 0 ? "any" : std::to_string(value); };
   if (!call.peer || !call.tag) return call.name;
@@ -35,6 +29,7 @@ std::string place_of(const RankState& rank) {
   if (rank.phase < Phase::ready) {
     return rank.mpi && rank.phase == Phase::load ? "before MPI_Init" : phase;
   }
+  if (rank.standing.polling && !rank.ended()) return "polling with " + rank.standing.polling->call;
   if (rank.call && !rank.call->name.starts_with("MPI_Init")) {
     return (in_call || rank.waiting ? "in " : "running, after ") +
            describe_call_in_brief(*rank.call);
@@ -51,17 +46,13 @@ void add_library_facts(const RankRecord& rank, std::vector<Seen>& seen) {
     seen.push_back({"its MPI is " + describe_library(*state.mpi) +
                     (by_whom ? ", built by " + printable(state.mpi->compiler, 120) : "")});
   }
-  if (!state.pmi.latest.empty() && !state.abort) {
+  const bool is_running =
+      state.has_left_init() && state.is_placed_by(Source::board) && !state.ended();
+  if (!state.pmi.latest.empty() && !state.abort && !is_running) {
     seen.push_back(
         {fmt::format("it had passed {} of the launcher's barriers, and last asked for: {}",
                      state.pmi.barriers, state.pmi.latest.back())});
   }
-}
-
-// A stack from a while ago is not shown as where a living rank is.
-const Stack* present_stack(const RankRecord& rank) {
-  const bool stale = rank.stack_age > kStaleAfter && !rank.state.ended() && !rank.state.stopped();
-  return rank.stack && !stale ? &*rank.stack : nullptr;
 }
 
 // By itself, and not for a mistake in the program's call.
@@ -70,38 +61,10 @@ bool has_library_failed(const RankRecord& rank) {
   return cause ? cause == AbortCause::over_pmi : inside_init(rank.state.phase);
 }
 
-bool sleeps_in_minimpi(const Stack& stack) {
-  return stack.frames.size() > 1 && contains(stack.frames[0].function, "poll") &&
-         contains(stack.frames[1].module, "/libminimpi.so");
-}
-
 }  // namespace
 
-std::string describe_stack(const Stack& stack, size_t innermost) {
-  if (stack.failure) {
-    return "no stack could be taken, so the above is from /proc: " + stack.failure->text();
-  }
-  std::string text = "stack:";
-  const auto frames = std::span(stack.frames).subspan(std::min(innermost, stack.frames.size()));
-  const size_t count = frames.size();
-  for (size_t i = 0; i < count; ++i) {
-    const Frame& frame = frames[i];
-    // The ends matter most: what it was doing, and where the program asked for it.
-    if (count > kFramesShown && i >= kFramesShown - 3 && i + 2 < count) {
-      if (i == kFramesShown - 3) text += "\n  ...";
-      continue;
-    }
-    text += "\n  " + describe_frame(frame);
-  }
-  return text;
-}
-
-std::string describe_frame(const Frame& frame) {
-  const std::string function =
-      frame.function.empty() ? fmt::format("{:#x}", frame.offset) : frame.function;
-  return frame.file.empty()
-             ? fmt::format("{} in {}", function, base_name(frame.module))
-             : fmt::format("{} at {}:{}", function, base_name(frame.file), frame.line);
+bool is_busy(const RankRecord& rank) {
+  return !rank.dozing && (rank.state.process.runnable() || rank.idle_for < 2 * kHeartbeat);
 }
 
 std::string name_nodes(const Snapshot& job, const std::vector<int>& nodes) {
@@ -148,12 +111,22 @@ std::string activity(const RankRecord& rank) {
   }
   if (process.pid == 0) return "not started";
   if (rank.state.departed) return "ended";
+  if (rank.state.standing.polling && rank.still_for > kHeartbeat && process.state != "D") {
+    return rank.state.activity.spins ? "spinning" : "sleeping between polls";
+  }
   if (is_busy(rank)) {
     if (rank.state.waiting) return "spinning";
     // A rank that waits in MPI may use a whole processor too.
     const bool may_be_in_mpi =
         rank.state.uses_mpi() && rank.state.phase >= Phase::init && !rank.state.in_own_code();
     return may_be_in_mpi ? "using the processor" : "computing or reading";
+  }
+  if (const Stack* stack = present_stack(rank); stack != nullptr) {
+    // How an MPI sleeps while it waits says nothing.
+    const BlockedOn kind = stack->blockage.kind;
+    const bool is_news = !rank.state.waiting || kind == BlockedOn::lock || kind == BlockedOn::file;
+    if (std::string text = describe_blockage(stack->blockage); is_news && !text.empty())
+      return text;
   }
   return fmt::format("{} is {}{}", process.name,
                      process.state == "D" ? "blocked in the kernel" : "asleep",
@@ -180,7 +153,9 @@ bool crashed_inside_mpi(const RankRecord& rank) {
 }
 
 std::vector<Seen> with_background(const RankRecord& rank, std::vector<Seen> seen) {
-  if (const Stack* stack = present_stack(rank)) seen.push_back({describe_stack(*stack)});
+  if (const Stack* stack = present_stack(rank)) {
+    seen.push_back({describe_stack(*stack) + describe_other_threads(rank, *stack)});
+  }
   if (rank.stack && fatal_signal(rank) != 0 && !rank.stack->compiler.empty()) {
     seen.push_back({fmt::format("{} was built by {}", rank.stack->innermost_module,
                                 printable(rank.stack->compiler, 120))});
@@ -216,30 +191,6 @@ std::vector<Seen> with_background(const RankRecord& rank, std::vector<Seen> seen
 
 std::vector<Seen> present_state(const RankRecord& rank) {
   return with_background(rank, {{fmt::format("{}: {}", whereabouts(rank.state), activity(rank))}});
-}
-
-std::vector<Seen> merged_stacks(const Snapshot& job) {
-  std::vector<Seen> seen;
-  for (const RankRecord& rank : job.ranks) {
-    if (rank.unseen) continue;
-
-    std::string text = fmt::format("{}: {}", whereabouts(rank.state), activity(rank));
-    if (const Stack* stack = present_stack(rank); stack != nullptr && !rank.state.ended()) {
-      // Where in its polling loop a rank happened to be says nothing, and nor does how minimpi
-      // waits.
-      const bool only_waits = (is_busy(rank) && !rank.state.stopped()) || sleeps_in_minimpi(*stack);
-      text +=
-          "\n" + describe_stack(*stack, only_waits ? std::max(stack->frames_in_call - 1, 0) : 0);
-    } else if (rank.state.no_stack) {
-      text += "\n" + describe_stack({.failure = rank.state.no_stack});
-    }
-    seen.push_back({.text = text, .rank = rank.state.rank});
-
-    for (const StuckConnection& stuck : rank.state.descriptors.stuck) {
-      seen.push_back({.text = describe_connection(stuck), .rank = rank.state.rank});
-    }
-  }
-  return seen;
 }
 
 std::string describe_library(const MpiLibrary& library) {
@@ -281,6 +232,11 @@ std::vector<Seen> where_everyone_is(const Snapshot& job) {
     std::string text = last_whereabouts(rank);
     if (!rank.state.waiting || rank.state.stopped() || rank.state.process.state == "D") {
       text += ": " + activity(rank);
+    }
+    // One that is present has been shown by the finding that it was taken for.
+    if (rank.kept_stack && present_stack(rank) == nullptr) {
+      text += fmt::format("\n{:.0f} s before, its {}", job.elapsed - rank.kept_at,
+                          describe_stack(*rank.kept_stack));
     }
     seen.push_back({.text = text, .rank = rank.state.rank});
   }

@@ -3,6 +3,7 @@
 
 #include "diagnosis/analysis/casualties.hpp"
 #include "diagnosis/rules/case.hpp"
+#include "diagnosis/rules/describe_stacks.hpp"
 
 namespace minimpi {
 
@@ -14,13 +15,10 @@ std::string name_ranks_and_hosts(const Snapshot& job, const std::vector<int>& ra
 std::string whereabouts(const RankState& rank);
 // Where nothing else says, its stack may.
 std::string last_whereabouts(const RankRecord& rank);
+bool is_busy(const RankRecord& rank);
 // "stopped by a signal", "computing", "asleep in pipe_read".
 std::string activity(const RankRecord& rank);
 
-// "main at hello.c:10"
-std::string describe_frame(const Frame& frame);
-// In several lines, from the frame `innermost` outwards.
-std::string describe_stack(const Stack& stack, size_t innermost = 0);
 bool crashed_inside_mpi(const RankRecord& rank);
 
 // The last few lines of a text, each as `label "LINE"`.
@@ -30,8 +28,6 @@ std::vector<Seen> with_background(const RankRecord& rank, std::vector<Seen> seen
 
 // Where it is and what it does, with all that.
 std::vector<Seen> present_state(const RankRecord& rank);
-// The same for every rank, but shorter, and so that ranks in one place have one text.
-std::vector<Seen> merged_stacks(const Snapshot& job);
 
 // "MPICH 4.0.2 (/usr/lib/libmpich.so.12)"
 std::string describe_library(const MpiLibrary& library);

@@ -42,6 +42,7 @@ Stall stall_on(const Snapshot& job, const AwaitedPath& path) {
 
 void link_failed(Case& c) {
   if (c.has_cause() || c.analysis.probes_are_pending) return;
+  const bool has_replayed = !c.job.trials.empty() && c.job.trials[0].replayed_bytes;
   for (const AwaitedPath& path : c.job.awaited_paths) {
     const auto probed = c.paths(path.rail).find(path.pair());
     const auto is_silent = [&](int node) {
@@ -66,6 +67,7 @@ void link_failed(Case& c) {
              .fix = fmt::format("look for a filter that drops single connections, and for flapping "
                                 "ports: minirun doctor -hosts {},{}",
                                 c.name(path.caller), c.name(path.answerer)),
+             .trials = has_replayed ? c.job.trials.data() : nullptr,
              .effect = stall.given_up  ? Effect::failure
                        : never_came_up ? Effect::stalled_start
                                        : Effect::silence,

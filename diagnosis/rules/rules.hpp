@@ -20,11 +20,17 @@ Rule differs_from_majority, not_checked;
 Rule driver_hung, no_rdma_device, no_such_device, verbs_library_missing, device_node_missing,
     provider_missing, no_rc, device_unusable, no_subnet_manager, port_down, rdma_cm_unusable,
     wrong_gid, mixed_fabrics, mtu_too_large, pkey_mismatch, no_such_interface;
+// first_death.cpp
+Rule rank_died;
 // hello.cpp
 Rule hello_failed, hello_passed;
+// holders.cpp
+Rule uncaught_exception, collective_failed, rank_outside_mpi;
 // identity.cpp
 Rule callback_unresolved, hostname_clash, same_machine, duplicate_hostname, name_resolves_wrong,
     duplicate_address;
+// imbalance.cpp
+Rule imbalance;
 // launcher.cpp
 Rule launcher_stalled;
 // libraries.cpp
@@ -60,7 +66,7 @@ Rule slurm_ended, time_limit;
 Rule version_mismatch, foreign_mpi, library_missing, daemon_missing, directory_missing,
     program_missing, build_mismatch, interposed_calls;
 // stalls.cpp
-Rule rank_in_kernel, mpi_stalled, rank_outside_mpi, output_held, timeout, left_behind;
+Rule rank_in_kernel, mpi_stalled, output_held, timeout, left_behind;
 // start_up.cpp
 Rule rank_stopped, rank_late, start_up_stalled;
 // watch.cpp

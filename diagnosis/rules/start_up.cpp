@@ -5,6 +5,7 @@
 #include "diagnosis/rules/describe.hpp"
 #include "diagnosis/rules/describe_probes.hpp"
 #include "diagnosis/rules/leads.hpp"
+#include "diagnosis/rules/places.hpp"
 #include "diagnosis/rules/rules.hpp"
 
 namespace minimpi::rules {

@@ -1,6 +1,7 @@
 #include "diagnosis/rules/stuck_ranks.hpp"
 
 #include "diagnosis/rules/describe.hpp"
+#include "diagnosis/rules/places.hpp"
 
 namespace minimpi {
 namespace {
@@ -8,20 +9,26 @@ namespace {
 // Only a few ranks are asked for the name of each call site, and the rest share those.
 class SiteNames {
  public:
-  explicit SiteNames(const Case& c) {
+  explicit SiteNames(const Case& c) : job_(c.job) {
     for (const auto& [number, rank] : c.waits().stuck) {
       const std::optional<Stack>& stack = c.job.ranks[number].stack;
       if (!stack) continue;
-      // A whole stack, taken for some other reason, has the site among its frames.
       for (const Frame& frame : stack->frames) {
-        if (frame.offset == rank.site.offset) names_[key_of(rank.site)] = describe_frame(frame);
+        // Python calls MPI_Finalize once the script is over.
+        const bool is_pythons =
+            is_python_interpreter(frame.module) || contains(frame.module, "/mpi4py/");
+        if (frame.offset == rank.site.offset && !frame.module.empty() && !is_pythons) {
+          names_[key_of(rank.site)] = describe_frame(frame);
+        }
       }
     }
   }
-  [[nodiscard]] std::string of(const CallSite& site) const {
-    if (site.line > 0) return fmt::format(", called from {}:{}", site.script, site.line);
-    const auto found = names_.find(key_of(site));
-    return found == names_.end() ? "" : ", called from " + found->second;
+  [[nodiscard]] std::string of(int rank, const CallSite& site) const {
+    std::string line = users_line(job_.ranks[rank]);
+    if (const auto found = names_.find(key_of(site)); line.empty() && found != names_.end()) {
+      line = found->second;
+    }
+    return line.empty() ? "" : ", called from " + line;
   }
 
  private:
@@ -30,6 +37,7 @@ class SiteNames {
     return {std::string(base_name(site.module)), site.offset};
   }
 
+  const Snapshot& job_;
   std::map<Key, std::string> names_;
 };
 
@@ -41,12 +49,21 @@ std::string name_communicator(int64_t id, std::string_view name) {
   return name.empty() ? number : fmt::format("\"{}\" ({})", printable(name, kLongestName), number);
 }
 
-std::string name_communicator(const StuckRank& rank) {
-  const int64_t id = rank.call.communicator;
-  if (rank.communicator_size) {
-    return fmt::format("{:04x}, of size {}", id >> 32 & 0xffff, *rank.communicator_size);
+// Nothing for the world.
+std::string on_which_group(const StuckRank& rank) {
+  const CallState& call = rank.call;
+  if (call.communicator == 0) return {};
+  if (!rank.communicator_name.empty() || rank.communicator_members.empty()) {
+    return ", on communicator " + name_communicator(call.communicator, rank.communicator_name);
   }
-  return name_communicator(id, rank.communicator_name);
+  const bool makes_one = is_among(call.name,
+                                  "MPI_File_open MPI_Win_create MPI_Win_create_dynamic "
+                                  "MPI_Win_allocate MPI_Win_allocate_shared");
+  const char* kind = makes_one                            ? "communicator"
+                     : call.name.starts_with("MPI_File_") ? "file"
+                     : call.name.starts_with("MPI_Win_")  ? "window"
+                                                          : "communicator";
+  return fmt::format(", on a {} of {}", kind, printable(rank.communicator_members));
 }
 
 std::string describe_stuck_call(const StuckRank& rank) {
@@ -54,13 +71,16 @@ std::string describe_stuck_call(const StuckRank& rank) {
   std::string text = "in " + call.name;
   if (call.root) text += fmt::format(" with root {}", *call.root);
   if (call.tag && call.peer) {
-    text += fmt::format(" {} {}, {}", call.sending ? "to" : "from",
-                        *call.peer < 0 ? "any rank" : fmt::format("rank {}", *call.peer),
-                        *call.tag < 0 ? "any tag" : fmt::format("tag {}", *call.tag));
-    if (call.bytes) text += ", " + format_bytes(*call.bytes);
+    text += " " + describe_envelope(call.sending, *call.peer, *call.tag, call.bytes);
   }
-  if (call.communicator != 0) text += ", on communicator " + name_communicator(rank);
-  return text;
+  return text + on_which_group(rank);
+}
+
+std::string describe_idle_thread(const RankRecord& rank) {
+  const Stack* stack = present_stack(rank);
+  return fmt::format("its thread {} is idle, but could yet send; so this is no proof{}",
+                     rank.state.wait->free_thread,
+                     stack != nullptr ? describe_other_threads(rank, *stack) : "");
 }
 
 std::string what_differs(const WaitingMessage& message, NearMiss miss) {
@@ -116,7 +136,7 @@ void claim_mistake(Case& c, const std::vector<int>& ranks, std::string summary, 
   for (const int number : shown) {
     const StuckRank& rank = stuck.at(number);
     // The summary may name this rank alone, but these lines are about several.
-    seen.push_back({.text = describe_stuck_call(rank) + sites.of(rank.site),
+    seen.push_back({.text = describe_stuck_call(rank) + sites.of(number, rank.site),
                     .rank = number,
                     .always_named = true});
     for (const WaitingMessage& message : rank.unreceived) {
@@ -126,6 +146,13 @@ void claim_mistake(Case& c, const std::vector<int>& ranks, std::string summary, 
           {.text = describe_near_miss(message, miss), .rank = number, .always_named = true});
     }
   }
+  Seconds still_for = kForever;
+  for (const int number : c.waits().is_suspected ? shown : std::vector<int>()) {
+    const RankRecord& rank = c.job.ranks[number];
+    if (!rank.state.wait->free_threads) continue;
+    still_for = std::min(still_for, rank.still_for);
+    seen.push_back({.text = describe_idle_thread(rank), .rank = number, .always_named = true});
+  }
   for (const int rank : others) {
     seen.push_back({.text = "not proven to be stuck", .rank = rank, .always_named = true});
   }
@@ -134,8 +161,11 @@ void claim_mistake(Case& c, const std::vector<int>& ranks, std::string summary, 
            .ranks = ranks,
            .seen = std::move(seen),
            .fix = std::move(fix),
-           .effect = effect,
-           .grounds = c.waits().is_certain ? Grounds::certain : Grounds::deduced});
+           .effect = c.waits().is_suspected ? Effect::likely_deadlock : effect,
+           .grounds = c.waits().is_suspected ? Grounds::suspected
+                      : c.waits().is_certain ? Grounds::certain
+                                             : Grounds::deduced,
+           .lasted = c.waits().is_suspected ? still_for : 0});
 }
 
 }  // namespace minimpi

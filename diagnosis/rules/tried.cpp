@@ -81,8 +81,9 @@ std::string headline_of(const Trials& trials) {
   if (removed.empty()) {
     return fmt::format("{} needs {} to run here", trials.mpi.version, name_additions(added));
   }
-  return fmt::format("{} keep{} {} from starting{}", name_removals(removed),
+  return fmt::format("{} keep{} {} from {}{}", name_removals(removed),
                      removed.size() == 1 ? "s" : "", trials.mpi.version,
+                     trials.replayed_bytes ? "delivering a message" : "starting",
                      added.empty() ? "" : ", and it needs " + name_additions(added));
 }
 
@@ -95,7 +96,9 @@ std::string what_was_ruled_out(const Trials& trials) {
 }
 
 std::string tried_line(const Snapshot& job, const Trials& trials) {
-  const std::string hello = "hello on " + trials.mpi.version +
+  const std::string replay =
+      trials.replayed_bytes ? " with a message of " + format_bytes(*trials.replayed_bytes) : "";
+  const std::string hello = "hello" + replay + " on " + trials.mpi.version +
                             (trials.launcher.empty() ? "" : " under " + printable(trials.launcher));
   const std::string ending =
       (trials.cut_short.empty() ? "" : "; then " + trials.cut_short) +
@@ -105,7 +108,7 @@ std::string tried_line(const Snapshot& job, const Trials& trials) {
   }
   const std::string start = fmt::format("{}, on {}: ", hello, name_nodes(job, trials.nodes));
   if (trials.outcome == TrialOutcome::passes) {
-    const bool clears = trials.cut_short.empty() && !job.programs.empty();
+    const bool clears = trials.cut_short.empty() && !job.programs.empty() && !trials.replayed_bytes;
     return fmt::format(
         "{}passes{}{}{}", start, trials.with_libraries ? ", even with the program's libraries" : "",
         clears ? ", which clears the MPI's start-up and the cluster there" : "", ending);

@@ -98,14 +98,15 @@ Miniwatch::Miniwatch(Options options, std::optional<KeptReport> kept)
       listener_(listen_for_introductions(marker_)) {}
 
 int Miniwatch::run() {
-  return run_watched({.line = launch_.words,
-                      .environment = launch_.environment,
-                      .listener = std::move(listener_),
-                      .kill_delay = options_.settings.kill_delay,
-                      .waits_for_watcher = kept_ || !options_.reports.empty(),
-                      .takes_launcher_along = options_.is_site_wrapper,
-                      .watcher = std::bind_front(&Miniwatch::watch, this),
-                      .after_failure = [&] { try_after_failure(options_, record_); }});
+  return run_watched(
+      {.line = launch_.words,
+       .environment = launch_.environment,
+       .listener = std::move(listener_),
+       .kill_delay = options_.settings.kill_delay,
+       .waits_for_watcher = kept_ || !options_.reports.empty() || options_.settings.verbose,
+       .takes_launcher_along = options_.is_site_wrapper,
+       .watcher = std::bind_front(&Miniwatch::watch, this),
+       .after_failure = [&] { try_after_failure(options_, record_); }});
 }
 
 bool Miniwatch::watch(pid_t launcher, Fd launcher_exit, Fd listener) {

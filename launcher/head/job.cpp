@@ -117,8 +117,11 @@ void Job::wait_for_stragglers() {
 void Job::obey_signal() {
   supervisor_.inspect();
   record_ = snapshot_;
-  // Someone who gives up on a start-up wants to know where it was.
-  if (snapshot_.starting_up() && snapshot_.signal != SIGPIPE) {
+  // Someone who gives up on a start-up, or on a rank that others wait for, wants to know where it
+  // was.
+  const bool has_kept_stacks = std::ranges::any_of(
+      snapshot_.ranks, [](const RankRecord& rank) { return !!rank.kept_stack; });
+  if ((snapshot_.starting_up() || has_kept_stacks) && snapshot_.signal != SIGPIPE) {
     console_.say(format_whereabouts(snapshot_));
   }
   pass_on_signal();

@@ -75,6 +75,9 @@ std::optional<HelloDiagnosis> diagnosis_in(const Snapshot& trial,
 std::vector<std::string> hello_arguments(const Subject& subject, int ranks,
                                          const Changes& changes) {
   std::vector<std::string> command{subject.located(subject.opened_as), std::to_string(ranks)};
+  if (const auto& replay = subject.replay) {
+    command.back() += fmt::format(":{}:{}:{}", replay->sender, replay->receiver, replay->bytes);
+  }
   for (const Change& change : changes) {
     if (change.kind != ChangeKind::raise || change.is_launchers_limit()) continue;
     const auto* kind = std::ranges::find(kLimitKinds, change.name, &LimitKind::name);

@@ -25,6 +25,13 @@ struct Subject {
   Variables of_command;  // those of them that the command line sets
   Changes file_lines;    // of the MPI's parameter files here, each as the change that drops it
   std::string program;   // the file that needs the MPI
+  // A message of the job's that has not arrived.
+  struct Replay {
+    int sender;
+    int receiver;
+    int64_t bytes;
+  };
+  std::optional<Replay> replay;
 
   // A library as the loader would take it in the job's directory.
   [[nodiscard]] std::string located(const std::string& library) const;

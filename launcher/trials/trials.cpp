@@ -52,16 +52,26 @@ std::vector<int> nodes_to_try(const Snapshot& job, const std::vector<Finding>& f
 }  // namespace
 
 std::optional<Trials> try_on(const JobSpec& spec, const Snapshot& job) {
-  const std::vector<Finding> findings = diagnose(job);
-  TrialNeed need = need_for_trials(job, findings);
+  const Analysis analysis(job);
+  const std::vector<Finding> findings = diagnose(analysis).findings;
+  TrialNeed need = need_for_trials(analysis, findings);
   const Settings& settings = job.settings;
   const Seconds time_left = settings.timeout > 0 ? settings.timeout - job.elapsed : kForever;
   const Seconds budget = std::min(
       settings.trials_given ? settings.trials : settings.scaled(settings.trials), time_left);
-  const std::vector<int> nodes = nodes_to_try(job, findings);
+  std::vector<int> nodes = nodes_to_try(job, findings);
   if (need == TrialNeed::none || budget < kHeartbeat || nodes.empty()) return std::nullopt;
-  const auto subject = subject_of(spec, job);
+  auto subject = subject_of(spec, job);
   if (!subject) return std::nullopt;
+  bool needs_two_nodes = need == TrialNeed::to_go_round;
+  if (const auto& message = analysis.holdups.undelivered) {
+    subject->replay = {message->sender, message->receiver, message->operation.bytes.value_or(0)};
+    const int from = job.ranks[message->sender].node;
+    const int to = job.ranks[message->receiver].node;
+    std::stable_partition(nodes.begin(), nodes.end(),
+                          [&](int node) { return node == from || node == to; });
+    needs_two_nodes |= from != to;
+  }
 
   TrialSeries series(
       spec, job, *subject, budget,
@@ -75,9 +85,10 @@ std::optional<Trials> try_on(const JobSpec& spec, const Snapshot& job) {
     trials = series.run(*launcher, placement);
   } else {
     const auto ranks = [&](int node) { return ranks_on(job, node); };
-    trials = series.run(growing_placements(nodes, ranks, need == TrialNeed::to_go_round));
+    trials = series.run(growing_placements(nodes, ranks, needs_two_nodes));
   }
   trials.beside = job.goes_on();
+  if (subject->replay) trials.replayed_bytes = subject->replay->bytes;
   if (need == TrialNeed::in_case && trials.outcome != TrialOutcome::cured) return std::nullopt;
   return trials;
 }

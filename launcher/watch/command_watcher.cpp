@@ -33,6 +33,17 @@ std::optional<std::string> job_asked_for_by(const PreparedLaunch& launch) {
   return given != nullptr ? given->value : "";
 }
 
+// By Open MPI's option, or by the variables of Hydra, Open MPI and Intel MPI.
+Seconds timeout_given_to(const LauncherCall& call) {
+  const ParsedLine line = parse_line(call.words);
+  std::optional<std::string> text;
+  for (const char* name : {"MPIEXEC_TIMEOUT", "I_MPI_JOB_TIMEOUT", "I_MPI_MPIEXEC_TIMEOUT"}) {
+    if (const auto value = value_in(call.environment, name)) text = *value;
+  }
+  if (const LauncherOption* option = line.find("timeout")) text = option->value;
+  return parse_number<int>(text.value_or("")).value_or(0);
+}
+
 // It follows the command's job itself, for as long as there is only one.
 class CommandWatcher final : public Watcher {
  public:
@@ -177,13 +188,16 @@ class CommandWatcher final : public Watcher {
     record.kind = launch.kind;
     record.program = launch.program.program;
     record.pid = pid;
+    record.timeout = timeout_given_to(launch.call);
     record.has_own_job = launches_.at(pid).has_own_job;
   }
 
   std::pair<JobSpec, Snapshot> plan_watcher_of(const JobKey& key) {
     JobSpec spec = spec_;
     Snapshot start = start_;
-    start.launch = {.is_spawned = !key.spawn.empty(), .has_company = true};
+    start.launch = {.is_spawned = !key.spawn.empty(),
+                    .has_company = true,
+                    .is_unasked = start_.launch.is_unasked};
     spec.launcher.reset();
     spec.settings.timeout = start.settings.timeout = 0;
     if (const auto launch = launches_.find(pid_in(key)); launch != launches_.end()) {

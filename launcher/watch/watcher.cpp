@@ -30,7 +30,11 @@ Watched Watcher::run() {
   if (snapshot_.signal != 0 && !snapshot_.ranks.empty()) say(format_whereabouts(snapshot_));
   snapshot_.stopping = snapshot_.signal == 0 && (must_stop || snapshot_.launcher_has_failed());
   Snapshot record = snapshot_;
-  if (snapshot_.stopping) explain_failure(record);
+  if (snapshot_.stopping) {
+    explain_failure(record);
+  } else if (spec_.settings.verbose && snapshot_.signal == 0) {
+    say(announcer_.closing(diagnose(record)));
+  }
   supervisor_.cluster.stop({.watched_job_is_stopped = must_stop});
   // The agents find the job's shared memory by its ranks, which must still be there.
   if (must_stop) {

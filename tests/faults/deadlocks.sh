@@ -48,7 +48,7 @@ test_communicators_are_shown_by_name() {
   expect_err 'rank 0 on node1: in MPI_Barrier, on communicator "halo exchange" (0.6)'
   expect_err 'rank 1 on node1: in MPI_Recv from rank 0, tag 2, 4 B, on communicator "halo exchange" (0.6)'
   expect_err 'has arrived, but on another communicator, "rows" (0.4)'
-  expect_err 'ranks 2-3 on node2: in MPI_Barrier, on communicator 0.6,'
+  expect_err 'ranks 2-3 on node2: in MPI_Barrier, on a communicator of ranks 0-3,'
   run minirun explain report.json
   expect_out '"halo exchange" (0.6)'
 }
@@ -92,7 +92,7 @@ test_the_calls_that_make_communicators_are_collectives_of_their_own() {
   stuck collective-mismatch node2 2 mistakes skip_grid
   expect_err "others wait in MPI_Cart_create"
   stuck collective-mismatch node2 2,3 mistakes other_split
-  expect_err "rank 2 on node2: in MPI_Comm_split_type, on communicator"
+  expect_err "rank 2 on node2: in MPI_Comm_split_type, on a communicator of"
   expect_err "called from other_split at $(line_of MPI_Comm_split_type)"
   expect_err "rank 3 on node2: in MPI_Comm_dup_with_info"
   expect_err "in MPI_Cart_sub"

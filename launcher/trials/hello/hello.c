@@ -1,9 +1,10 @@
 // The hello-world of trials: MPI_Init, a ring and MPI_Finalize, on an MPI of any ABI.
 //
-//   minimpi-hello LIBRARY RANKS [RESOURCE...]
+//   minimpi-hello LIBRARY RANKS[:SENDER:RECEIVER:BYTES] [RESOURCE...]
 //
 // It first raises each numbered resource limit as far as it may. It says when it has started, and
-// when its messages have gone round. With 0 for RANKS, any number will do.
+// when its messages have gone round. With 0 for RANKS, any number will do. Given a message, it
+// sends one of that size round the ring too, and between those two ranks if it has them.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdint.h>
@@ -25,7 +26,6 @@ struct abi {
 
 // The longer one is past every eager limit that matters, and past any MTU.
 static const int kSizes[] = {8, 256 << 10};
-static char sent[256 << 10], received[256 << 10];
 static char host[256];
 
 static void give_up(const char* reason) {
@@ -47,19 +47,31 @@ static struct abi abi_of(const char* library) {
   return (struct abi){0x44000000, 0x4c00010d};
 }
 
-static void pass_round(struct abi abi, int rank, int ranks) {
+static void exchange(struct abi abi, int rank, int to, int from, int size) {
   int (*sendrecv)(const void*, int, handle, int, int, void*, int, handle, int, int, handle, void*) =
       function("MPI_Sendrecv");
+  char* sent = malloc(2 * (size_t)size);
+  if (sent == NULL) give_up("there is no memory for a message");
+  char* received = sent + size;
+  uint64_t status[8];
+  memset(sent, rank + 1, size);
+  received[size - 1] = (char)from;
+  sendrecv(sent, size, abi.byte, to, 0, received, size, abi.byte, from, 0, abi.world, status);
+  if (received[size - 1] != (char)(from + 1)) give_up("a message did not arrive whole");
+  free(sent);
+}
+
+static void pass_round(struct abi abi, int rank, int ranks, const char* message) {
+  const int next = (rank + 1) % ranks;
   const int before = (rank + ranks - 1) % ranks;
-  for (size_t i = 0; i < sizeof kSizes / sizeof *kSizes; ++i) {
-    const int size = kSizes[i];
-    uint64_t status[8];
-    memset(sent, rank + 1, size);
-    received[size - 1] = (char)before;
-    sendrecv(sent, size, abi.byte, (rank + 1) % ranks, 0, received, size, abi.byte, before, 0,
-             abi.world, status);
-    if (received[size - 1] != (char)(before + 1)) give_up("a message did not arrive whole");
-  }
+  for (size_t i = 0; i < sizeof kSizes / sizeof *kSizes; ++i)
+    exchange(abi, rank, next, before, kSizes[i]);
+  int sender = 0, receiver = 0, size = 0;
+  if (sscanf(message, "%*d:%d:%d:%d", &sender, &receiver, &size) != 3 || size <= 0) return;
+  exchange(abi, rank, next, before, size);
+  const int partner = sender + receiver - rank;
+  if ((rank == sender || rank == receiver) && partner < ranks)
+    exchange(abi, rank, partner, partner, size);
 }
 
 // The loader only warns of a preload that it cannot find, where the program itself would not start.
@@ -97,7 +109,7 @@ int main(int argc, char** argv) {
   comm_rank(abi.world, &rank);
   comm_size(abi.world, &ranks);
   if (atoi(argv[2]) != 0 && ranks != atoi(argv[2])) give_up("the ranks have not found each other");
-  pass_round(abi, rank, ranks);
+  pass_round(abi, rank, ranks, argv[2]);
   barrier(abi.world);
   printf("minimpi-hello passed among %d\n", ranks);
   return finalize();
