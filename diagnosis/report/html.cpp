@@ -1,6 +1,8 @@
 #include "diagnosis/report/html.hpp"
 
 #include "diagnosis/report/grid.hpp"
+#include "diagnosis/report/html_text.hpp"
+#include "diagnosis/report/html_waits.hpp"
 #include "diagnosis/report/matrix.hpp"
 #include "diagnosis/report/summary.hpp"
 #include "diagnosis/rules/describe.hpp"
@@ -43,14 +45,16 @@ th { font-weight: 500; text-align: left; padding: .1em .7em .1em 0; white-space:
 .login { background: #9aa5b1 } .agent { background: #616e7c } .exec { background: #7b4fc9 }
 .load { background: #b79cf0 } .reach_init { background: #2680c2 } .init, .open_devices { background: #14919b }
 .exchange { background: #f0b429 } .connect { background: #e8743b } .verify { background: #c2467f }
+svg { display: block; width: 100%; min-width: 40em; font: 12px system-ui, sans-serif }
+#waits rect { fill: #f5f7f9; stroke: #8c98a4 } #waits .accused rect { fill: #fdf2f2; stroke: #c62828 }
+#waits .who { font-weight: 600; font-size: 13px } #waits .arrow { fill: none; stroke: #414b55; stroke-width: 1.5 }
+#waits .perhaps { stroke-dasharray: 5 4 } #time rect { fill: #2680c2 } #time .accused { fill: #c62828 }
+#time line { stroke: #d5dae0 } #time text, .note, #stacks .library, #stacks .who { color: #59636e; fill: #59636e }
+#stacks, #stacks ul { list-style: none; margin: 0; padding: 0; font: 13px/1.5 ui-monospace, monospace; overflow-wrap: anywhere }
+#stacks li { margin: .4em 0 } #stacks ul li { border-left: 2px solid #d5dae0; padding-left: 1em; margin-left: .3em }
+#stacks .who { font: 600 13px/1.5 system-ui, sans-serif } #stacks em { color: #c62828; font-style: normal }
 </style>
 )";
-
-std::string escaped(std::string_view text) {
-  std::string safe = replace_all(printable(text, 4000), "&", "&amp;");
-  safe = replace_all(replace_all(std::move(safe), "<", "&lt;"), ">", "&gt;");
-  return replace_all(std::move(safe), "\"", "&quot;");
-}
 
 std::string finding_html(const Finding& finding) {
   std::string html =
@@ -118,7 +122,7 @@ std::string rail_html(const Snapshot& job, int rail) {
 }
 
 std::string matrix_html(const Snapshot& job) {
-  if (job.nodes.size() < 2) return {};
+  if (job.nodes.size() < 2 || (job.has_job() && job.probes.empty())) return {};
   std::string html = "<h2>Paths between nodes</h2>\n";
   for (int rail = 0; rail < job.rails(); ++rail) html += rail_html(job, rail);
   html += "<p class=\"key\">";
@@ -148,7 +152,7 @@ std::vector<Span> start_up_of(const Snapshot& job, const RankRecord& rank) {
   return spans;
 }
 
-std::string timeline_html(const Snapshot& job, const Verdict& verdict) {
+std::string timeline_html(const Snapshot& job, const Verdict& verdict, bool is_stalled) {
   std::set<int> accused;
   for (const Finding& finding : verdict.findings) {
     if (finding.severity == Severity::error) {
@@ -160,7 +164,9 @@ std::string timeline_html(const Snapshot& job, const Verdict& verdict) {
     if (!rank.unseen) ranks.push_back(rank.state.rank);
   }
   const size_t found = ranks.size();
-  if (found == 0) return {};
+  // Once a job has started, its start-up matters only if minirun has timed it and nothing is stuck.
+  const bool has_started = !job.starting_up() && job.any_rank(&RankState::has_left_init);
+  if (found == 0 || (has_started && (!job.has_own_ranks() || is_stalled))) return {};
   std::stable_partition(ranks.begin(), ranks.end(),
                         [&](int rank) { return accused.contains(rank); });
   ranks.resize(std::min(ranks.size(), kMostRanks));
@@ -210,7 +216,9 @@ std::string report_as_html(const Snapshot& snapshot, const Verdict& verdict) {
   }
   html += verdict.findings.empty() ? "\n<h2>No findings</h2>\n" : "\n<h2>Findings</h2>\n";
   for (const Finding& finding : verdict.findings) html += finding_html(finding);
-  return html + matrix_html(snapshot) + timeline_html(snapshot, verdict) + "</html>\n";
+  const std::string waits = waits_html(snapshot, verdict);
+  return html + waits + stacks_html(snapshot) + waiting_time_html(snapshot, verdict) +
+         matrix_html(snapshot) + timeline_html(snapshot, verdict, !waits.empty()) + "</html>\n";
 }
 
 }  // namespace minimpi

@@ -104,7 +104,7 @@ test_the_page_in_a_browser() {
   expect_out "<title>minirun report</title>"
   expect_out '<article class="error"><h3>error <code>rank-left-early</code>'
   expect_out "&lt;script&gt;document.title=2"
-  expect_out '<table class="paths" id="paths">'
+  expect_no_match 'id="paths"' out
   expect_equal "$(grep -c '<td class="track"><span class="login"' out)" 4
   expect_equal "$(grep -cE '<(img|script|link|iframe)' out)" 0
 }

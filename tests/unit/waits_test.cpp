@@ -254,10 +254,10 @@ TEST_CASE("a rank that no search has found is not said to be on any host") {
   three.wait(0, {receive_of(1, 3)});
   three.wait(1, {receive_of(0, 3)});
   const auto page = [&] { return report_as_html(three.job, judge(three.job)); };
-  CHECK_THAT(page(), Catch::Contains("rank 2 on n0: not proven") && Catch::Contains("rank 2<th>"));
+  CHECK_THAT(page(),
+             Catch::Contains("rank 2 on n0: not proven") && Catch::Contains(">rank 2 on n0<"));
   three.job.ranks[2].unseen = true;
-  CHECK_THAT(page(), Catch::Contains("wait for each other") && !Catch::Contains("rank 2 on") &&
-                         !Catch::Contains("rank 2<th>"));
+  CHECK_THAT(page(), Catch::Contains("wait for each other") && !Catch::Contains("rank 2 on"));
 }
 
 TEST_CASE("a board that the program has scribbled on harms neither agent nor head") {
