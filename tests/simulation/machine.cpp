@@ -9,6 +9,7 @@ namespace {
 
 constexpr int64_t kCopiedPerTick = 50'000'000;
 constexpr int64_t kHeaderBytes = 32;
+constexpr Ticks kInputEvery = 150;
 
 // As recorder/messages.c does: sends as they start, and receives as their calls return them.
 void count_message(Process& process, const Transfer& transfer, int peer, int tag) {
@@ -47,9 +48,13 @@ void Machine::tick() {
     Process& process = processes[rank];
     ++process.idle_for;
     process.polls += process.does(Action::test_all);
-    process.computed_for += process.does(Action::compute) || process.does(Action::test_all);
+    process.computed_for += process.does(Action::compute) || process.does(Action::run_child);
+    process.file_bytes += process.does(Action::read) && now % kInputEvery == 0;
     for (Thread& thread : process.threads) ++thread.worked;
-    if (process.does(Action::compute) || process.does(Action::sleep)) moved_at = now;
+    const auto works = [](const Thread& each) {
+      return each.entered && each.steps[0].action < Action::block;
+    };
+    if (std::ranges::any_of(process.threads, works)) moved_at = now;
   }
   for (bool moved = true; moved;) {
     moved = carry_packets();
@@ -147,6 +152,7 @@ void Machine::enter(int rank, Thread& thread) {
   thread.worked = 0;
   thread.transfers_started = 0;
   has_reached_bug |= step.is_bug;
+  if (step.is_bug) guilty = rank;
   process.calls_entered += !step.name.empty();
   switch (step.action) {
     case Action::spawn: process.threads[1].steps = program[rank].helpers[process.spawned++]; break;
@@ -168,6 +174,7 @@ bool Machine::try_to_finish(int rank, Thread& thread) {
   Process& process = processes[rank];
   const Step& step = thread.steps[0];
   switch (step.action) {
+    case Action::block: return false;
     case Action::join: return process.threads[1].steps.empty();
     case Action::transfer: return reap(rank, thread.own, false);
     case Action::test_all:

@@ -62,6 +62,7 @@ struct Process {
   // What the kernel counts.
   Ticks computed_for = 0;  // outside MPI
   uint64_t tcp_bytes = 0;
+  uint64_t file_bytes = 0;
 
   [[nodiscard]] bool waits() const { return threads[0].waits() || threads[1].waits(); }
   [[nodiscard]] bool does(Action action) const {
@@ -90,6 +91,7 @@ class Machine {
   Ticks now = 0;
   Ticks moved_at = 0;  // when a thread last worked or took a step, or a packet moved
   bool has_reached_bug = false;
+  int guilty = -1;  // the last rank to have reached it
 
  private:
   bool carry_packets();

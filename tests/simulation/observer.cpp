@@ -27,7 +27,11 @@ const RankState& Observer::observe() {
   const bool spins = process_.does(Action::compute) || process_.does(Action::test_all) ||
                      (process_.waits() && !cluster.exact);
   const bool is_stopped = cluster.suffers(Mishap::stopped_rank, state_.rank, machine_.now);
-  state_.process.state = is_stopped ? "T" : spins ? "R" : "S";
+  state_.process.state = is_stopped ? "T" : spins ? "R" : process_.does(Action::write) ? "D" : "S";
+  state_.process.wait_channel = process_.does(Action::sleep) ? "hrtimer_nanosleep" : "";
+  // A file system gets on a little with each write.
+  if (process_.does(Action::write))
+    state_.process.cpu_seconds = std::floor(machine_.now * kTick / 5);
   if (spins && !is_stopped) state_.process.cpu_seconds = machine_.now * kTick;
   if (cluster.rdma && machine_.now * kTick >= kFirstLook) {
     state_.descriptors.device_nodes = {"/dev/infiniband/uverbs1"};
@@ -56,6 +60,7 @@ void Observer::read_board() {
   } else {
     read_recorded_wait(step);
   }
+  read_standstill(step);
   for (const LedgerAccount& account : cluster.exact ? process_.packets : process_.ledger) {
     if (account.received > 0) state_.note_node_reached(cluster.node_of_rank[account.peer]);
   }
@@ -78,12 +83,20 @@ void Observer::read_recorded_wait(Seconds step) {
       process_.threads, [](const Thread& each) { return !each.steps.empty() && !each.waits(); });
 }
 
+void Observer::read_standstill(Seconds step) {
+  const bool has_moved = std::exchange(standing_at_, state_.progress) != state_.progress;
+  unmoved_for_ = has_moved ? 0 : unmoved_for_ + step;
+  state_.standing = unmoved_for_ >= kHeldAfter ? standstill(machine_, state_.rank) : Standstill{};
+}
+
 void Observer::measure_activity() {
+  state_.activity.spins = process_.does(Action::test_all);
   const auto before = std::exchange(progress_seen_, state_.progress);
   if (before && before != state_.progress) return last_.reset();
   Activity& activity = state_.activity;
   Reading reading{process_.computed_for};
-  const bool has_computed = last_ && reading.computed_for != last_->computed_for;
+  const bool has_computed =
+      last_ && (reading.computed_for != last_->computed_for || process_.does(Action::write));
   activity.computed += has_computed || !last_;
   if (!has_computed) {
     // The rest of a large message is in the rank's own memory, where the kernel cannot see it.
@@ -91,7 +104,7 @@ void Observer::measure_activity() {
       return packet.from == state_.rank && machine_.goes_by_tcp(packet) &&
              (packet.kind != Packet::data || machine_.attends(state_.rank));
     });
-    reading.bytes = process_.tcp_bytes;
+    reading.bytes = process_.tcp_bytes + process_.file_bytes;
     activity.moved += last_ && reading.bytes != last_->bytes;
   }
   last_ = reading;

@@ -22,6 +22,7 @@ class Observer {
 
   void read_board();
   void read_recorded_wait(Seconds step);
+  void read_standstill(Seconds step);
   void measure_activity();
 
   const Machine& machine_;
@@ -32,6 +33,8 @@ class Observer {
   Seconds call_unchanged_for_ = 0;
   uint64_t traffic_seen_ = 0;
   Seconds traffic_unchanged_for_ = 0;
+  Seconds unmoved_for_ = 0;
+  uint64_t standing_at_ = 0;
   std::optional<uint64_t> progress_seen_;
   std::optional<Reading> last_;
 };

@@ -12,8 +12,9 @@ class Author {
   Author(Random& random, const Cluster& cluster)
       : random_(random), cluster_(cluster), ranks_(cluster.ranks()), program_(ranks_) {}
 
-  std::vector<RankProgram> write(Bug bug) {
+  std::vector<RankProgram> write(Bug bug, bool waits_long) {
     for (int left = random_.between(1, 3); left > 0; --left) add_pattern(bug == Bug::none);
+    if (waits_long) long_wait();
     if (bug != Bug::none) plant(bug);
     for (int rank = 0; rank < ranks_; ++rank) {
       add(rank, {Action::finalize, "MPI_Finalize"});
@@ -154,6 +155,35 @@ class Author {
     call(at(1), {true, at(0), tag_, 4});
   }
 
+  // Short of the 5 minutes after which even a rank at work is mentioned.
+  void long_wait() {
+    begin_pattern();
+    const Step reason{.action = random_.among({Action::compute, Action::sleep, Action::read,
+                                               Action::write, Action::run_child}),
+                      .ticks = random_.between(400, 2000)};
+    if (random_.one_in(4)) return poll_with_slow_progress(reason);
+    add(first_, reason);
+    random_.one_in(2) ? hand_out(/*polls=*/false) : collective();
+  }
+
+  void poll_with_slow_progress(const Step& reason) {
+    constexpr int kMessages = 8;
+    for (int message = 0; message < kMessages; ++message) {
+      add(first_, {.action = reason.action, .ticks = reason.ticks / kMessages});
+      hand_out(/*polls=*/true);
+    }
+  }
+
+  // From a master to workers that have been idle.
+  void hand_out(bool polls) {
+    for (int place = 1; place < ranks_; ++place) {
+      call(first_, {true, at(place), tag_, 4});
+      start(at(place), {false, random_.one_in(3) ? kAny : first_, tag_, 4});
+      add(at(place),
+          polls ? Step{Action::test_all, "MPI_Testall"} : Step{Action::wait_all, "MPI_Waitall"});
+    }
+  }
+
   // Each hangs on any MPI that the model can be.
   void plant(Bug bug) {
     begin_pattern();
@@ -168,6 +198,11 @@ class Author {
           call(one, {sends, other, tag_, kLarge});
           call(other, {sends, one, tag_, kLarge});
         }
+        break;
+      case Bug::blocked_rank: add(one, {Action::block}); break;
+      case Bug::vain_poll:
+        start(one, {false, other, tag_, 4});
+        add(one, {Action::test_all, "MPI_Testall"});
         break;
       case Bug::wrong_tag: call(other, {true, one, tag_ + 1, size()}); [[fallthrough]];
       case Bug::missing_send: call(one, {false, random_.one_in(3) ? kAny : other, tag_, 4}); break;
@@ -243,8 +278,9 @@ std::string describe_steps(const std::vector<Step>& steps) {
 
 }  // namespace
 
-std::vector<RankProgram> draw_program(Random& random, const Cluster& cluster, Bug bug) {
-  return Author(random, cluster).write(bug);
+std::vector<RankProgram> draw_program(Random& random, const Cluster& cluster, Bug bug,
+                                      bool waits_long) {
+  return Author(random, cluster).write(bug, waits_long);
 }
 
 std::string describe(const std::vector<RankProgram>& program) {

@@ -23,9 +23,10 @@ struct Transfer {
 };
 
 // start: nonblocking. transfer: blocking, all at once. collective: its transfers, one by one.
-// lose_track: something that leaves a gap in the recorder's record.
-MINIMPI_ENUM(Action, compute, sleep, spawn, join, lose_track, test_all, start, transfer, wait_all,
-             wait_any, collective, finalize)
+// lose_track: something that leaves a gap in the recorder's record. read: input that trickles in.
+// write: to a slow disk. run_child: that computes. block: for ever.
+MINIMPI_ENUM(Action, compute, sleep, read, write, run_child, block, spawn, join, lose_track,
+             test_all, start, transfer, wait_all, wait_any, collective, finalize)
 
 struct Step {
   Action action = Action::compute;
@@ -42,9 +43,14 @@ struct RankProgram {
 };
 
 MINIMPI_ENUM(Bug, none, receives_first, sends_first, missing_send, wrong_tag, unmatched_in_waitall,
-             skipped_collective, other_collective)
+             skipped_collective, other_collective, blocked_rank, vain_poll)
 
-std::vector<RankProgram> draw_program(Random& random, const Cluster& cluster, Bug bug);
+// Nothing can be proved of these, so they get a warning.
+inline bool is_stall(Bug bug) { return bug >= Bug::blocked_rank; }
+
+// With `waits_long`, ranks wait minutes for one that has good reason.
+std::vector<RankProgram> draw_program(Random& random, const Cluster& cluster, Bug bug,
+                                      bool waits_long);
 std::string describe(const std::vector<RankProgram>& program);
 
 }  // namespace minimpi::simulation

@@ -94,6 +94,21 @@ WaitRecord recorded_wait(const Machine& machine, int rank) {
   return record;
 }
 
+Standstill standstill(const Machine& machine, int rank) {
+  const Process& process = machine.processes[rank];
+  Standstill standing;
+  for (int communicator = 0; communicator < kCommunicators && !machine.cluster.exact;
+       ++communicator) {
+    standing.collectives.push_back({id_of(communicator), process.collectives[communicator].size()});
+  }
+  if (!process.does(Action::test_all)) return standing;
+  standing.polling = {"MPI_Testall"};
+  for (const int request : process.threads[0].pending) {
+    standing.polling->operations.push_back(operation_of(process.requests[request]));
+  }
+  return standing;
+}
+
 std::optional<WaitRecord> exact_wait(const Machine& machine, int rank) {
   const Process& process = machine.processes[rank];
   const bool has_work = std::ranges::any_of(machine.in_flight, [&](const Packet& packet) {

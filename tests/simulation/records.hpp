@@ -7,6 +7,7 @@
 namespace minimpi::simulation {
 
 WaitRecord recorded_wait(const Machine& machine, int rank);
+Standstill standstill(const Machine& machine, int rank);
 // Nothing unless the rank is idle.
 std::optional<WaitRecord> exact_wait(const Machine& machine, int rank);
 

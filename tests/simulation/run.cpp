@@ -72,8 +72,14 @@ class Run {
     Result result{.bug = bug, .was_warned = was_warned_, .lasted = machine_.now * kTick};
     if (!error_.empty() && !machine_.has_reached_bug) {
       result.failure = "a correct program got " + error_;
+    } else if (!false_warning_.empty()) {
+      result.failure = "it was told: " + false_warning_;
     } else if (!error_.empty()) {
       result.found_after = (machine_.now - machine_.moved_at) * kTick;
+    } else if (is_stall(bug) && named_at_) {
+      result.found_after = (*named_at_ - machine_.moved_at) * kTick;
+    } else if (is_stall(bug)) {
+      result.failure = fmt::format("{} was not named", name_of(bug));
     } else if (machine_.all_have_exited() != (bug == Bug::none)) {
       result.failure = "the model is wrong about whether this program ends";
     } else if (bug != Bug::none && !(was_warned_ && lacks_evidence())) {
@@ -154,11 +160,28 @@ class Run {
     }
     is_over_ = actions.stop || !error_.empty();
     was_warned_ |= std::ranges::count(findings, Severity::warning, &Finding::severity) > 0;
+    for (const Finding& finding : findings) check_warning(finding);
     if (!is_over_) carry_out(actions);
     if (!is_over_ && !may_announce(job_, actions)) return;
     const std::string said =
         is_over_ ? announcer_.closing(findings) : announcer_.interim(job_, findings);
     if (tells_ && !said.empty()) fmt::print("at {:.1f} s:\n{}", machine_.now * kTick, said);
+  }
+
+  // A wait that is long, but has a reason, must not be spoken of.
+  void check_warning(const Finding& finding) {
+    if (finding.code != "rank-outside-mpi" && finding.code != "mpi-stalled") return;
+    const bool blames_another =
+        finding.code == "rank-outside-mpi" && finding.ranks != std::vector{machine_.guilty};
+    // Bytes that an adapter or a copy moves cannot be seen.
+    const bool may_seem_still = !machine_.in_flight.empty();
+    if (blames_another || (!machine_.has_reached_bug && !may_seem_still))
+      false_warning_ = finding.summary;
+    const auto polls = [&](const std::string& line) { return contains(line, "polling with"); };
+    if (!named_at_ &&
+        (finding.code == "rank-outside-mpi" || std::ranges::any_of(finding.evidence, polls))) {
+      named_at_ = machine_.now;
+    }
   }
 
   void carry_out(const Actions& actions) {
@@ -202,17 +225,21 @@ class Run {
   bool is_over_ = false;
   bool was_warned_ = false;
   std::string error_;
+  std::string false_warning_;
+  std::optional<Ticks> named_at_;
 };
 
 }  // namespace
 
-Result simulate(uint64_t seed, bool with_bug, bool tells) {
+Result simulate(uint64_t seed, Kind kind, bool tells) {
   Random random(seed);
   const Cluster cluster = draw_cluster(random);
-  const Bug bug = with_bug
-                      ? static_cast<Bug>(random.between(1, static_cast<int>(Bug::other_collective)))
-                      : Bug::none;
-  const std::vector<RankProgram> program = draw_program(random, cluster, bug);
+  Bug bug = Bug::none;
+  if (kind == Kind::planted)
+    bug = static_cast<Bug>(random.between(1, static_cast<int>(Bug::other_collective)));
+  if (kind == Kind::stalled) bug = random.among({Bug::blocked_rank, Bug::vain_poll});
+  const std::vector<RankProgram> program =
+      draw_program(random, cluster, bug, kind == Kind::waiting);
   if (tells) fmt::print("{}{}", describe(cluster), describe(program));
   return Run(random, cluster, program, tells).finish(bug);
 }

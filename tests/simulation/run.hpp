@@ -5,6 +5,9 @@
 
 namespace minimpi::simulation {
 
+// waiting: correct, with a wait of minutes. stalled: with a bug that cannot be proved.
+MINIMPI_ENUM(Kind, correct, waiting, planted, stalled)
+
 struct Result {
   std::string failure;  // empty if the head did right
   Bug bug = Bug::none;
@@ -14,6 +17,6 @@ struct Result {
 };
 
 // With `tells`, it prints the cluster, the program and all that the user would be told.
-Result simulate(uint64_t seed, bool with_bug, bool tells);
+Result simulate(uint64_t seed, Kind kind, bool tells);
 
 }  // namespace minimpi::simulation

@@ -8,6 +8,10 @@ test_no_simulated_correct_program_is_accused() { simulation correct 500; }
 
 test_simulated_bugs_are_found() { simulation planted 100; }
 
+test_no_simulated_long_wait_is_spoken_of() { simulation waiting 20; }
+
+test_simulated_stalls_are_named() { simulation stalled 30; }
+
 test_transport_contract() { TRANSPORTS="shm tcp" contract; }
 
 # The lines of tests that could assert a finding: no comments, and none that says what must be absent.
