@@ -234,10 +234,7 @@ std::vector<Seen> where_everyone_is(const Snapshot& job) {
       text += ": " + activity(rank);
     }
     // One that is present has been shown by the finding that it was taken for.
-    if (rank.kept_stack && present_stack(rank) == nullptr) {
-      text += fmt::format("\n{:.0f} s before, its {}", job.elapsed - rank.kept_at,
-                          describe_stack(*rank.kept_stack));
-    }
+    if (present_stack(rank) == nullptr) text += describe_kept_stack(job, rank);
     seen.push_back({.text = text, .rank = rank.state.rank});
   }
   return seen;

@@ -105,6 +105,14 @@ std::string describe_stack(const Stack& stack, size_t innermost) {
   return text;
 }
 
+std::string describe_kept_stack(const Snapshot& job, const RankRecord& rank) {
+  const std::optional<Stack>& stack = rank.kept_stack;
+  if (!stack) return {};
+  return fmt::format("\n{:.0f} s before, its {}{}", job.elapsed - rank.kept_at,
+                     describe_stack(*stack, std::max(stack->frames_in_call - 1, 0)),
+                     describe_other_threads(rank, *stack));
+}
+
 std::string describe_other_threads(const RankRecord& rank, const Stack& stack) {
   const std::optional<WaitRecord>& wait = rank.state.wait;
   std::string text;

@@ -22,6 +22,8 @@ std::string called_from(const Frame& site);
 
 // In several lines, from the frame `innermost` outwards.
 std::string describe_stack(const Stack& stack, size_t innermost = 0);
+// "\n12 s before, its stack: ...", or nothing if none was kept.
+std::string describe_kept_stack(const Snapshot& job, const RankRecord& rank);
 // A line for each place in the user's code that has some, and for a thread that might yet send.
 std::string describe_other_threads(const RankRecord& rank, const Stack& stack);
 // "waiting for standard input". Empty if nothing is known.

@@ -113,13 +113,9 @@ void claim_holders(Case& c, const std::set<int>& holders, Effect effect, Seconds
       if (latest_stack(rank) != nullptr)
         reasons.insert(what_holds(c.job, rank, effect == Effect::busy_rank));
       if (claim.fix.empty()) claim.fix = fix_for(rank);
-      for (Seen& seen : present_state(rank))
-        claim.seen.push_back({.text = std::move(seen.text), .rank = number});
-      if (present_stack(rank) == nullptr && rank.kept_stack) {
-        claim.seen.push_back({.text = "a while ago, its " + describe_stack(*rank.kept_stack) +
-                                      describe_other_threads(rank, *rank.kept_stack),
-                              .rank = number});
-      }
+      std::vector<Seen> lines = present_state(rank);
+      if (present_stack(rank) == nullptr) lines[0].text += describe_kept_stack(c.job, rank);
+      for (Seen& line : lines) claim.seen.push_back({.text = std::move(line.text), .rank = number});
     }
   }
   for (const Holdups::AwaitedLock& lock : c.analysis.holdups.locks) {

@@ -20,12 +20,8 @@ std::vector<Seen> last_seen(const Snapshot& job) {
   std::vector<Seen> seen;
   for (const RankRecord& rank : job.ranks) {
     if (rank.unseen) continue;
-    std::string text = last_whereabouts(rank);
-    if (const auto& stack = rank.kept_stack) {
-      text += fmt::format("\n{:.0f} s before, its {}", job.elapsed - rank.kept_at,
-                          describe_stack(*stack, std::max(stack->frames_in_call - 1, 0)));
-    }
-    seen.push_back({.text = text, .rank = rank.state.rank});
+    seen.push_back(
+        {.text = last_whereabouts(rank) + describe_kept_stack(job, rank), .rank = rank.state.rank});
   }
   return seen;
 }
