@@ -234,6 +234,12 @@ bool StateTracker::has_ordered_stack(int node, int rank) const {
 void StateTracker::keep_stack(int node, const StackTaken& taken) {
   RankRecord* record = find_rank(node, taken.rank);
   if (record == nullptr || taken.stack.frames.empty()) return;
+  // One that a finding has asked for would otherwise be taken for the latest.
+  if (record->stack && record->stack->sleeps_on_a_timer() &&
+      record->stack_order == OrderState::answered) {
+    record->stack.reset();
+    record->stack_order = OrderState::none;
+  }
   record->kept_stack = taken.stack;
   record->kept_at = snapshot_.stacks_kept_at.value_or(0);
 }

@@ -58,9 +58,18 @@ std::optional<std::vector<TakeStack>> stacks_to_keep(const Analysis& analysis) {
     }
     if (lasted < job.settings.scaled(kKeepStackAfter)) return std::nullopt;
   }
-  // Once, and then whenever it has lasted twice as long.
+  // Once, and then whenever it has lasted twice as long. Nothing else shows when a timed sleep has
+  // given way to a wait without end, and a sleeper's stack is only a copy.
+  constexpr Seconds kLongestGapForSleeper = 25;
+  const bool has_sleeper =
+      std::ranges::any_of(analysis.holdups.holders, [&](const Holdups::Holder& holder) {
+        const std::optional<Stack>& kept = job.ranks[holder.rank].kept_stack;
+        return kept && kept->sleeps_on_a_timer();
+      });
+  const Seconds gap =
+      std::clamp(lasted / 2, kLastMoments, has_sleeper ? kLongestGapForSleeper : kForever);
   const Seconds age = job.elapsed - job.stacks_kept_at.value_or(-kForever);
-  if (age <= lasted && age < std::max(lasted / 2, kLastMoments)) return std::nullopt;
+  if (age <= lasted && age < gap) return std::nullopt;
 
   std::set<int> ranks;
   for (const Holdups::Holder& holder : analysis.holdups.holders) ranks.insert(holder.rank);

@@ -2,6 +2,7 @@
 #include <catch2/catch.hpp>
 
 #include "diagnosis/policy/diagnose.hpp"
+#include "diagnosis/policy/stack_plan.hpp"
 #include "diagnosis/report/html.hpp"
 #include "diagnosis/report/text.hpp"
 #include "diagnosis/rules/describe.hpp"
@@ -82,6 +83,20 @@ TEST_CASE("a rank at work is named after 5 minutes, if that is unusual, and once
   two.job.ranks[1].progressed_at = ++two.job.elapsed;
   CHECK(contains(announcer.interim(two.job, {}), "no longer so"));
   CHECK(announcer.interim(two.job, findings).empty());
+}
+
+TEST_CASE("a timed sleep is looked at again, in case it has given way to a wait without end") {
+  RunningJob two(2);
+  two.block(1, 200);
+  two.receive(0, {1}, 200);
+  two.job.ranks[1].state.process.pid = 7;
+  two.job.ranks[1].kept_stack = {.blockage = {.kind = BlockedOn::timer, .is_timed = true}};
+  CHECK(two.accused().empty());
+  two.job.stacks_kept_at = two.job.elapsed - 26;
+  CHECK(stacks_to_keep(Analysis(two.job)).value().at(0).rank == 1);
+  two.job.ranks[1].kept_stack->blockage = {BlockedOn::input};
+  CHECK(two.accused() == std::vector{1});
+  CHECK_FALSE(stacks_to_keep(Analysis(two.job)));
 }
 
 TEST_CASE("a message is undelivered only if nothing else could explain the wait") {
