@@ -108,6 +108,7 @@ void PmiBootstrap::serve(const FenceEntry& entry) {
     case Fence::survey: answer = agree_on_network(entry.bytes); break;
     case Fence::addresses: answer = exchange_addresses(decode<uint16_t>(entry.bytes)); break;
     case Fence::rails:
+      early_messages_.emplace();
       answer = pmi_.gather(entry.bytes, [&](const auto& all) {
         return encode(plan_rails(assembly_, plans_.agreement, all));
       });
@@ -116,6 +117,13 @@ void PmiBootstrap::serve(const FenceEntry& entry) {
     case Fence::finalize: pmi_.barrier(); pmi_.finalize();
   }
   rank_.send_now<ToRank>(FenceRelease{answer});
+  for (const OobMessage& message : std::exchange(early_messages_, {}).value_or(OobMessages()))
+    pass_to_rank(message);
+}
+
+void PmiBootstrap::pass_to_rank(const OobMessage& message) {
+  if (early_messages_) return early_messages_->push_back(message);
+  rank_.send_now<ToRank>(message);
 }
 
 std::string PmiBootstrap::agree_on_network(const std::string& inventory) {
@@ -149,7 +157,7 @@ std::string PmiBootstrap::exchange_addresses(uint16_t port) {
                   return Contact{plans_.oob_addresses.at(job_.node_of_rank.at(peer)),
                                  ports_.at(peer).oob};
                 },
-            .on_message = [this](const OobMessage& message) { rank_.send_now<ToRank>(message); },
+            .on_message = [this](const OobMessage& message) { pass_to_rank(message); },
             .on_report =
                 [this](const LinkReport& report) { last_resort_.on_report(report, true); }});
     own.oob = oob_->port();

@@ -36,6 +36,7 @@ class PmiBootstrap {
   // Serves the out-of-band channel and keeps the deadline until `fd` is readable.
   void await(int fd, bool at_barrier = false);
   void read_from_rank();
+  void pass_to_rank(const OobMessage& message);
   [[noreturn]] void give_up(const Finding& finding, int status = kFaultStatus);
 
   const Board& board_;
@@ -48,6 +49,10 @@ class PmiBootstrap {
   PmiClient pmi_;
   LastResort last_resort_{job_, board_, hosts_};
   std::optional<OobChannel> oob_;
+  // A peer may hear which rails were chosen before we do, and our rank would answer its call on the
+  // wrong one. So calls are held here during that fence.
+  using OobMessages = std::vector<OobMessage>;
+  std::optional<OobMessages> early_messages_;
   std::optional<FenceEntry> entry_;
 };
 
