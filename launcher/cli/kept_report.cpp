@@ -31,7 +31,11 @@ void KeptReport::claim_name(const Snapshot& job) {
 }
 
 void KeptReport::keep(const Options& options, const Snapshot& job) {
-  had_finding_ |= has_something_to_say(job);
+  const std::vector<Finding> findings = diagnose(job);
+  // The error that is on file says why the job had to be cancelled.
+  if (had_error_ && has_error(findings) && findings[0].code == "slurm-ended") return;
+  had_error_ |= has_error(findings);
+  had_finding_ |= !findings.empty() && findings[0].severity != Severity::note;
   const bool is_first = file_.empty();
   std::string draft;
   try {

@@ -24,6 +24,7 @@ class KeptReport {
 
   std::filesystem::path folder_;
   std::string file_;  // once it is ours
+  bool had_error_ = false;
   bool had_finding_ = false;
 };
 
