@@ -20,8 +20,9 @@ bool has_entered(const RankState& rank, const PendingOperation& collective) {
 
 // The window and the target of the lock that a rank's call needs.
 std::optional<std::pair<int64_t, int>> lock_needed_by(const RankState& rank) {
-  if (!rank.call || !rank.call->peer || !rank.call->name.starts_with("MPI_Win_"))
+  if (!rank.call || !rank.call->peer || !rank.call->name.starts_with("MPI_Win_")) {
     return std::nullopt;
+  }
   return std::pair(rank.call->communicator, *rank.call->peer);
 }
 
@@ -31,10 +32,12 @@ class WaitFinder {
       : job_(job), matching_(matching), holdups_(holdups) {
     for (const RankRecord& rank : job.ranks) {
       for (const WindowLock& lock : rank.state.standing.locks) {
-        if (lock.exclusive)
+        if (lock.exclusive) {
           exclusive_.emplace(std::pair(lock.window, lock.target), Held{&rank, &lock});
-        if (!lock.exclusive)
+        }
+        if (!lock.exclusive) {
           shared_.emplace(std::pair(lock.window, lock.target), Held{&rank, &lock});
+        }
       }
     }
   }
@@ -118,8 +121,9 @@ class WaitFinder {
     }
     std::set<int> peers;
     for (const PendingOperation& operation : operations) {
-      if (operation.peer < 0 || operation.peer >= std::ssize(job_.ranks))
+      if (operation.peer < 0 || operation.peer >= std::ssize(job_.ranks)) {
         return index_of({}, false);
+      }
       peers.insert(operation.peer);
     }
     // Of several requests, any may be complete. And a rank may poll for what it can do without.
@@ -171,8 +175,9 @@ std::vector<Holdups::Holder> holders_by(const Snapshot& job,
     // waits for has come through MPI_Init.
     const bool can_hold =
         holder.awaited_for > 0 ? rank.goes_on() : state.is_placed_by(Source::board);
-    if (can_hold && std::max(holder.awaited_for, holder.still_for) >= kHeldAfter)
+    if (can_hold && std::max(holder.awaited_for, holder.still_for) >= kHeldAfter) {
       holders.push_back(holder);
+    }
   }
   return holders;
 }

@@ -39,8 +39,9 @@ void add_to_tree(Branch& root, int rank, std::span<const Frame> frames, const Bl
 // Only a fork is indented, and the fewest ranks come first.
 std::string branches_html(std::vector<Branch>& branches) {
   std::ranges::stable_sort(branches, {}, [](const Branch& each) { return each.ranks.size(); });
-  if (branches.size() > kMostBranches)
+  if (branches.size() > kMostBranches) {
     branches.erase(branches.begin() + kMostBranches - 1, branches.end() - 1);
+  }
   std::string html;
   for (Branch& first : branches) {
     html +=

@@ -71,8 +71,9 @@ std::string costliest_sites_html(const Snapshot& job) {
 
 std::string waiting_time_html(const Snapshot& job, const Verdict& verdict) {
   if (std::ranges::none_of(job.ranks,
-                           [](const RankRecord& rank) { return rank.profile.in_mpi > 0; }))
+                           [](const RankRecord& rank) { return rank.profile.in_mpi > 0; })) {
     return {};
+  }
   std::string html = fmt::format(
       "<h2>Time in MPI, by rank</h2>\n"
       R"(<div class="scrolls"><svg id="time" viewBox="0 0 1000 {}" role="img" aria-label="Time in MPI, by rank">)",

@@ -18,13 +18,15 @@ constexpr int kPitch = 58;
 // A proof shows the waits of a job that was stopped too soon for anything else to.
 std::vector<Holdups::Wait> waits_to_draw(const Analysis& analysis) {
   std::vector<Holdups::Wait> waits;
-  for (const auto& [rank, stuck] : analysis.waits.stuck)
+  for (const auto& [rank, stuck] : analysis.waits.stuck) {
     waits.push_back({{rank}, stuck.awaited, true});
+  }
   for (Holdups::Wait wait : analysis.holdups.waits) {
     std::erase_if(wait.waiters, [&](int rank) { return analysis.waits.stuck.contains(rank); });
     if (wait.awaited.empty() && !wait.needs_each) {
-      for (const Holdups::Holder& holder : analysis.holdups.holders)
+      for (const Holdups::Holder& holder : analysis.holdups.holders) {
         wait.awaited.push_back(holder.rank);
+      }
     }
     if (!wait.waiters.empty()) waits.push_back(std::move(wait));
   }
@@ -114,18 +116,21 @@ std::string waits_html(const Snapshot& job, const Verdict& verdict) {
       "\n",
       shown * kPitch - 10);
   const std::vector<int> accused = first_accused(verdict);
-  for (size_t row = 0; row < shown; ++row)
+  for (size_t row = 0; row < shown; ++row) {
     html += box_html(job, box_at(row), static_cast<int>(row), accused);
-  for (const auto& [ends, is_certain] : arrows)
+  }
+  for (const auto& [ends, is_certain] : arrows) {
     html += arrow_html(ends.first, ends.second, is_certain);
+  }
   html +=
       "</svg></div>\n<p class=\"note\">An arrow leads from ranks that wait to ranks that they wait "
       "for.";
   if (std::ranges::any_of(arrows, [](const auto& each) { return !each.second; })) {
     html += " It is dashed if the wait may be for another.";
   }
-  if (shown < boxes.size())
+  if (shown < boxes.size()) {
     html += fmt::format(" {} more groups are not shown.", boxes.size() - shown);
+  }
   return html + "\n";
 }
 

@@ -125,8 +125,9 @@ std::string activity(const RankRecord& rank) {
     // How an MPI sleeps while it waits says nothing.
     const BlockedOn kind = stack->blockage.kind;
     const bool is_news = !rank.state.waiting || kind == BlockedOn::lock || kind == BlockedOn::file;
-    if (std::string text = describe_blockage(stack->blockage); is_news && !text.empty())
+    if (std::string text = describe_blockage(stack->blockage); is_news && !text.empty()) {
       return text;
+    }
   }
   return fmt::format("{} is {}{}", process.name,
                      process.state == "D" ? "blocked in the kernel" : "asleep",

@@ -21,8 +21,9 @@ std::string librarys_line(std::span<const Frame> inner) {
   const Frame* shown = nullptr;
   for (const Frame& frame : inner) {
     if (frame.package.empty()) continue;
-    if (!frame.file.empty())
+    if (!frame.file.empty()) {
       return fmt::format(", in {}'s {}", frame.package, describe_briefly(frame));
+    }
     if (!frame.function.empty() && !contains(frame.module, "-packages/")) shown = &frame;
   }
   return shown != nullptr ? fmt::format(", in {}'s {}", shown->package, shown->function) : "";

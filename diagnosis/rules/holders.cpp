@@ -16,16 +16,18 @@ std::set<std::string> timed_wait_channels(const Case& c) {
   for (const Holdups::Holder& holder : c.analysis.holdups.holders) {
     const RankRecord& rank = c.job.ranks[holder.rank];
     const Stack* stack = latest_stack(rank);
-    if (stack != nullptr && stack->sleeps_on_a_timer())
+    if (stack != nullptr && stack->sleeps_on_a_timer()) {
       channels.insert(rank.state.process.wait_channel);
+    }
   }
   return channels;
 }
 
 bool is_in_timed_sleep(const RankRecord& rank, const std::set<std::string>& timed_channels) {
   const Stack* stack = latest_stack(rank);
-  if (stack != nullptr && stack->blockage.kind != BlockedOn::unknown)
+  if (stack != nullptr && stack->blockage.kind != BlockedOn::unknown) {
     return stack->sleeps_on_a_timer();
+  }
   const std::string& channel = rank.state.process.wait_channel;
   return contains(channel, "nanosleep") || timed_channels.contains(channel);
 }
@@ -38,8 +40,9 @@ const RankRecord* rank_with_the_lock(const Snapshot& job, const RankRecord& wait
   };
   const auto found = std::ranges::find_if(job.ranks, [&](const RankRecord& other) {
     if (&other == &waiter || other.unseen || other.state.ended()) return false;
-    if (blockage.holder != 0)
+    if (blockage.holder != 0) {
       return is_on_its_kernel(other) && other.state.process.pid == blockage.holder;
+    }
     const Stack* stack = latest_stack(other);
     return other.node != waiter.node && stack != nullptr &&
            std::ranges::count(stack->locked_files, blockage.object) > 0;
@@ -106,12 +109,14 @@ void claim_holders(Case& c, const std::set<int>& holders, Effect effect, Seconds
   for (const Place& place : places_of(c.job)) {
     for (const int number : place.ranks) {
       const RankRecord& rank = c.job.ranks[number];
-      if (place.waits)
+      if (place.waits) {
         waiters.push_back({.text = place.text_for(rank), .rank = number, .always_named = true});
+      }
       if (!holders.contains(number)) continue;
       claim.ranks.push_back(number);
-      if (latest_stack(rank) != nullptr)
+      if (latest_stack(rank) != nullptr) {
         reasons.insert(what_holds(c.job, rank, effect == Effect::busy_rank));
+      }
       if (claim.fix.empty()) claim.fix = fix_for(rank);
       std::vector<Seen> lines = present_state(rank);
       if (present_stack(rank) == nullptr) lines[0].text += describe_kept_stack(c.job, rank);
@@ -156,9 +161,10 @@ void claim_cause_of_stall(Case& c, Claim claim) {
   claim.lasted = std::max(claim.lasted, c.analysis.everyone_held_for);
   claim.shows_everyone = true;
   for (const Place& place : places_of(c.job)) {
-    for (const int rank : place.ranks)
+    for (const int rank : place.ranks) {
       claim.seen.push_back(
           {.text = place.text_for(c.job.ranks[rank]), .rank = rank, .always_named = true});
+    }
   }
   c.explain_deadlock();
   c.claim(claim);
@@ -233,8 +239,9 @@ void collective_failed(Case& c) {
 void rank_outside_mpi(Case& c) {
   const std::vector<Holdups::Holder>& holders = c.analysis.holdups.holders;
   if (holders.empty() || c.has_cause() || c.has_explained_a_wait() ||
-      launcher_waits_for_reader(c.job))
+      launcher_waits_for_reader(c.job)) {
     return;
+  }
   const std::set<std::string> timed_channels = timed_wait_channels(c);
   std::set<int> blocked;
   std::set<int> busy;

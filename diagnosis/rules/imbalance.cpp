@@ -77,8 +77,9 @@ void imbalance(Case& c) {
   for (const Profile* profile : profiles) {
     // A master that sleeps between its polls is seldom in MPI, and yet it is the one that waits.
     if (!awaited[profile->rank] || profile->share(profile->polling) >= kMostOfTheTime) continue;
-    if (typical.share_in_mpi() - profile->share_in_mpi() < kLeastDifference + margin_of(*profile))
+    if (typical.share_in_mpi() - profile->share_in_mpi() < kLeastDifference + margin_of(*profile)) {
       continue;
+    }
     claim.ranks.push_back(profile->rank);
     most = std::max(most, profile->share_in_mpi());
   }

@@ -159,8 +159,9 @@ Blockage what_blocks(pid_t pid, pid_t thread, SocketTable& sockets) {
   if (!call) return {};
   Blockage blockage = by_kind_of_call(*call, sockets);
   if (blockage.kind == BlockedOn::lock) {
-    if (const pid_t holder = holder_of_lock_awaited_by(pid); holder > 0)
+    if (const pid_t holder = holder_of_lock_awaited_by(pid); holder > 0) {
       name_holder(blockage, holder);
+    }
   } else if (blockage.kind == BlockedOn::file) {
     // Not by stat, for the same reason.
     const std::string channel = proc_file(pid, fmt::format("task/{}/wchan", thread));

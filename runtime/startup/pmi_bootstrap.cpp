@@ -117,8 +117,9 @@ void PmiBootstrap::serve(const FenceEntry& entry) {
     case Fence::finalize: pmi_.barrier(); pmi_.finalize();
   }
   rank_.send_now<ToRank>(FenceRelease{answer});
-  for (const OobMessage& message : std::exchange(early_messages_, {}).value_or(OobMessages()))
+  for (const OobMessage& message : std::exchange(early_messages_, {}).value_or(OobMessages())) {
     pass_to_rank(message);
+  }
 }
 
 void PmiBootstrap::pass_to_rank(const OobMessage& message) {

@@ -30,8 +30,9 @@ const RankState& Observer::observe() {
   state_.process.state = is_stopped ? "T" : spins ? "R" : process_.does(Action::write) ? "D" : "S";
   state_.process.wait_channel = process_.does(Action::sleep) ? "hrtimer_nanosleep" : "";
   // A file system gets on a little with each write.
-  if (process_.does(Action::write))
+  if (process_.does(Action::write)) {
     state_.process.cpu_seconds = std::floor(machine_.now * kTick / 5);
+  }
   if (spins && !is_stopped) state_.process.cpu_seconds = machine_.now * kTick;
   if (cluster.rdma && machine_.now * kTick >= kFirstLook) {
     state_.descriptors.device_nodes = {"/dev/infiniband/uverbs1"};

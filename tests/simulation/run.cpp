@@ -175,8 +175,9 @@ class Run {
         finding.code == "rank-outside-mpi" && finding.ranks != std::vector{machine_.guilty};
     // Bytes that an adapter or a copy moves cannot be seen.
     const bool may_seem_still = !machine_.in_flight.empty();
-    if (blames_another || (!machine_.has_reached_bug && !may_seem_still))
+    if (blames_another || (!machine_.has_reached_bug && !may_seem_still)) {
       false_warning_ = finding.summary;
+    }
     const auto polls = [&](const std::string& line) { return contains(line, "polling with"); };
     if (!named_at_ &&
         (finding.code == "rank-outside-mpi" || std::ranges::any_of(finding.evidence, polls))) {
@@ -235,8 +236,9 @@ Result simulate(uint64_t seed, Kind kind, bool tells) {
   Random random(seed);
   const Cluster cluster = draw_cluster(random);
   Bug bug = Bug::none;
-  if (kind == Kind::planted)
+  if (kind == Kind::planted) {
     bug = static_cast<Bug>(random.between(1, static_cast<int>(Bug::other_collective)));
+  }
   if (kind == Kind::stalled) bug = random.among({Bug::blocked_rank, Bug::vain_poll});
   const std::vector<RankProgram> program =
       draw_program(random, cluster, bug, kind == Kind::waiting);

@@ -64,14 +64,16 @@ static void exchange(struct abi abi, int rank, int to, int from, int size) {
 static void pass_round(struct abi abi, int rank, int ranks, const char* message) {
   const int next = (rank + 1) % ranks;
   const int before = (rank + ranks - 1) % ranks;
-  for (size_t i = 0; i < sizeof kSizes / sizeof *kSizes; ++i)
+  for (size_t i = 0; i < sizeof kSizes / sizeof *kSizes; ++i) {
     exchange(abi, rank, next, before, kSizes[i]);
+  }
   int sender = 0, receiver = 0, size = 0;
   if (sscanf(message, "%*d:%d:%d:%d", &sender, &receiver, &size) != 3 || size <= 0) return;
   exchange(abi, rank, next, before, size);
   const int partner = sender + receiver - rank;
-  if ((rank == sender || rank == receiver) && partner < ranks)
+  if ((rank == sender || rank == receiver) && partner < ranks) {
     exchange(abi, rank, partner, partner, size);
+  }
 }
 
 // The loader only warns of a preload that it cannot find, where the program itself would not start.

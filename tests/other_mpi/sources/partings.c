@@ -42,8 +42,9 @@ static void receive_first(void) {
 
 static void overflow(void) {
   static MPI_Request requests[5000];
-  for (int i = 0; i < 5000; ++i)
+  for (int i = 0; i < 5000; ++i) {
     MPI_Irecv(&in, 1, MPI_INT, rank ^ 1, 9, MPI_COMM_WORLD, &requests[i]);
+  }
 }
 
 /* Until the file "go" is there. One rank is the slow one for good, or each in its turn. */
@@ -75,10 +76,10 @@ static void send_a_long_message(void) {
 }
 
 static void grow_and_die(void) {
-  static char* volatile memory;
+  static char memory[200 << 20];
   for (int step = 0; step < 2; ++step) MPI_Barrier(MPI_COMM_WORLD);
   if (rank == 3) {
-    memory = memset(malloc(200 << 20), 1, 200 << 20);
+    memset(memory, 1, sizeof memory);
     puts("grown"), fflush(stdout);
     while (access("go", F_OK) != 0) usleep(50000);
     raise(SIGKILL);
