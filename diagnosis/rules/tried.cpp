@@ -76,6 +76,11 @@ struct SortedChanges {
   Changes removed;
 };
 
+// Any hello sends messages of up to 256 KiB.
+bool has_replayed_a_longer_message(const Trials& trials) {
+  return trials.replayed_bytes > int64_t{256} << 10;
+}
+
 std::string headline_of(const Trials& trials) {
   const auto [added, removed] = SortedChanges(trials.cure);
   if (removed.empty()) {
@@ -83,7 +88,7 @@ std::string headline_of(const Trials& trials) {
   }
   return fmt::format("{} keep{} {} from {}{}", name_removals(removed),
                      removed.size() == 1 ? "s" : "", trials.mpi.version,
-                     trials.replayed_bytes ? "delivering a message" : "starting",
+                     has_replayed_a_longer_message(trials) ? "delivering a message" : "starting",
                      added.empty() ? "" : ", and it needs " + name_additions(added));
 }
 
@@ -97,7 +102,9 @@ std::string what_was_ruled_out(const Trials& trials) {
 
 std::string tried_line(const Snapshot& job, const Trials& trials) {
   const std::string replay =
-      trials.replayed_bytes ? " with a message of " + format_bytes(*trials.replayed_bytes) : "";
+      has_replayed_a_longer_message(trials)
+          ? " with a message of " + format_bytes(trials.replayed_bytes.value_or(0))
+          : "";
   const std::string hello = "hello" + replay + " on " + trials.mpi.version +
                             (trials.launcher.empty() ? "" : " under " + printable(trials.launcher));
   const std::string ending =
