@@ -58,7 +58,8 @@ function(add_library_of_directories name)
   endforeach()
   # This code spends its life waiting, and these halve the time to build it. Optimising it with the
   # sanitizers' checks inlined would take longer than all the tests.
-  target_compile_options(${name} PRIVATE $<IF:$<BOOL:${MINIMPI_SANITIZE}>,-O0,-O1> -g1)
+  target_compile_options(${name} PRIVATE
+    $<IF:$<OR:$<BOOL:${MINIMPI_SANITIZE}>,$<CONFIG:Debug>>,-O0,-O1> -g1)
 endfunction()
 
 add_subdirectory(common)
