@@ -40,6 +40,7 @@ void Board::enter(Phase next) {
 void Board::start_recording() {
   threads->tid = static_cast<int32_t>(syscall(SYS_gettid));
   board_catch_exceptions(this, dlsym);
+  dlerror();  // our failures are not the program's
 }
 
 void Board::publish_wait() {

@@ -281,7 +281,7 @@ const struct board_module* board_note_module(struct board* board, uint64_t addre
 // that handler is one that only reports crashes. At most twice in a process.
 void board_catch_crashes(struct board* board, bool before_others);
 void board_record_exit(struct board* board);
-// If this process is Python's. `look_up` is dlsym.
+// If this process is Python's. `look_up` is dlsym, whose errors the caller must clear.
 void board_catch_exceptions(struct board* board, void* (*look_up)(void*, const char*));
 
 #ifdef __cplusplus

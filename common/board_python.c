@@ -95,7 +95,6 @@ void board_catch_exceptions(struct board* own, void* (*find)(void*, const char*)
       FIND(number_of, "PyLong_AsLong") && FIND(clear_error, "PyErr_Clear") &&
       FIND(release, "Py_DecRef");
 #undef FIND
-  dlerror();  // our failures are not the program's
   // We may not hold the interpreter's lock, and waiting for it could hang.
   if (is_python && interpreter.is_initialized()) interpreter.add_pending_call(add_audit_hook, own);
 }

@@ -66,8 +66,8 @@ static void start_recording(void) {
   }
   if (allows_concurrent_calls(level)) traffic->multithreaded = true;
   start_communicators(board->rank, board->ranks);
-  recognise_python();
   board_catch_exceptions(board, look_up);
+  recognise_python();
   board_catch_crashes(board, true);
   board->threads[0].waiting = false;
   ++board->progress;
