@@ -47,7 +47,7 @@ test_a_stopped_rank_stays_stopped() {
   launch "$mpich/bin/mpiexec" -hosts node1,node2 misbehave-mpich 1 during kill 19
   attach -hosts node1,node2 misbehave-mpich
   expect_finding rank-stopped node2 1
-  expect_err "in MPI_Barrier: spinning"
+  expect_err "in MPI_Barrier, called from main at misbehave.c:58: spinning"
   stopped=$(jq '.snapshot.ranks[1].state.process.pid' report.json)
   expect_equal "$(ps -o state= -p "$stopped")" T
   kill -CONT "$stopped"
