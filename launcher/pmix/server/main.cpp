@@ -3,6 +3,7 @@
 // node without libpmix loses nothing else.
 #include <fmt/format.h>
 
+#include <csignal>
 #include <filesystem>
 
 #include "common/channel.hpp"
@@ -59,6 +60,8 @@ void serve() {
 
 // _exit, since libpmix's thread is still running.
 int main() {
+  // libpmix may answer a rank that has just died.
+  std::signal(SIGPIPE, SIG_IGN);
   try {
     minimpi::serve();
     _exit(0);
