@@ -122,8 +122,10 @@ std::string activity(const RankRecord& rank) {
     return may_be_in_mpi ? "using the processor" : "computing or reading";
   }
   if (const Stack* stack = present_stack(rank); stack != nullptr) {
-    // How an MPI sleeps while it waits says nothing.
     const BlockedOn kind = stack->blockage.kind;
+    if (kind == BlockedOn::timer && !rank.state.waiting)
+      return process.name + " is asleep, on a timer";
+    // How an MPI sleeps while it waits says nothing.
     const bool is_news = !rank.state.waiting || kind == BlockedOn::lock || kind == BlockedOn::file;
     if (std::string text = describe_blockage(stack->blockage); is_news && !text.empty()) {
       return text;

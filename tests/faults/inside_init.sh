@@ -34,5 +34,5 @@ test_where_ptrace_is_denied_it_says_so() {
   run deny_ptrace minirun --report report.json --init-timeout "$(stretched 3)" -np 2 misbehave 1 before sleep 100
   expect_finding rank-late localhost 1
   expect_err "from /proc: ptrace: Operation not permitted"
-  expect_err "in a timed sleep"
+  expect_err "misbehave is asleep"
 }
