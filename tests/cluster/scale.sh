@@ -25,7 +25,8 @@ test_a_thousand_ranks_and_three_bad_nodes() {
   expect_equal "$fewest $leaders" "$small_fewest 128"
   ((most <= fewest + 3 * 7 && resident < small_resident + 256)) || fail "a rank grew from $small_resident KiB"
 
-  run miniwatch --report report.json mpiexec.mpich -hosts "$(seq -s , -f node%g 128)" -genv MINIMPI_TRANSPORT tcp mistakes receive_first
+  # A job is not still until every rank is in sight, and with --stop-after 0 that would not be asked.
+  run miniwatch --report report.json --stop-after 1 mpiexec.mpich -hosts "$(seq -s , -f node%g 128)" -genv MINIMPI_TRANSPORT tcp mistakes receive_first
   expect_finding deadlock node2,node3 1,2
   expect_report '.snapshot.ranks | map(select(.unseen | not)) | length' 128
 
