@@ -17,6 +17,7 @@ namespace {
 
 constexpr Ticks kSweepEvery = 5;
 constexpr Ticks kTimeForProbeToFail = 30;
+constexpr Ticks kLongestDelay = 50;
 // Longer than any pause, and than it takes to warn of a stall.
 constexpr Ticks kLongestStandstill = 600;
 
@@ -66,6 +67,7 @@ class Run {
   Result finish(Bug bug) {
     while (!is_over_ && machine_.now - machine_.moved_at < kLongestStandstill) {
       machine_.tick();
+      if (!machine_.in_flight.empty()) in_flight_at_ = machine_.now;
       for (int node = 0; node < cluster_.nodes(); ++node) run_agent(node);
       run_head();
     }
@@ -173,8 +175,9 @@ class Run {
     if (finding.code != "rank-outside-mpi" && finding.code != "mpi-stalled") return;
     const bool blames_another =
         finding.code == "rank-outside-mpi" && finding.ranks != std::vector{machine_.guilty};
-    // Bytes that an adapter or a copy moves cannot be seen.
-    const bool may_seem_still = !machine_.in_flight.empty();
+    // Bytes that an adapter moves cannot be seen, and the news that they have arrived takes a
+    // while.
+    const bool may_seem_still = cluster_.rdma && machine_.now - in_flight_at_ < kLongestDelay;
     if (blames_another || (!machine_.has_reached_bug && !may_seem_still)) {
       false_warning_ = finding.summary;
     }
@@ -221,6 +224,7 @@ class Run {
   Snapshot job_;
   StateTracker tracker_{job_};
   Announcer announcer_{false};
+  Ticks in_flight_at_ = -kLongestDelay;
   Ticks head_ran_at_ = 0;
   Seconds judged_at_ = 0;
   bool is_over_ = false;
