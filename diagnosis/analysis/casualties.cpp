@@ -1,7 +1,6 @@
 #include "diagnosis/analysis/casualties.hpp"
 
 #include <csignal>
-#include <map>
 #include <set>
 
 #include "diagnosis/analysis/complaints.hpp"
@@ -71,18 +70,16 @@ void drop_consequences(const Snapshot& job, std::vector<int>& earliest_first) {
   });
 }
 
-// Hydra may kill the rest of a node's ranks, and leave the other nodes waiting.
-void drop_those_killed_after(const Snapshot& job, std::vector<int>& casualties) {
-  std::map<int, int> first_on_node;
+// Hydra may kill the rest of a node's ranks where they wait, and leave the other nodes running.
+void drop_those_killed_waiting(const Snapshot& job, std::vector<int>& casualties) {
+  std::set<int> nodes;
   for (const int rank : casualties) {
-    const int nth = job.ranks[rank].state.died_nth;
-    int& first = first_on_node.try_emplace(job.ranks[rank].node, nth).first->second;
-    first = std::min(first, nth);
+    if (!job.ranks[rank].state.waiting) nodes.insert(job.ranks[rank].node);
   }
   std::erase_if(casualties, [&](int rank) {
     const RankState& state = job.ranks[rank].state;
     return state.waiting && !state.crash && state.exit_frames.empty() &&
-           state.died_nth > first_on_node[job.ranks[rank].node];
+           nodes.contains(job.ranks[rank].node);
   });
 }
 
@@ -133,7 +130,7 @@ std::vector<int> casualties_of(const Snapshot& job) {
   }
   std::ranges::stable_sort(casualties, std::greater(),
                            [&](int rank) { return job.ranks[rank].ended_for; });
-  drop_those_killed_after(job, casualties);
+  if (job.has_launcher()) drop_those_killed_waiting(job, casualties);
   drop_consequences(job, casualties);
   return casualties;
 }

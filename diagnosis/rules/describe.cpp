@@ -123,8 +123,9 @@ std::string activity(const RankRecord& rank) {
   }
   if (const Stack* stack = present_stack(rank); stack != nullptr) {
     const BlockedOn kind = stack->blockage.kind;
-    if (kind == BlockedOn::timer && !rank.state.waiting)
+    if (kind == BlockedOn::timer && !rank.state.waiting) {
       return process.name + " is asleep, on a timer";
+    }
     // How an MPI sleeps while it waits says nothing.
     const bool is_news = !rank.state.waiting || kind == BlockedOn::lock || kind == BlockedOn::file;
     if (std::string text = describe_blockage(stack->blockage); is_news && !text.empty()) {

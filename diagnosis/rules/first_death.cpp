@@ -1,4 +1,6 @@
 // Another launcher has ended a job over the death of a rank, and names at most a process.
+#include <climits>
+
 #include "diagnosis/rules/describe.hpp"
 #include "diagnosis/rules/describe_resources.hpp"
 #include "diagnosis/rules/rules.hpp"
@@ -14,27 +16,58 @@ bool has_died(const RankRecord& rank) {
   return !rank.unseen && rank.state.departed && rank.state.phase == Phase::ready;
 }
 
-// The first of each node, unless another node's was clearly earlier.
-std::vector<const RankRecord*> first_to_die(const Snapshot& job) {
-  std::map<int, const RankRecord*> by_node;
+using Suspects = std::vector<const RankRecord*>;
+
+Suspects earliest_deaths(const Snapshot& job) {
   Seconds earliest = 0;
   for (const RankRecord& rank : job.ranks) {
-    if (!has_died(rank)) continue;
-    if (rank.state.died_nth == 0) return {};
-    const RankRecord*& first = by_node[rank.node];
-    if (first == nullptr || rank.state.died_nth < first->state.died_nth) first = &rank;
-    earliest = std::max(earliest, rank.ended_for);
+    if (has_died(rank)) earliest = std::max(earliest, rank.ended_for);
   }
-  std::vector<const RankRecord*> suspects;
-  for (const auto& [node, rank] : by_node) {
-    if (rank->ended_for > earliest - kAtTheSameTime) suspects.push_back(rank);
+  Suspects suspects;
+  for (const RankRecord& rank : job.ranks) {
+    if (has_died(rank) && rank.ended_for > earliest - kAtTheSameTime) suspects.push_back(&rank);
   }
   return suspects;
 }
 
+uint64_t memory_of(const RankRecord* rank) { return rank->state.process.resident_bytes; }
+
+std::string describe_memory(const RankRecord* rank) {
+  return fmt::format("with {} in memory", format_bytes(memory_of(rank) >> 20 << 20));
+}
+
 template <class Predicate>
-void keep_if_any(std::vector<const RankRecord*>& suspects, Predicate is_likelier) {
+void keep_if_any(Suspects& suspects, Predicate is_likelier) {
   if (std::ranges::any_of(suspects, is_likelier)) std::erase_if(suspects, std::not_fn(is_likelier));
+}
+
+// The order of deaths comes last. A large process takes a while to go, and those that the launcher
+// kills meanwhile can overtake it.
+Suspects likeliest_among(Suspects suspects) {
+  const auto is_short_of_memory = [](const RankRecord* rank) {
+    return ran_out_of_memory(rank->state).has_value();
+  };
+  keep_if_any(suspects, is_short_of_memory);
+  const auto keep_the_large = [&](double share) {
+    const auto most = static_cast<double>(memory_of(std::ranges::max(suspects, {}, memory_of)));
+    keep_if_any(suspects, [&](const RankRecord* rank) {
+      return static_cast<double>(memory_of(rank)) >= share * most;
+    });
+  };
+  // The kernel kills the largest.
+  if (is_short_of_memory(suspects[0])) keep_the_large(0.95);
+  keep_if_any(suspects, [](const RankRecord* rank) { return !rank->state.waiting; });
+  keep_the_large(0.5);
+
+  std::map<int, int> first_on_node;
+  for (const RankRecord* rank : suspects) {
+    int& first = first_on_node.try_emplace(rank->node, INT_MAX).first->second;
+    first = std::min(first, rank->state.died_nth);
+  }
+  keep_if_any(suspects, [&](const RankRecord* rank) {
+    return rank->state.died_nth == first_on_node[rank->node];
+  });
+  return suspects;
 }
 
 }  // namespace
@@ -53,37 +86,33 @@ void rank_died(Case& c) {
       job.any_rank(has_ended_by_itself)) {
     return;
   }
-  const std::vector<const RankRecord*> first = first_to_die(job);
-  std::vector<const RankRecord*> suspects = first;
-  keep_if_any(suspects,
-              [](const RankRecord* rank) { return ran_out_of_memory(rank->state).has_value(); });
-  keep_if_any(suspects, [](const RankRecord* rank) { return !rank->state.waiting; });
-  if (suspects.empty() || suspects.size() > kMostSuspects) return;
+  const Suspects earliest = earliest_deaths(job);
+  if (earliest.empty()) return;
+  const Suspects suspects = likeliest_among(earliest);
+  if (suspects.size() > kMostSuspects) return;
 
   const std::optional<Claim> of_memory = ran_out_of_memory(suspects[0]->state);
   Claim claim =
       of_memory.value_or(Claim{.fix = "unless the launcher or the scheduler has ended the job, see "
                                       "whether the kernel killed it for want of memory: " +
                                       on_node(job.nodes[suspects[0]->node], "dmesg")});
-  claim.summary =
-      suspects.size() > 1
-          ? "one of <ranks> on <hosts> was the first to die"
-          : fmt::format("<ranks> on <hosts> {} the first to die, with {} in memory",
-                        first.size() > 1 ? "seems to have been" : "was",
-                        format_bytes(suspects[0]->state.process.resident_bytes >> 20 << 20));
-  for (const RankRecord* rank : first) {
-    const RankState& state = rank->state;
-    const bool is_suspect = std::ranges::count(suspects, rank) > 0;
-    if (is_suspect) claim.ranks.push_back(state.rank);
-    claim.seen.push_back(
-        {.text = fmt::format(
-             "the first on its node{}, last seen {}, with {} in memory",
-             first.size() > 1 ? fmt::format(" and within {:g} s of the others", kAtTheSameTime)
-                              : "",
-             whereabouts(state), format_bytes(state.process.resident_bytes >> 20 << 20)),
-         .rank = state.rank,
-         .always_named = true});
-    if (is_suspect) std::rotate(claim.seen.begin(), claim.seen.end() - 1, claim.seen.end());
+  claim.summary = suspects.size() > 1
+                      ? "one of <ranks> on <hosts> seems to have been the first to die"
+                      : fmt::format("<ranks> on <hosts> {} the first to die, {}",
+                                    earliest.size() > 1 ? "seems to have been" : "was",
+                                    describe_memory(suspects[0]));
+  const auto add_line = [&](const RankRecord* rank, std::string_view when) {
+    claim.seen.push_back({.text = fmt::format("{}last seen {}, {}", when, whereabouts(rank->state),
+                                              describe_memory(rank)),
+                          .rank = rank->state.rank,
+                          .always_named = true});
+  };
+  for (const RankRecord* rank : suspects) {
+    claim.ranks.push_back(rank->state.rank);
+    add_line(rank, "");
+  }
+  for (const RankRecord* rank : earliest) {
+    if (std::ranges::count(suspects, rank) == 0) add_line(rank, "died at about the same time; ");
   }
   c.claim(claim);
 }

@@ -1,5 +1,5 @@
-// The order in which another launcher's ranks die. It kills the rest within a millisecond of the
-// first, sooner than we can look; but epoll lists descriptors as they became ready.
+// The order in which another launcher's ranks are gone. It kills the rest within a millisecond of
+// the first, sooner than we can look; but epoll lists descriptors as they became ready.
 #pragma once
 
 #include <map>

@@ -160,6 +160,22 @@ TEST_CASE("a rank that is seldom in MPI is the slow one only if others wait for 
   CHECK(three.accused().empty());
 }
 
+TEST_CASE("the rank that died first may be the last to be gone") {
+  RunningJob three(3);
+  three.job.mode = Mode::watch;
+  three.job.launcher_exit = Exit{9};
+  for (RankRecord& rank : three.job.ranks) {
+    rank.state.departed = true;
+    rank.state.died_nth = rank.state.rank + 1;
+    rank.state.process.resident_bytes = 20 << 20;
+  }
+  CHECK(three.accused() == std::vector{0});
+  three.job.ranks[2].state.process.resident_bytes = 300 << 20;
+  CHECK(three.accused() == std::vector{2});
+  three.job.ranks[1].ended_for = 1;
+  CHECK(contains(diagnose(three.job).at(0).summary, "rank 1 on n0 was the first to die"));
+}
+
 TEST_CASE("the odd rank of 10,000 comes first, on a page that stays small") {
   RunningJob many(10'000);
   for (RankRecord& rank : many.job.ranks) {
