@@ -99,6 +99,11 @@ class Case {
   [[nodiscard]] bool deadlocked() const { return deadlocked_ && !has_cause_; }
   void explain_deadlock() { deadlocked_ = false; }
   [[nodiscard]] const Waits& waits() const { return analysis.waits; }
+  // How it is known that the stuck ranks cannot go on.
+  [[nodiscard]] Grounds grounds_of_deadlock() const {
+    if (waits().is_suspected) return Grounds::suspected;
+    return waits().is_certain ? Grounds::certain : Grounds::deduced;
+  }
   // Some claim already says why the job cannot go on.
   [[nodiscard]] bool has_cause() const { return has_cause_; }
   // Some claim already says what holds the ranks up.

@@ -155,9 +155,7 @@ bool is_still_awaited(const Snapshot& job, const PendingOperation& collective) {
 void claim_cause_of_stall(Case& c, Claim claim) {
   const bool is_proved = c.deadlocked() && !c.waits().is_suspected;
   claim.effect = is_proved ? Effect::failure : Effect::likely_deadlock;
-  claim.grounds = !is_proved             ? Grounds::suspected
-                  : c.waits().is_certain ? Grounds::certain
-                                         : Grounds::deduced;
+  claim.grounds = is_proved ? c.grounds_of_deadlock() : Grounds::suspected;
   claim.lasted = std::max(claim.lasted, c.analysis.everyone_held_for);
   claim.shows_everyone = true;
   for (const Place& place : places_of(c.job)) {

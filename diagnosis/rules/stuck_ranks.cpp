@@ -162,9 +162,7 @@ void claim_mistake(Case& c, const std::vector<int>& ranks, std::string summary, 
            .seen = std::move(seen),
            .fix = std::move(fix),
            .effect = c.waits().is_suspected ? Effect::likely_deadlock : effect,
-           .grounds = c.waits().is_suspected ? Grounds::suspected
-                      : c.waits().is_certain ? Grounds::certain
-                                             : Grounds::deduced,
+           .grounds = c.grounds_of_deadlock(),
            .lasted = c.waits().is_suspected ? still_for : 0});
 }
 
