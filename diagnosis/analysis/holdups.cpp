@@ -32,12 +32,8 @@ class WaitFinder {
       : job_(job), matching_(matching), holdups_(holdups) {
     for (const RankRecord& rank : job.ranks) {
       for (const WindowLock& lock : rank.state.standing.locks) {
-        if (lock.exclusive) {
-          exclusive_.emplace(std::pair(lock.window, lock.target), Held{&rank, &lock});
-        }
-        if (!lock.exclusive) {
-          shared_.emplace(std::pair(lock.window, lock.target), Held{&rank, &lock});
-        }
+        Locks& locks = lock.exclusive ? exclusive_ : shared_;
+        locks.emplace(std::pair(lock.window, lock.target), Held{&rank, &lock});
       }
     }
   }
