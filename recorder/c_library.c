@@ -50,7 +50,7 @@ static const char* after(const char* prefix, const char* text) {
   return *prefix == '\0' ? text : NULL;
 }
 
-// Darshan looks up MPI_Init, MPI_Finalize and MPI I/O, and no proof rests on seeing those.
+// Darshan looks up MPI_Init, MPI_Finalize and MPI I/O, so those alone are not taken for a gap.
 static bool must_be_seen(const char* name) {
   name += name[0] == 'P' || name[0] == 'p';
   if (after("MPI_Init", name) || after("MPI_Finalize", name) || after("MPI_File_", name)) {
