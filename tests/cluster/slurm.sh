@@ -43,6 +43,7 @@ test_minirun_takes_its_hosts_from_the_allocation() {
   expect_lines "rank "{0,1}" of 5 on node1" "rank "{2,3}" of 5 on node2" "rank 4 of 5 on node3"
   head -c 1000000 /dev/urandom >bytes
   input=bytes allocated -N 2 minirun -hosts node2 cat
+  expect_status 0
   cmp out bytes
   allocated -N 3 minirun doctor
   expect_out "3 of 3 nodes and 3 of 3 paths passed"
