@@ -52,10 +52,12 @@ signal_families() {
   { pgrep -x signal-witness && families_of "${@:2}"; } | awk '!seen[$0]++' | xargs kill "-$1" 2>/dev/null || true
 }
 
-# The first of each agent's two processes. From one listing, since workers come and go.
+# The first of each agent's two processes, once it has started the second: until then it may still be
+# loading, and die of a signal as any program would. From one listing, since workers come and go.
 keepers() {
   ps -eo pid=,ppid=,args= |
-    awk '/minirun --agent$/ { parent[$1] = $2 } END { for (pid in parent) if (!(parent[pid] in parent)) print pid }' | sort -n
+    awk '/minirun --agent$/ { parent[$1] = $2; has_child[$2] }
+      END { for (pid in parent) if (pid in has_child && !(parent[pid] in parent)) print pid }' | sort -n
 }
 
 # ./saver: on SIGTERM, rank 0 ends at once, and the others save once there is a file `go`.
