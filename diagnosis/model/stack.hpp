@@ -25,6 +25,9 @@ struct Frame {
 
 // Fills in `is_users` and `package`.
 void attribute_frames(std::span<Frame> frames);
+inline bool has_users_frame(std::span<const Frame> frames) {
+  return std::ranges::any_of(frames, &Frame::is_users);
+}
 // By their names alone.
 bool is_python_interpreter(std::string_view module);
 bool is_librarys_header(std::string_view file);
@@ -43,6 +46,10 @@ struct Blockage {
   std::string holder_name;
   bool is_timed = false;  // it will end by itself, or what it waits for will
   MINIMPI_FIELDS(kind, object, mount, holder, holder_name, is_timed)
+
+  [[nodiscard]] bool is_on_another_thread() const {
+    return kind == BlockedOn::thread || kind == BlockedOn::mutex;
+  }
 };
 
 // Threads that are in one place.
@@ -80,12 +87,11 @@ struct Stack {
   }
   // The main thread is in a timed sleep, or waits for one of the user's threads that is.
   [[nodiscard]] bool sleeps_on_a_timer() const {
-    const bool waits_for_thread =
-        blockage.kind == BlockedOn::thread || blockage.kind == BlockedOn::mutex;
+    const auto sleeps = [](const ThreadStack& other) {
+      return other.blockage.is_timed && has_users_frame(other.frames);
+    };
     return blockage.is_timed ||
-           (waits_for_thread && std::ranges::any_of(other_threads, [](const ThreadStack& other) {
-              return other.blockage.is_timed && std::ranges::any_of(other.frames, &Frame::is_users);
-            }));
+           (blockage.is_on_another_thread() && std::ranges::any_of(other_threads, sleeps));
   }
 };
 

@@ -23,7 +23,7 @@ struct Branch {
 // From the user's outermost frame in. What lies beyond that only starts the program or the thread.
 void add_to_tree(Branch& root, int rank, std::span<const Frame> frames, const Blockage& blockage) {
   size_t outermost = frames.size();
-  if (std::ranges::any_of(frames, &Frame::is_users)) {
+  if (has_users_frame(frames)) {
     while (!frames[outermost - 1].is_users) --outermost;
   }
   Branch* branch = &root;
@@ -76,7 +76,7 @@ std::string stacks_html(const Snapshot& job) {
     add_to_tree(root, rank.state.rank, std::span(stack->frames).subspan(inside),
                 only_waits ? Blockage{} : stack->blockage);
     for (const ThreadStack& thread : stack->other_threads) {
-      if (std::ranges::none_of(thread.frames, &Frame::is_users)) continue;
+      if (!has_users_frame(thread.frames)) continue;
       Branch& threads = root.callee("another thread", false);
       threads.ranks.insert(rank.state.rank);
       add_to_tree(threads, rank.state.rank, thread.frames, thread.blockage);

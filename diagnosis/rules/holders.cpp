@@ -53,9 +53,9 @@ const RankRecord* rank_with_the_lock(const Snapshot& job, const RankRecord& wait
 // The thread that the main one waits for says more than that wait does.
 const ThreadStack* thread_behind(const Stack& stack) {
   const Blockage& blockage = stack.blockage;
-  if (blockage.kind != BlockedOn::thread && blockage.kind != BlockedOn::mutex) return nullptr;
+  if (!blockage.is_on_another_thread()) return nullptr;
   const auto found = std::ranges::find_if(stack.other_threads, [&](const ThreadStack& other) {
-    return std::ranges::any_of(other.frames, &Frame::is_users) &&
+    return has_users_frame(other.frames) &&
            (blockage.holder == 0 || std::ranges::count(other.threads, blockage.holder) > 0);
   });
   return found != stack.other_threads.end() ? &*found : nullptr;
@@ -74,8 +74,7 @@ std::string what_holds(const Snapshot& job, const RankRecord& rank, bool is_at_w
     text = fmt::format("waiting for a lock on {}, which rank {} holds", printable(blockage.object),
                        other->state.rank);
   }
-  if (thread != nullptr &&
-      (blockage.kind == BlockedOn::thread || blockage.kind == BlockedOn::mutex)) {
+  if (thread != nullptr && blockage.is_on_another_thread()) {
     text = "waiting for a lock or a condition";
   }
   if (text.empty()) text = is_at_work ? "at work" : "asleep";

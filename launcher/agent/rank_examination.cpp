@@ -20,10 +20,6 @@ void splice_in(std::vector<Frame>& frames, const std::vector<Frame>& of_python) 
   attribute_frames(frames);
 }
 
-bool has_users_frame(const ThreadStack& stack) {
-  return std::ranges::any_of(stack.frames, &Frame::is_users);
-}
-
 }  // namespace
 
 void examine_rank(pid_t pid, Stack stack, const std::function<void(const Stack&)>& give) {
@@ -55,11 +51,12 @@ void examine_rank(pid_t pid, Stack stack, const std::function<void(const Stack&)
     same->threads.push_back(thread.id);
   }
   if (places.empty()) return;
-  std::stable_partition(places.begin(), places.end(), has_users_frame);
+  const auto is_users = [](const ThreadStack& place) { return has_users_frame(place.frames); };
+  std::stable_partition(places.begin(), places.end(), is_users);
   places.resize(std::min(places.size(), kMostPlaces));
   const ProcessRoot root(pid);
   for (ThreadStack& place : places) {
-    if (has_users_frame(place)) place.frames = name_frames(place.frames, root).frames;
+    if (is_users(place)) place.frames = name_frames(place.frames, root).frames;
   }
   give(stack);
 }

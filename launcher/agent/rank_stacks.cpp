@@ -61,7 +61,7 @@ void RankStacks::send_to_head(const RankState& rank, const TakeStack& request) {
   const auto site = request.caller_only ? rank.call_site() : std::nullopt;
   if (!site || site->module.empty()) return take_whole(rank, interrupt, send);
   name(rank, {{site->module, site->offset}}, [=, this, &rank](const Stack& caller) {
-    if (std::ranges::any_of(caller.frames, &Frame::is_users)) return send(caller);
+    if (has_users_frame(caller.frames)) return send(caller);
     take_whole(rank, interrupt, [=](const Stack& whole) { send(whole.failure ? caller : whole); });
   });
 }
