@@ -23,6 +23,13 @@ std::string ProcessRoot::inside(const std::string& listed) const {
   return listed.starts_with(listed_as_ + "/") ? listed.substr(listed_as_.size()) : listed;
 }
 
+// A container may have been given a file from outside, as it is the recorder.
+std::string ProcessRoot::reach_mapped(const std::string& listed) const {
+  const std::string path = reach(inside(listed));
+  std::error_code missing;
+  return listed.starts_with('/') && std::filesystem::exists(path, missing) ? path : listed;
+}
+
 std::string ProcessRoot::resolve(const std::string& path) const {
   constexpr int kMostLinks = 40;  // as in the kernel
   if (!path.starts_with('/')) return path;

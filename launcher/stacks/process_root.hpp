@@ -18,6 +18,8 @@ class ProcessRoot {
   [[nodiscard]] std::string inside(const std::string& listed) const;
   // By which we can open a path of the process's.
   [[nodiscard]] std::string reach(const std::string& path) const { return way_in_ + path; }
+  // By which we can open a file that /proc lists as mapped. This may hang.
+  [[nodiscard]] std::string reach_mapped(const std::string& listed) const;
   // Without links, which may lead from its root and not from ours. This may hang.
   [[nodiscard]] std::string resolve(const std::string& path) const;
   // It has another root directory, and not only other mounts. This may hang.

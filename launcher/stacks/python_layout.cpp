@@ -46,9 +46,7 @@ class PythonFiles {
         if (!seen_program) files_.emplace(files_.begin(), ElfFile(link), start);
         seen_program = true;
       } else if (name.starts_with("libpython") || name.starts_with("python")) {
-        const std::string inside = root.reach(root.inside(path));
-        // A container may have been given a file from outside.
-        files_.emplace_back(ElfFile(access(inside.c_str(), F_OK) == 0 ? inside : path), start);
+        files_.emplace_back(ElfFile(root.reach_mapped(path)), start);
       }
       if (files_.size() == kMostFiles) break;
     }

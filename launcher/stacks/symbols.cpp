@@ -81,11 +81,8 @@ std::string compiler_of(Dwarf_Die* unit, const std::string& path) {
 
 int find_elf_in_root(Dwfl_Module* module, void** root, const char* name, Dwarf_Addr base,
                      char** file, Elf** elf) {
-  const auto& own = *static_cast<const ProcessRoot*>(*root);
-  const std::string inside = own.reach(own.inside(name));
-  // It may have been given a file from outside, as it is the recorder.
-  const bool is_inside = name[0] == '/' && access(inside.c_str(), F_OK) == 0;
-  return dwfl_linux_proc_find_elf(module, root, is_inside ? inside.c_str() : name, base, file, elf);
+  const std::string path = static_cast<const ProcessRoot*>(*root)->reach_mapped(name);
+  return dwfl_linux_proc_find_elf(module, root, path.c_str(), base, file, elf);
 }
 
 }  // namespace
