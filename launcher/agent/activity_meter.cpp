@@ -1,4 +1,5 @@
 #include "launcher/agent/activity_meter.hpp"
+#include "launcher/stacks/thread_ids.hpp"
 
 #include <utility>
 

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 #include "launcher/agent/procfs.hpp"
+#include "launcher/stacks/thread_ids.hpp"
 
 namespace minimpi {
 namespace {

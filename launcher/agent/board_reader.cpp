@@ -13,6 +13,7 @@
 #include "common/old_glibc.h"
 #include "launcher/agent/board_fields.hpp"
 #include "launcher/agent/procfs.hpp"
+#include "launcher/stacks/thread_ids.hpp"
 
 namespace minimpi {
 namespace {

@@ -149,15 +149,6 @@ std::vector<std::string> open_files(pid_t pid) {
   return files;
 }
 
-InnerIds::InnerIds(pid_t pid)
-    : differ_(proc_link(pid, "ns/pid") != proc_link(getpid(), "ns/pid")) {}
-
-pid_t InnerIds::operator()(pid_t thread) const {
-  if (!differ_) return thread;
-  const std::string ids = status_field(thread, "NSpid:");
-  return parse_number<pid_t>(ids.substr(ids.rfind('\t') + 1)).value_or(thread);
-}
-
 bool descends_from(pid_t pid, pid_t ancestor) {
   auto process = read_stat(pid);
   while (process && process->parent != ancestor) process = read_stat(process->parent);

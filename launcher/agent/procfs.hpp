@@ -31,16 +31,6 @@ std::vector<std::string> mapped_code(pid_t pid);
 // What its descriptors lead to, such as "socket:[123]".
 std::vector<std::string> open_files(pid_t pid);
 
-// The ids by which a process knows itself and its threads, which differ in a container.
-class InnerIds {
- public:
-  explicit InnerIds(pid_t pid);
-  pid_t operator()(pid_t thread) const;
-
- private:
-  bool differ_;
-};
-
 bool descends_from(pid_t pid, pid_t ancestor);
 // It, and then its descendants, parents first. Quick on a busy machine, but the kernel may miss
 // some.

@@ -10,6 +10,7 @@
 #include "common/fd.hpp"
 #include "common/text.hpp"
 #include "launcher/agent/system_call.hpp"
+#include "launcher/stacks/thread_ids.hpp"
 
 namespace minimpi {
 namespace {

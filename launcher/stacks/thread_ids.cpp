@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <sys/syscall.h>
 
+#include <filesystem>
+
 #include "common/fd.hpp"
 #include "common/text.hpp"
 
@@ -19,24 +21,31 @@ uint64_t robust_list_of(pid_t thread) {
   return syscall(SYS_get_robust_list, thread, &head, &size) == 0 ? head : 0;
 }
 
-// NSpid lists a thread's id in each PID namespace, and last in its own. Old kernels lack it.
-uint64_t innermost_id_of(pid_t thread) {
-  const std::string status =
-      read_file(fmt::format("/proc/{0}/task/{0}/status", thread)).value_or("");
-  const size_t line = status.find("\nNSpid:");
-  if (line == std::string::npos) return thread;
-  const auto ids = split(split_once(std::string_view(status).substr(line + 1), '\n').first);
-  return parse_number<uint64_t>(ids.back()).value_or(0);
+std::filesystem::path pid_namespace_of(pid_t pid) {
+  std::error_code gone;
+  return std::filesystem::read_symlink(fmt::format("/proc/{}/ns/pid", pid), gone);
 }
 
 }  // namespace
 
+InnerIds::InnerIds(pid_t pid) : differ_(pid_namespace_of(pid) != pid_namespace_of(getpid())) {}
+
+// NSpid lists a thread's id in each PID namespace, and last in its own. Old kernels lack it.
+pid_t InnerIds::operator()(pid_t thread) const {
+  if (!differ_) return thread;
+  const std::string status = read_file(fmt::format("/proc/{}/status", thread)).value_or("");
+  const size_t line = status.find("\nNSpid:");
+  if (line == std::string::npos) return thread;
+  const auto ids = split(split_once(std::string_view(status).substr(line + 1), '\n').first);
+  return parse_number<pid_t>(ids.back()).value_or(thread);
+}
+
 ThreadIds::ThreadIds(pid_t pid, ThreadId kind)
     : reach_(kind == ThreadId::pthread ? kRobustListReach : 1) {
+  const InnerIds inner(pid);
   for (const std::string& name : names_in(fmt::format("/proc/{}/task", pid))) {
     const pid_t thread = parse_number<pid_t>(name).value_or(0);
-    const uint64_t key =
-        kind == ThreadId::pthread ? robust_list_of(thread) : innermost_id_of(thread);
+    const uint64_t key = kind == ThreadId::pthread ? robust_list_of(thread) : inner(thread);
     if (key != 0) threads_[key] = thread;
   }
 }

@@ -1,4 +1,4 @@
-// From the ids that a process has for its own threads to those that our /proc has.
+// The ids that a process has for its own threads, and those that our /proc has.
 #pragma once
 
 #include <sys/types.h>
@@ -8,9 +8,20 @@
 
 namespace minimpi {
 
+// From ours to the process's, which differ in a container.
+class InnerIds {
+ public:
+  explicit InnerIds(pid_t pid);
+  pid_t operator()(pid_t thread) const;
+
+ private:
+  bool differ_;
+};
+
 // What gettid gives there, perhaps in another PID namespace; or what glibc's pthread_self does.
 enum class ThreadId { kernel, pthread };
 
+// From the process's to ours.
 class ThreadIds {
  public:
   ThreadIds(pid_t pid, ThreadId kind);
