@@ -61,7 +61,7 @@ class WaitFinder {
       const auto& [holder, lock] = each->second;
       const auto needed = is_waiter(*holder) ? lock_needed_by(holder->state) : std::nullopt;
       if (holder->state.rank == waiter || holder->state.ended() || needed == key) continue;
-      holdups_.locks.push_back({waiter, holder->state.rank, lock});
+      holdups_.locks.push_back({holder->state.rank, lock});
       return holder->state.rank;
     }
     return std::nullopt;

@@ -22,7 +22,6 @@ struct Holdups {
     Seconds still_for = 0;    // while it was awaited
   };
   struct AwaitedLock {
-    int waiter = 0;
     int holder = 0;
     const WindowLock* lock = nullptr;
   };

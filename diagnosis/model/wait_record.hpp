@@ -106,7 +106,7 @@ struct WaitRecord {
   std::vector<LedgerAccount> ledger;     // by peer, and then lane
   std::vector<CommunicatorRecord> communicators;
   std::optional<ExactWait> exact;  // if the library itself wrote it; its ledger then counts packets
-  int free_thread = 0;             // the first of those
+  int free_thread = 0;             // the first of `free_threads`
   int overflow = 0;                // the board_table that has had no room
   MINIMPI_FIELDS(threads, closed, incomplete, free_threads, posted, ledger, communicators, exact,
                  free_thread, overflow)

@@ -55,7 +55,7 @@ std::string box_html(const Snapshot& job, const Place& place, int row,
   constexpr size_t kLongestLabel = 112;
   std::string text = place.text();
   const Stack* stack = latest_stack(job.ranks[place.ranks[0]]);
-  if (const std::string why = stack && !place.waits ? describe_blockage(stack->blockage) : "";
+  if (const std::string why = stack && !place.waits() ? describe_blockage(stack->blockage) : "";
       !why.empty()) {
     text += ": " + why;
   }

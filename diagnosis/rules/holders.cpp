@@ -108,7 +108,7 @@ void claim_holders(Case& c, const std::set<int>& holders, Effect effect, Seconds
   for (const Place& place : places_of(c.job)) {
     for (const int number : place.ranks) {
       const RankRecord& rank = c.job.ranks[number];
-      if (place.waits) {
+      if (place.waits()) {
         waiters.push_back({.text = place.text_for(rank), .rank = number, .always_named = true});
       }
       if (!holders.contains(number)) continue;

@@ -63,9 +63,9 @@ std::string describe_rank_at(const Place& place, const RankRecord& rank) {
   std::string text = fmt::format(
       "{}{}{}: {}",
       in_full || !state.in_call() || state.in_init() ? whereabouts(state) : "in " + place.call,
-      line.empty()  ? ""
-      : place.waits ? ", called from "
-                    : ", in ",
+      line.empty()    ? ""
+      : place.waits() ? ", called from "
+                      : ", in ",
       line, activity(rank));
   if (state.standing.polling && (in_full || state.rank == place.ranks[0])) {
     text += describe_polled(*state.standing.polling);
@@ -115,11 +115,11 @@ std::vector<Place> places_of(const Snapshot& job) {
       const std::string call = call_of(job.ranks[ranks[0]].state);
       const bool is_shared =
           std::ranges::any_of(ranks, [&](int rank) { return calls_mpi_itself(job.ranks[rank]); });
-      places.push_back({std::move(ranks), !call.empty(), call, line, is_shared});
+      places.push_back({std::move(ranks), call, line, is_shared});
     }
   }
   std::ranges::sort(places, {}, [](const Place& place) {
-    return std::tuple(place.waits, place.ranks.size(), place.ranks[0]);
+    return std::tuple(place.waits(), place.ranks.size(), place.ranks[0]);
   });
   return places;
 }

@@ -7,11 +7,11 @@ namespace minimpi {
 
 struct Place {
   std::vector<int> ranks;
-  bool waits = false;           // in MPI
   std::string call;             // that they are in, or poll with
   std::string line;             // the user's, if it is known
   bool is_line_shared = false;  // it is that of their call site, and so of them all
 
+  [[nodiscard]] bool waits() const { return !call.empty(); }  // in MPI
   // "in MPI_Recv, called from main at hello.c:10", or "outside MPI, in ...".
   [[nodiscard]] std::string text() const;
   // The same, but without a line that was seen only of others and may not be this rank's.

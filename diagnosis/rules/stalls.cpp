@@ -53,7 +53,7 @@ Claim of_locks(const std::vector<Holdups::AwaitedLock>& locks) {
 
 Claim of_places(const Snapshot& job) {
   std::vector<Place> places = places_of(job);
-  std::erase_if(places, [](const Place& place) { return !place.waits; });
+  std::erase_if(places, [](const Place& place) { return !place.waits(); });
   const bool polls = job.any_rank([](const RankState& rank) { return !!rank.standing.polling; });
   const auto is_in_other_call = [&](const Place& place) { return place.call != places[0].call; };
   const bool in_one_call = !places.empty() && std::ranges::none_of(places, is_in_other_call);
