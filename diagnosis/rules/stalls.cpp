@@ -51,6 +51,11 @@ Claim of_locks(const std::vector<Holdups::AwaitedLock>& locks) {
   return claim;
 }
 
+// Then the fault is the MPI's or the cluster's, and it is chance which ranks it holds where.
+bool hello_fails_too(const Snapshot& job) {
+  return !job.trials.empty() && job.trials[0].outcome >= TrialOutcome::fails;
+}
+
 Claim of_places(const Snapshot& job) {
   std::vector<Place> places = places_of(job);
   std::erase_if(places, [](const Place& place) { return !place.waits(); });
@@ -65,7 +70,8 @@ Claim of_places(const Snapshot& job) {
               .fix = polls ? "see which rank should send what is polled for"
                            : "unless MPI itself has that much work to do, see from the calls which "
                              "rank should have moved first"};
-  if (places.empty() || places[0].ranks.size() == places.back().ranks.size()) return claim;
+  const bool has_odd_ones = !places.empty() && places[0].ranks.size() < places.back().ranks.size();
+  if (!has_odd_ones || hello_fails_too(job)) return claim;
   for (const Place& place : places) {
     if (place.ranks.size() > places[0].ranks.size()) break;
     claim.ranks.insert(claim.ranks.end(), place.ranks.begin(), place.ranks.end());
@@ -74,11 +80,6 @@ Claim of_places(const Snapshot& job) {
                                claim.ranks.size() == 1 ? "one out is" : "ones out are");
   claim.fix = "see why that is not where the others are";
   return claim;
-}
-
-// Then the fault is the MPI's or the cluster's, and it is chance which ranks it holds where.
-bool hello_fails_too(const Snapshot& job) {
-  return !job.trials.empty() && job.trials[0].outcome >= TrialOutcome::fails;
 }
 
 }  // namespace
@@ -119,10 +120,7 @@ void mpi_stalled(Case& c) {
   Claim claim = !holdups.locks.empty() ? of_locks(holdups.locks)
                 : holdups.undelivered  ? of_undelivered(*holdups.undelivered)
                                        : of_places(c.job);
-  if (hello_fails_too(c.job)) {
-    claim.summary = split_once(claim.summary, ';').first;
-    if (holdups.locks.empty()) claim.ranks.clear();
-  }
+  if (holdups.locks.empty() && hello_fails_too(c.job)) claim.ranks.clear();
   std::ranges::move(merged_stacks(c.job), std::back_inserter(claim.seen));
   for (const RankRecord& rank : c.job.ranks) {
     const std::optional<WaitRecord>& record = rank.state.wait;
