@@ -29,6 +29,10 @@ Verdict judge(const Snapshot& snapshot);
 // What trials could add, to a job that has stalled or ended so. Never `if_inside_mpi`.
 TrialNeed need_for_trials(const Analysis& analysis, const std::vector<Finding>& findings);
 
+inline bool has_warning_or_error(const std::vector<Finding>& findings) {
+  return !findings.empty() && findings.front().severity != Severity::note;
+}
+
 inline bool has_error(const std::vector<Finding>& findings) {
   return !findings.empty() && findings.front().severity == Severity::error;
 }

@@ -35,7 +35,7 @@ void KeptReport::keep(const Options& options, const Snapshot& job) {
   // The error that is on file says why the job had to be cancelled.
   if (had_error_ && has_error(findings) && findings[0].code == "slurm-ended") return;
   had_error_ |= has_error(findings);
-  had_finding_ |= !findings.empty() && findings[0].severity != Severity::note;
+  had_finding_ |= has_warning_or_error(findings);
   const bool is_first = file_.empty();
   std::string draft;
   try {

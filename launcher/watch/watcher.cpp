@@ -12,10 +12,7 @@ constexpr Seconds kTimeToClear = 4;
 
 }  // namespace
 
-bool has_something_to_say(const Snapshot& job) {
-  const std::vector<Finding> findings = diagnose(job);
-  return !findings.empty() && findings[0].severity != Severity::note;
-}
+bool has_something_to_say(const Snapshot& job) { return has_warning_or_error(diagnose(job)); }
 
 Watcher::Watcher(JobSpec spec, Snapshot start, Fd launcher_exit)
     : spec_(std::move(spec)),
