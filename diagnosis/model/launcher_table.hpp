@@ -27,6 +27,12 @@ struct LauncherRow {
   std::string_view trace_option;  // that has it say what it does
 };
 
+// What makes a launcher end its job after that many seconds: Open MPI's option, or else the last of
+// these variables that is set. Most launchers read the first, and Intel MPI the others too.
+inline constexpr std::string_view kLauncherTimeoutOption = "timeout";
+inline constexpr const char* kLauncherTimeoutVariables[] = {"MPIEXEC_TIMEOUT", "I_MPI_JOB_TIMEOUT",
+                                                            "I_MPI_MPIEXEC_TIMEOUT"};
+
 // The more specific come first.
 std::span<const LauncherRow> launcher_table();
 // A row with no name stands for one that is not known.

@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "common/watched_job.h"
+#include "diagnosis/model/launcher_table.hpp"
 #include "diagnosis/policy/diagnose.hpp"
 #include "launcher/agent/procfs.hpp"
 #include "launcher/watch/introductions.hpp"
@@ -33,14 +34,13 @@ std::optional<std::string> job_asked_for_by(const PreparedLaunch& launch) {
   return given != nullptr ? given->value : "";
 }
 
-// By Open MPI's option, or by the variables of Hydra, Open MPI and Intel MPI.
 Seconds timeout_given_to(const LauncherCall& call) {
   const ParsedLine line = parse_line(call.words);
   std::optional<std::string> text;
-  for (const char* name : {"MPIEXEC_TIMEOUT", "I_MPI_JOB_TIMEOUT", "I_MPI_MPIEXEC_TIMEOUT"}) {
+  for (const char* name : kLauncherTimeoutVariables) {
     if (const auto value = value_in(call.environment, name)) text = *value;
   }
-  if (const LauncherOption* option = line.find("timeout")) text = option->value;
+  if (const LauncherOption* option = line.find(kLauncherTimeoutOption)) text = option->value;
   return parse_number<int>(text.value_or("")).value_or(0);
 }
 
