@@ -190,6 +190,21 @@ TEST_CASE("the odd rank of 10,000 comes first, on a page that stays small") {
   CHECK(contains(page, "(9999)"));
 }
 
+TEST_CASE("no rank is the odd one out if hello stalls too") {
+  RunningJob three(3);
+  for (RankRecord& rank : three.job.ranks) {
+    rank.state.position = {.call = rank.state.rank == 1 ? "MPI_Bcast" : "MPI_Barrier",
+                           .held_for = 40};
+    three.block(rank.state.rank, 40);
+  }
+  CHECK(three.accused() == std::vector{1});
+  three.job.trials = {{.outcome = TrialOutcome::fails}};
+  const Finding finding = diagnose(three.job).at(0);
+  CHECK(finding.ranks.empty());
+  CHECK(!contains(finding.summary, "odd"));
+  CHECK(!contains(finding.fix, "where the others are"));
+}
+
 Frame frame_in(std::string module, std::string function, std::string file = "") {
   return {.module = std::move(module),
           .function = std::move(function),
