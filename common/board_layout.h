@@ -126,6 +126,7 @@ struct board {
   // Of Python's, if nothing has caught it: its type, and then a line "LINE FILE" for each frame of
   // its traceback, outermost first.
   char exception[2048];
+  uint64_t progress_at_exception;
 };
 
 struct board_request {

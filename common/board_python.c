@@ -63,6 +63,7 @@ static int on_audit_event(const char* event, void* arguments, void* context) {
   // The program goes on after one at a prompt, or in a callback.
   if (interpreter.of_sys("ps1") != NULL || interpreter.running_frame() != NULL) return 0;
   own->exception[0] = '\0';
+  own->progress_at_exception = __atomic_load_n(&own->progress, __ATOMIC_RELAXED);
   append_line(own, -1, attribute_of(interpreter.item(arguments, 1), "__name__"));
   void* held = NULL;
   void* line = NULL;

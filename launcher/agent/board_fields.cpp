@@ -175,6 +175,10 @@ Polling copy_polling(const board& source, const board_traffic& traffic, const bo
 }
 
 std::optional<UncaughtException> exception_in(const board& source) {
+  // Exit handlers make a few calls. With more, a hook or a program that embeds Python has gone on.
+  constexpr uint64_t kMostCallsOnTheWayOut = 100;
+  const uint64_t raised_at = read_once(source.progress_at_exception);
+  if (read_once(source.progress) - raised_at > kMostCallsOnTheWayOut) return std::nullopt;
   const std::string text = text_in(source.exception);
   const auto lines = split(text, "\n");
   if (lines.empty()) return std::nullopt;

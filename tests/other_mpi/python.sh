@@ -39,6 +39,15 @@ test_one_that_is_caught_or_only_printed_is_not() {
   expect_err ZeroDivisionError
 }
 
+test_nor_is_one_that_the_job_has_outlived() {
+  write_script 'import sys' 'def go_on(*exception):' '    for step in range(200): comm.Barrier()' \
+    '    comm.recv(source=comm.rank ^ 1)' 'sys.excepthook = go_on' 'if comm.rank == 1: 1 / 0' 'go_on()'
+  for library in "" --mpi=minimpi; do
+    job ${library:+"$library"} -np 2 "$python" solver.py
+    expect_finding deadlock localhost 0,1
+  done
+}
+
 test_the_scripts_line_is_shown_beside_a_packages() {
   mkdir -p site-packages/store
   printf '%s\n' 'def write(comm):' '    comm.Barrier()' >site-packages/store/__init__.py
