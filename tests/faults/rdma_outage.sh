@@ -40,6 +40,18 @@ test_a_packet_that_is_lost_twice_is_sent_again() {
   expect_success
 }
 
+# The reader asks for an acknowledgement meanwhile, and so has its read answered once more.
+test_a_read_whose_whole_answer_is_lost_is_made_again() {
+  start minirun --report report.json --device rxe0 -hosts node1,node2 late_read
+  eventually has_lines 1 'about to'
+  filter node2 input 'udp dport 4791 @th,64,8 13-16 drop'
+  go_until_warned
+  on node2 nft flush ruleset
+  finish
+  expect_success
+  expect_out delivered
+}
+
 test_an_outage_of_iwarp_is_noticed() {
   start_and_wait --device siw0 -hosts node1,node2
   filter node2 input 'iif eth1 meta l4proto tcp drop'

@@ -41,7 +41,8 @@ class AddressConnector final : public Connector {
     // A random start keeps the stray packets of an earlier job from being accepted.
     const auto first_packet = static_cast<uint32_t>(random_number() & 0xffffff);
     const QueuePairAddress& own = addresses_[link.peer()].own = {
-        link.queue_pair_number(), first_packet, device.lid(), choice.address, link.receive_shape()};
+        link.queue_pair_number(), first_packet,         device.lid(),
+        choice.address,           link.receive_shape(), device.scratch().region()};
     owner_.send_oob(link.peer(), encode(own));
   }
 
@@ -69,7 +70,7 @@ class AddressConnector final : public Connector {
       link.modify({.qp_state = IBV_QPS_RTS, .sq_psn = own.first_packet},
                   IBV_QP_STATE | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
                       IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC);
-      link.learn_peer(theirs.receives);
+      link.learn_peer(theirs.receives, theirs.scratch);
       own.ready = true;
       owner_.send_oob(link.peer(), encode(own));
     }

@@ -206,7 +206,7 @@ class CmConnector final : public Connector {
 
   void introduce(RcLink& link, const Device& device, decltype(rdma_connect) send,
                  std::string_view operation) {
-    const Region scratch = device.scratch() ? device.scratch()->region() : Region{};
+    const Region scratch = device.scratch().region();
     const PrivateData data{Greeting(identity_, link.peer()), link.receive_shape(), scratch.rkey,
                            scratch.address};
     const auto depth = static_cast<uint8_t>(device.choice().read_depth);

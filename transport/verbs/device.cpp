@@ -23,16 +23,14 @@ Device::Device(ibv_context* context, const PortChoice& choice, int peers, uint32
       send_buffers_(domain_.get(), send_buffers, kLongestFrame),
       free_buffers_(send_buffers),
       scarce_below_(send_buffers / 2),
-      empty_frames_(domain_.get(), kMostReceives + 1, sizeof(FrameHeader)) {
+      empty_frames_(domain_.get(), kMostReceives + 1, sizeof(FrameHeader)),
+      scratch_(domain_.get(), 1, 1, IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE) {
   succeed(ibv_query_port(context, choice.port, &port_), "ibv_query_port", choice.device);
   set_nonblocking(channel_->fd);
   set_nonblocking(context->async_fd);
   std::iota(free_buffers_.begin(), free_buffers_.end(), 0);
   for (FrameHeader header = 0; header <= kMostReceives; ++header) {
     std::memcpy(empty_frames_.at(header), &header, sizeof header);
-  }
-  if (choice.fabric == Fabric::iwarp) {
-    scratch_.emplace(domain(), 1, 1, IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE);
   }
 }
 

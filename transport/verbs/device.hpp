@@ -59,8 +59,8 @@ class Device {
     return empty_frames_.entry(header, sizeof header);
   }
 
-  // On iWARP, a byte that means nothing. Peers read it into their own to see that a path works.
-  [[nodiscard]] const std::optional<Buffers>& scratch() const { return scratch_; }
+  // A byte that means nothing. Peers write it, or on iWARP read it, to see that a path works.
+  [[nodiscard]] const Buffers& scratch() const { return scratch_; }
 
   // What has lately happened to the port. It harms no link by itself, but may explain one that
   // fails.
@@ -80,7 +80,7 @@ class Device {
   std::vector<uint32_t> free_buffers_;
   size_t scarce_below_;
   Buffers empty_frames_;
-  std::optional<Buffers> scratch_;
+  Buffers scratch_;
   std::map<ibv_event_type, Seconds> last_events_;
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "transport/greeting.hpp"
+#include "transport/link.hpp"
 
 namespace minimpi::verbs {
 
@@ -19,15 +20,15 @@ struct QueuePairAddress {
   uint16_t lid = 0;
   std::string gid;
   ReceiveShape receives;
+  Region scratch;
   bool ready = false;
-  MINIMPI_FIELDS(queue_pair, first_packet, lid, gid, receives, ready)
+  MINIMPI_FIELDS(queue_pair, first_packet, lid, gid, receives, scratch, ready)
 };
 
 // In rdma_cm's request, and in its reply.
 struct PrivateData {
   Greeting greeting;
   ReceiveShape receives;
-  // On iWARP; see Device::scratch.
   uint32_t scratch_rkey = 0;
   uint64_t scratch_address = 0;
 };

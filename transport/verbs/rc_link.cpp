@@ -135,17 +135,18 @@ bool RcLink::watch_completions() {
 // Most sends are unsignalled, so silence means nothing until a signalled request has followed them.
 // It also makes the peer report a lost packet, which would otherwise cost a whole ack_timeout.
 void RcLink::ask_for_acknowledgement() {
-  const std::optional<Buffers>& scratch = device_.scratch();
-  if (!scratch) return post_empty_write();
-  if (!posted_reads_.empty() || !queue_has_room()) return;
-  // Not an empty read: if soft-iWARP has to queue one, it answers from the memory of whatever it
-  // sent before, and breaks the connection if that is not readable.
-  ibv_sge entry = scratch->entry(0, 1);
+  const bool reads = device_.choice().fabric == Fabric::iwarp;
+  if (!queue_has_room() || (reads && !posted_reads_.empty())) return;
+  // Either would be simpler with no bytes, and break the connection. If soft-iWARP has to queue an
+  // empty read, it answers from the memory of whatever it sent before. After an empty write,
+  // Soft-RoCE refuses to repeat its answer to an earlier read.
+  ibv_sge entry = device_.scratch().entry(0, 1);
   post({.sg_list = &entry,
         .num_sge = 1,
-        .opcode = IBV_WR_RDMA_READ,
+        .opcode = reads ? IBV_WR_RDMA_READ : IBV_WR_RDMA_WRITE,
         .send_flags = IBV_SEND_SIGNALED,
         .wr = {.rdma = {peer_scratch_.address, peer_scratch_.rkey}}});
+  if (!reads) return;
   posted_reads_.emplace_back();
   last_scratch_read_ = posted_;
 }

@@ -49,7 +49,7 @@ class RcLink final : public Link {
   // Applies the job's MTU, marking and timers to whichever of them `mask` names.
   void modify(ibv_qp_attr attributes, int mask);
   void post_receives();
-  void learn_peer(ReceiveShape shape, Region scratch = {});
+  void learn_peer(ReceiveShape shape, Region scratch);
   // Sends an empty frame. A link opens on receiving any frame, and answers an empty one in kind.
   void say_hello();
   // Signalled traffic that does not use up one of the peer's buffers.
