@@ -10,26 +10,38 @@
 namespace minimpi {
 namespace {
 
-// All that is known of the job's choice is its device, so the failure of one GID or traffic class
-// proves nothing.
-bool device_may_work(const Path& path) {
+// The best that another GID or traffic class of the same device has done.
+Health health_of_variants(const Path& path) {
   const auto own = std::ranges::find(path.probes, ProbePurpose::as_job, &Probe::purpose);
-  return std::ranges::any_of(path.probes, [&](const Probe* probe) {
+  Health best = Health::unknown;
+  for (const Probe* probe : path.probes) {
     const bool is_variant =
         probe->purpose == ProbePurpose::alternative || probe->purpose == ProbePurpose::marked;
-    return is_variant && health_of(*probe) == Health::good &&
-           probe->caller_route.port.device == (*own)->caller_route.port.device;
-  });
+    if (is_variant && probe->caller_route.port.device == (*own)->caller_route.port.device) {
+      best = std::max(best, health_of(*probe));
+    }
+  }
+  return best;
 }
 
-std::vector<Fault> awaited_faults(const Snapshot& job, const Paths& paths, int rail) {
+std::vector<Fault> awaited_faults(const Snapshot& job, Paths paths, int rail) {
   std::set<NodePair> awaited;
+  bool a_variant_works = false;
   for (const AwaitedPath& path : job.awaited_paths) {
     const auto probed = paths.find(path.pair());
     if (path.rail != rail || probed == paths.end() || !probed->second.failed()) continue;
-    if (path.inferred && device_may_work(probed->second)) return {};
-    awaited.insert(path.pair());
+    // All that is known of the job's choice is its device, so it may be using that variant.
+    if (path.inferred && health_of_variants(probed->second) == Health::good) {
+      probed->second.health = Health::good;
+      a_variant_works = true;
+    } else {
+      awaited.insert(path.pair());
+    }
   }
+  // Variants are not tried between every pair, and may work between the others too.
+  std::erase_if(awaited, [&](const NodePair& pair) {
+    return a_variant_works && health_of_variants(paths.at(pair)) == Health::unknown;
+  });
   std::vector<Fault> faults = faults_among(paths);
   std::erase_if(faults, [&](const Fault& fault) {
     return std::ranges::none_of(fault.pairs,

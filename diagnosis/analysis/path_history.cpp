@@ -7,7 +7,14 @@
 namespace minimpi {
 namespace {
 
-// Once all of a pair's repeats are in, they take the place of the probes that they repeat.
+// One end was too busy to take part, and so nothing was learnt.
+bool was_never_run(const Probe& probe) {
+  return !(probe.at_caller.tried && probe.at_answerer.tried) && !probe.at_caller.setup_failure &&
+         !probe.at_answerer.setup_failure;
+}
+
+// Once all of a pair's repeats are in, those that ran take the place of the probes that they
+// repeat.
 void settle_probes(Snapshot& job) {
   std::set<NodePair> unsettled;
   for (const Probe& probe : job.probes) {
@@ -15,7 +22,7 @@ void settle_probes(Snapshot& job) {
   }
   std::map<std::string, int> newest;
   for (Probe& probe : job.probes) {
-    if (!probe.repeat || unsettled.contains(probe.pair())) continue;
+    if (!probe.repeat || unsettled.contains(probe.pair()) || was_never_run(probe)) continue;
     probe.repeat = false;
     newest[probe.key()] = probe.id;
   }

@@ -196,10 +196,9 @@ TEST_CASE("there is no verdict on RDMA until TCP over the same wire has been tri
   CHECK(run.verdict() == "error rdma-blocked n0,n1");
 }
 
-TEST_CASE("a path that is only inferred is suspected, and only if no GID of its device works") {
-  const bool other_gids_work = GENERATE(true, false);
-  SimulatedJob run(2);
-  for (const int rank : {0, 1}) {
+// Every rank is held in another MPI, and has its RDMA device open.
+void hold_on_rdma(SimulatedJob& run) {
+  for (int rank = 0; rank < std::ssize(run.job.ranks); ++rank) {
     run.job.nodes[rank].inventory->ports[0].device_node = "/dev/infiniband/uverbs0";
     run.report(rank, [](RankState& state) {
       state.is_mpi = state.talks_to_agent = false;
@@ -208,14 +207,47 @@ TEST_CASE("a path that is only inferred is suspected, and only if no GID of its 
       state.descriptors.device_nodes = {"/dev/infiniband/uverbs0"};
     });
   }
+}
+
+TEST_CASE("a path that is only inferred is suspected, and only if no GID of its device works") {
+  const bool other_gids_work = GENERATE(true, false);
+  SimulatedJob run(GENERATE(2, 3));
+  hold_on_rdma(run);
   run.network = [&](const Probe& probe) {
     const bool passes = probe.purpose == ProbePurpose::tcp_instead ||
                         (probe.purpose == ProbePurpose::alternative && other_gids_work);
     return passes ? Answer::passes : Answer::fails;
   };
   run.run_for(100);
-  CHECK(run.verdict() == (other_gids_work ? "nothing" : "warning rdma-blocked n0,n1"));
+  CHECK(run.verdict().starts_with(other_gids_work ? "nothing" : "warning rdma-blocked n0,n1"));
   CHECK_FALSE(run.stopped);
+}
+
+TEST_CASE("what probes have shown outlasts a repeat that a busy node spoils") {
+  SimulatedJob run(3);
+  hold_on_rdma(run);
+  const auto filter_on_n1 = [](const Probe& probe) {
+    const bool passes =
+        probe.purpose == ProbePurpose::tcp_instead || probe.pair() == NodePair(0, 2);
+    return passes ? Answer::passes : Answer::fails;
+  };
+  run.network = filter_on_n1;
+  // Its paths are then probed at other times than the first, and so with variants of their own.
+  run.report(2, [](RankState& state) { state.descriptors = {}; });
+  run.run_for(4);
+  hold_on_rdma(run);
+  run.run_for(40);
+  REQUIRE(run.verdict() == "warning rdma-blocked n1");
+  SECTION("by taking no part") {
+    run.network = [](const Probe& /*probe*/) { return Answer::not_tried; };
+  }
+  SECTION("by answering one probe of a sound path too late") {
+    run.network = [&](const Probe& probe) {
+      return probe.purpose == ProbePurpose::as_job ? Answer::fails : filter_on_n1(probe);
+    };
+  }
+  run.run_for(15);
+  CHECK(run.verdict() == "warning rdma-blocked n1");
 }
 
 TEST_CASE("no path is inferred of ranks that have a network which we cannot probe") {
