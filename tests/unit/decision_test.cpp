@@ -211,7 +211,8 @@ void hold_on_rdma(SimulatedJob& run) {
 
 TEST_CASE("a path that is only inferred is suspected, and only if no GID of its device works") {
   const bool other_gids_work = GENERATE(true, false);
-  SimulatedJob run(GENERATE(2, 3));
+  const int nodes = GENERATE(2, 3);
+  SimulatedJob run(nodes);
   hold_on_rdma(run);
   run.network = [&](const Probe& probe) {
     const bool passes = probe.purpose == ProbePurpose::tcp_instead ||
@@ -219,7 +220,8 @@ TEST_CASE("a path that is only inferred is suspected, and only if no GID of its 
     return passes ? Answer::passes : Answer::fails;
   };
   run.run_for(100);
-  CHECK(run.verdict().starts_with(other_gids_work ? "nothing" : "warning rdma-blocked n0,n1"));
+  const std::string hosts = nodes == 2 ? "n0,n1" : "n0,n1,n2";
+  CHECK(run.verdict() == (other_gids_work ? "nothing" : "warning rdma-blocked " + hosts));
   CHECK_FALSE(run.stopped);
 }
 
