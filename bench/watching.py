@@ -1,4 +1,4 @@
-"""What watching a healthy job takes, inside a testbed: watching.py STAGE cost|leaks [SECONDS]"""
+"""What watching takes, inside a testbed: watching.py STAGE cost|growth|leaks [SECONDS]"""
 
 import os
 import subprocess
@@ -74,19 +74,27 @@ def measure_cost() -> None:
         print(f"| {title} | {agent:.2%} | {sent:,.0f} | {head:.2%} |", flush=True)
 
 
-def look_for_leaks(length: int) -> None:
-    """LeakSanitizer finds what is lost. The table would show what is kept and never let go."""
-    checker = subprocess.check_output(["cc", "-print-file-name=liblsan.so"], text=True).strip()
-    checked = ["env", f"LD_PRELOAD={checker}", f"LSAN_OPTIONS=exitcode=0:log_path={STAGE}/leaks"]
+def eventful_job(length: int) -> list[str]:
     launch = ["mpiexec.mpich", "-hosts", "node1:2,node2:2", "./steady.minimpi"]
+    return [f"{BIN}/miniwatch", *launch, str(length), "eventful"]
+
+
+def look_for_growth(length: int) -> None:
+    """What is kept and never let go. A leak checker's own allocator would blur this."""
     print("| Minute | KiB and descriptors: head | agents | ranks |\n| ---: | ---: | ---: | ---: |")
-    command = [*checked, f"{BIN}/miniwatch", *launch, str(length), "eventful"]
-    with subprocess.Popen(command, cwd=STAGE) as job:
+    with subprocess.Popen(eventful_job(length), cwd=STAGE) as job:
         for minute in range(length // 600, length // 60, max(length // 600, 1)):
             time.sleep(max(length // 600, 1) * 60)
             all_of_them = (usage_of(role) for role in ("head", "agents", "ranks"))
             cells = " | ".join(f"{each.resident:,}; {each.descriptors}" for each in all_of_them)
             print(f"| {minute} | {cells} |", flush=True)
+    sys.exit(job.returncode)
+
+
+def look_for_leaks(length: int) -> None:
+    checker = subprocess.check_output(["cc", "-print-file-name=liblsan.so"], text=True).strip()
+    checked = ["env", f"LD_PRELOAD={checker}", f"LSAN_OPTIONS=exitcode=0:log_path={STAGE}/leaks"]
+    job = subprocess.run([*checked, *eventful_job(length)], cwd=STAGE, check=False)
     reports = [part for log in STAGE.glob("leaks.*") for part in log.read_text().split("\n\n")]
     leaks = [each for each in reports if "leak of" in each and any(f in each for f in OURS)]
     print(f"\n{len(leaks)} leaks of ours", *leaks, sep="\n\n")
@@ -97,4 +105,4 @@ if __name__ == "__main__":
     if sys.argv[2] == "cost":
         measure_cost()
     else:
-        look_for_leaks(int(sys.argv[3]))
+        {"growth": look_for_growth, "leaks": look_for_leaks}[sys.argv[2]](int(sys.argv[3]))
