@@ -20,9 +20,11 @@ PartialAgreement agree_where_possible(const Snapshot& snapshot) {
     if (parties.size() == 1) parties.push_back(parties.front());
 
     const Agreement agreement = agree(parties, settings);
+    if (!agreement.routes.empty()) {
+      partial.more_rails.resize(agreement.more_rails.size(), std::vector<Route>(count));
+    }
     for (size_t i = 0; i < std::min(members.size(), agreement.routes.size()); ++i) {
       partial.routes[members[i]] = agreement.routes[i];
-      partial.more_rails.resize(agreement.more_rails.size(), std::vector<Route>(count));
       for (size_t rail = 0; rail < partial.more_rails.size(); ++rail) {
         partial.more_rails[rail][members[i]] = agreement.more_rails[rail][i];
       }
