@@ -6,7 +6,6 @@
 namespace minimpi {
 namespace {
 
-constexpr size_t kMostPathsAtOnce = 64;
 constexpr size_t kMostAddresses = 3;
 constexpr size_t kMostAlternatives = 3;
 constexpr size_t kMostVaried = 8;
@@ -73,9 +72,11 @@ std::vector<const AwaitedPath*> paths_due(const Snapshot& job) {
       examined_endpoints.push_back(&path);
     }
   }
+  // A verdict waits for every path's first probe, and so all must be done before any has expired.
+  const size_t most_at_once = std::max<size_t>(64, job.nodes.size() / 2);
   std::vector<const AwaitedPath*> due;
   for (const auto& [age, path] : by_age) {
-    if (due.size() + under_way.size() < kMostPathsAtOnce) due.push_back(path);
+    if (due.size() + under_way.size() < most_at_once) due.push_back(path);
   }
   // A pair that comes to be awaited loses its probes, and some were there to judge these.
   if (!due.empty()) due.insert(due.end(), examined_endpoints.begin(), examined_endpoints.end());

@@ -21,9 +21,8 @@ class SimulatedJob {
  public:
   explicit SimulatedJob(int nodes, const Settings& settings = {}) : job{.settings = settings} {
     std::vector<int> node_of_rank;
-    for (Inventory& inventory : nodes_with(nodes, {roce_port})) {
+    for (const Inventory& inventory : nodes_with(nodes, {roce_port})) {
       const std::string name = fmt::format("n{}", job.nodes.size());
-      inventory.interfaces = {{"eth0", fmt::format("192.0.2.{}", job.nodes.size() + 1), 24}};
       node_of_rank.push_back(static_cast<int>(job.nodes.size()));
       job.nodes.push_back({.name = name,
                            .login = {.stage = LoginStage::joined},
@@ -183,6 +182,15 @@ TEST_CASE("a dead link is found behind any number of slow ones") {
   run.network = cut_between(14, 15);
   run.run_for(9);
   CHECK(run.verdict() == "error nodes-unreachable n14,n15");
+}
+
+TEST_CASE("the paths of thousands of nodes are probed in a few rounds") {
+  constexpr int kNodes = 2000;
+  SimulatedJob run(kNodes);
+  for (int rank = 0; rank + 1 < kNodes; ++rank) run.report_link(rank, rank + 1, LinkState::stalled);
+  run.network = cut_between(kNodes - 2, kNodes - 1);
+  run.run_for(9);
+  CHECK(run.verdict() == "warning nodes-unreachable n1998,n1999");
 }
 
 TEST_CASE("there is no verdict on RDMA until TCP over the same wire has been tried") {

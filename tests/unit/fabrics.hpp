@@ -7,6 +7,10 @@
 
 namespace minimpi {
 
+inline std::string address_of_node(int node) {
+  return fmt::format("192.0.{}.{}", 2 + node / 250, node % 250 + 1);
+}
+
 inline RdmaPort infiniband_port(int node) {
   return {.device = "mlx5_0",
           .fabric = Fabric::infiniband,
@@ -24,7 +28,7 @@ inline RdmaPort infiniband_port(int node) {
 
 inline RdmaPort roce_port(int node) {
   const std::string link_local = fmt::format("fe80::ba59:9fff:fe00:{}", node + 1);
-  const std::string mapped = fmt::format("::ffff:192.0.2.{}", node + 1);
+  const std::string mapped = "::ffff:" + address_of_node(node);
   return {.device = "mlx5_1",
           .fabric = Fabric::roce,
           .state = "ACTIVE",
@@ -38,14 +42,14 @@ inline RdmaPort roce_port(int node) {
                    {2, mapped, 1, "eth0"},
                    {3, mapped, 2, "eth0"}},
           .pkeys = {0xffff},
-          .cm_addresses = {fmt::format("192.0.2.{}", node + 1)}};
+          .cm_addresses = {address_of_node(node)}};
 }
 
 inline std::vector<Inventory> nodes_with(int count,
                                          std::initializer_list<RdmaPort (*)(int)> ports) {
   std::vector<Inventory> nodes(count);
   for (int node = 0; node < count; ++node) {
-    nodes[node].interfaces = {{"eth0", fmt::format("192.0.2.{}", node + 1), 24, 9000}};
+    nodes[node].interfaces = {{"eth0", address_of_node(node), 24, 9000}};
     for (const auto port : ports) nodes[node].ports.push_back(port(node));
   }
   return nodes;
