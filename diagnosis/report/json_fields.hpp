@@ -1,7 +1,8 @@
 // Any type with MINIMPI_FIELDS, to JSON and back.
 //
-// The records of a large job's nodes and ranks are nearly all the same. So a long list is saved as
-// {"changes": [...]}, where each item has only the fields in which it differs from the one before.
+// The records of a large job's nodes, ranks and probes are nearly all the same. So a long list is
+// saved as {"changes": [...]}, where each item has only the fields in which it differs from the one
+// before.
 #pragma once
 
 #include <cmath>
@@ -76,7 +77,8 @@ Json save_changes(const List& list) {
 // Only these lists can be long, and the code for changes is slow to compile.
 template <class T>
 inline constexpr bool is_listed_by_changes =
-    std::is_same_v<T, RankRecord> || std::is_same_v<T, NodeRecord> || std::is_same_v<T, Route>;
+    std::is_same_v<T, RankRecord> || std::is_same_v<T, NodeRecord> || std::is_same_v<T, Route> ||
+    std::is_same_v<T, Probe>;
 
 template <class T>
 Json save(const T& value) {

@@ -237,6 +237,9 @@ TEST_CASE("a long list is saved by its changes, and comes back whole", "[folding
   run.job.nodes[8].inventory.emplace();
   run.run_for(4);
   for (RankRecord& rank : run.job.ranks) rank.progressed_at = 0;  // which is not a round number
+  for (int node = 1; node < 1100; ++node) {
+    run.job.probes.push_back({.caller = node - 1, .answerer = node, .id = node});
+  }
   const Verdict verdict = judge(run.job);
   REQUIRE(verdict.findings.at(0).ranks == std::vector{2001});
   const std::string json = report_as_json(run.job, verdict);
