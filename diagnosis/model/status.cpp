@@ -89,6 +89,7 @@ void reduce_to_outline(RankState& rank) {
   for (PhaseEntry& entry : rank.timeline) entry.at = 0;
   if (rank.position) rank.position->age = std::ceil(rank.position->age / kLookEvery) * kLookEvery;
   rank.looks = std::min(rank.looks, 1);
+  if (rank.phase > Phase::ready && !rank.abort) rank.call.reset();  // its phase says where it is
   if (rank.call) rank.call = CallState{rank.call->name};
   if (rank.crash) rank.crash = Crash{.signal = rank.crash->signal, .frames = rank.crash->frames};
   if (rank.abort) rank.abort->failure.detail.clear();

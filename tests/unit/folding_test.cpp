@@ -228,6 +228,16 @@ TEST_CASE("a node's profile names the node, and a rank's own names the rank", "[
   CHECK(findings.at(1).summary == "the other ranks mostly wait for rank 12 on n1");
 }
 
+TEST_CASE("ranks that have finished share a record, whatever they called last", "[folding]") {
+  FoldedJob run(1, 8);
+  for (RankState& rank : run.ranks) rank.call = {rank.rank % 2 == 0 ? "MPI_Send" : "MPI_Recv"};
+  run.sweep();
+  CHECK(run.job.ranks.records() == 2);
+  for (RankState& rank : run.ranks) rank.phase = Phase::finished;
+  run.sweep();
+  CHECK(run.job.ranks.records() == 1);
+}
+
 TEST_CASE("a long list is saved by its changes, and comes back whole", "[folding]") {
   FoldedJob run(1100, 4);
   run.enter_all("MPI_Allreduce");
