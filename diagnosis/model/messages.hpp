@@ -82,7 +82,7 @@ struct Search {
   std::vector<uint16_t> launcher_ports;
   bool examines_launcher = false;
   std::string enclosing_step;   // of Slurm's, whose variables all of the command inherits
-  bool skips_followed = false;  // the head has all its ranks, and need not hear of them again
+  bool skips_followed = false;  // the head need not hear again of the ranks that it has
   MINIMPI_FIELDS(program, variables, once, launcher_ports, examines_launcher, enclosing_step,
                  skips_followed)
 };

@@ -35,7 +35,8 @@ Search search_of(const Snapshot& job, bool examines_launcher) {
     }
   }
   search.examines_launcher = examines_launcher;
-  search.skips_followed = job.is_folded() && !job.lacks_ranks();
+  // While more are being found, those that are missing are most likely just not there yet.
+  search.skips_followed = job.is_folded() && (!job.lacks_ranks() || job.stalled_for < kHeartbeat);
   search.enclosing_step = variable_or_empty("SLURM_STEP_ID");
   return search;
 }

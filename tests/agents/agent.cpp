@@ -165,8 +165,9 @@ void Agent::handle(const Search& search) {
   program_.is_watched = true;
   Found found;
   const bool have_ended = program_.fault == Fault::none && stage_ > program_.last_running_stage();
-  if (search.skips_followed && !have_ended) found.skipped = kRanksPerNode;
-  for (int place = 0; place < kRanksPerNode && !search.skips_followed && !have_ended; ++place) {
+  const bool skips = search.skips_followed && serial_ > 0;
+  if (skips && !have_ended) found.skipped = kRanksPerNode;
+  for (int place = 0; place < kRanksPerNode && !skips && !have_ended; ++place) {
     found.processes.push_back({.pid = 40'000 + place,
                                .rank = first_rank_ + place,
                                .size = program_.ranks(),
