@@ -102,11 +102,10 @@ std::vector<int> StateTracker::ranks_on(int node) const {
   return ranks;
 }
 
-RankRecord& StateTracker::record_of(int node, int rank) {
+void StateTracker::check_owner(int node, int rank) const {
   if (!snapshot_.ranks.has(rank) || snapshot_.ranks[rank].node != node) {
     throw ProtocolError("an agent spoke for a rank that is not its own");
   }
-  return snapshot_.ranks[rank];
 }
 
 bool StateTracker::on_message(int node, FromAgent& message) {
@@ -224,7 +223,7 @@ void StateTracker::on_news(int node, uint32_t serial, RankNews& news) {
     std::erase_if(ranks,
                   [&](int rank) { return !is_on(node, rank) || serial < memory_[rank].found_as; });
   }
-  for (const int rank : ranks) record_of(node, rank);
+  for (const int rank : ranks) check_owner(node, rank);
   if (news.state) {
     has_changed_ = true;
     std::erase_if(news.state->links,
@@ -384,7 +383,7 @@ void StateTracker::keep_stack(int node, const StackTaken& taken) {
 void StateTracker::on_stack(int node, const StackTaken& taken) {
   if (taken.to_keep) return keep_stack(node, taken);
   if (snapshot_.mode == Mode::watch && !has_ordered_stack(node, taken.rank)) return;
-  record_of(node, taken.rank);
+  check_owner(node, taken.rank);
   RankRecord& record = snapshot_.ranks.single_out(taken.rank);
   record.stack = taken.stack;
   record.stack_age = 0;

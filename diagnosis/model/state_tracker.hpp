@@ -43,7 +43,7 @@ class StateTracker {
   bool take_change() { return std::exchange(has_changed_, false); }
 
   // Throws ProtocolError unless the rank is on that node.
-  RankRecord& record_of(int node, int rank);
+  void check_owner(int node, int rank) const;
 
  private:
   // What the tracker has to remember of a rank, and no report needs.

@@ -217,7 +217,7 @@ void Job::on_message(int node, FromAgent& message) {
 }
 
 void Job::on_output(int node, StreamData& output) {
-  supervisor_.tracker.record_of(node, output.rank);
+  supervisor_.tracker.check_owner(node, output.rank);
   const size_t size = output.bytes.size();
   if (size == 0) supervisor_.tracker.on_stream_closed(output.rank);
   if (spec_.capture) spec_.capture(output);
