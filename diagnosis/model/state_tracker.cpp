@@ -116,7 +116,7 @@ bool StateTracker::on_message(int node, FromAgent& message) {
                    return snapshot_.mode != Mode::run;
                  },
                  [&](Status& status) {
-                   for (RankNews& news : status.news) on_news(node, status.serial, news);
+                   on_status(node, status);
                    return exited_ >= snapshot_.ranks.count();
                  },
                  [&](StackTaken& taken) {
@@ -217,6 +217,15 @@ void StateTracker::on_joined(int node) {
   }
 }
 
+void StateTracker::on_status(int node, Status& status) {
+  for (RankNews& news : status.news) on_news(node, status.serial, news);
+  // Others of the node may have come to the same state before, as when ranks exit one by one.
+  const auto has_outline = [](const RankNews& news) {
+    return news.state && news.state->outline != 0;
+  };
+  if (std::ranges::any_of(status.news, has_outline)) fold(node);
+}
+
 void StateTracker::on_news(int node, uint32_t serial, RankNews& news) {
   std::vector<int> ranks = ranks_in(news.ranks);
   if (snapshot_.mode == Mode::watch) {
@@ -236,8 +245,6 @@ void StateTracker::on_news(int node, uint32_t serial, RankNews& news) {
     if (news.signs.attended) memory_[rank].attended_at = snapshot_.elapsed;
     if (news.signs.worked || is_runnable) memory_[rank].stirred_at = snapshot_.elapsed;
   }
-  // Others of the node may have come to the same state before, as when ranks exit one by one.
-  if (news.state && news.state->outline != 0) return fold(node);
   if (records.size() > 1) merge_alike(records);
 }
 

@@ -60,6 +60,7 @@ class StateTracker {
   void on_joined(int node);
   bool note_answer(int node, OrderState NodeRecord::*order);
   void note_launch_processes(NodeRecord& node, Found& found) const;
+  void on_status(int node, Status& status);
   void on_news(int node, uint32_t serial, RankNews& news);
   void hear(RankRecord& record, const RankNews& news);
   void take_state(RankRecord& record, const RankState& state);
