@@ -89,19 +89,6 @@ class PathFinder {
     known.given_up |= path.given_up;
   }
 
-  // As have_exchanged_data, but for thousands of pairs.
-  bool has_carried_data(NodePair pair) {
-    if (ranks_by_node_.empty()) {
-      ranks_by_node_.resize(job_.nodes.size());
-      for (const RankRecord& rank : job_.ranks) ranks_by_node_[rank.node].push_back(&rank.state);
-    }
-    const auto has_reached = [&](int from, int to) {
-      return std::ranges::any_of(ranks_by_node_[from],
-                                 [&](const RankState* rank) { return rank->has_reached(to); });
-    };
-    return has_reached(pair.first, pair.second) || has_reached(pair.second, pair.first);
-  }
-
   void add_between(int rank, int peer, bool has_worked, bool given_up) {
     const RankRecord& one = job_.ranks[rank];
     const RankRecord& other = job_.ranks[peer];
@@ -111,7 +98,7 @@ class PathFinder {
     const bool is_new = !paths_.contains({pair.first, pair.second, "", rail});
     add({.caller = pair.first,
          .answerer = pair.second,
-         .has_worked = has_worked || (is_new && has_carried_data(pair)),
+         .has_worked = has_worked || (is_new && exchanges_.between(pair)),
          .given_up = given_up,
          .rail = rail});
   }
@@ -229,7 +216,7 @@ class PathFinder {
       add({.caller = pair.first,
            .answerer = pair.second,
            .inferred = true,
-           .has_worked = has_carried_data(pair)});
+           .has_worked = exchanges_.between(pair)});
     }
   }
 
@@ -239,7 +226,7 @@ class PathFinder {
       add({.caller = pair.first,
            .answerer = pair.second,
            .inferred = true,
-           .has_worked = has_carried_data(pair)});
+           .has_worked = exchanges_.between(pair)});
     }
   }
 
@@ -277,7 +264,7 @@ class PathFinder {
   const Snapshot& job_;
   const std::set<NodePair>& doubted_;
   std::map<std::tuple<int, int, std::string, int>, AwaitedPath> paths_;
-  std::vector<std::vector<const RankState*>> ranks_by_node_;
+  Exchanges exchanges_{job_};
 };
 
 }  // namespace
@@ -305,11 +292,16 @@ bool is_given_up(const Snapshot& job, const PendingLink& link) {
          link.failed_for > kNewsDelay;
 }
 
-bool have_exchanged_data(const Snapshot& job, NodePair pair) {
-  return std::ranges::any_of(job.ranks, [&](const RankRecord& rank) {
-    return (rank.node == pair.first || rank.node == pair.second) &&
-           rank.state.has_reached(pair.first + pair.second - rank.node);
-  });
+bool Exchanges::between(NodePair pair) {
+  if (ranks_by_node_.empty()) {
+    ranks_by_node_.resize(job_.nodes.size());
+    for (const RankRecord& rank : job_.ranks) ranks_by_node_[rank.node].push_back(&rank.state);
+  }
+  const auto has_reached = [&](int from, int to) {
+    return std::ranges::any_of(ranks_by_node_[from],
+                               [&](const RankState* rank) { return rank->has_reached(to); });
+  };
+  return has_reached(pair.first, pair.second) || has_reached(pair.second, pair.first);
 }
 
 }  // namespace minimpi

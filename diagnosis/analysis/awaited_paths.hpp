@@ -15,7 +15,16 @@ bool hints_at_the_network(const Snapshot& job, const std::set<NodePair>& doubted
 
 // An end has closed or lost the link for good, and not because the other rank has died.
 bool is_given_up(const Snapshot& job, const PendingLink& link);
-// Ranks of the two nodes have exchanged data.
-bool have_exchanged_data(const Snapshot& job, NodePair pair);
+
+// Whether ranks of two nodes have exchanged data.
+class Exchanges {
+ public:
+  explicit Exchanges(const Snapshot& job) : job_(job) {}
+  bool between(NodePair pair);
+
+ private:
+  const Snapshot& job_;
+  std::vector<std::vector<const RankState*>> ranks_by_node_;  // made when it is first needed
+};
 
 }  // namespace minimpi

@@ -59,7 +59,7 @@ std::pair<Effect, Grounds> bearing_on(const Snapshot& job, const AwaitedPath& pa
   // carries small packets is not out: it has yet to carry large ones.
   const bool is_out =
       fault.health == Health::dead &&
-      (path.has_worked || (!fault.ssh_answers() && have_exchanged_data(job, path.pair())));
+      (path.has_worked || (!fault.ssh_answers() && Exchanges(job).between(path.pair())));
   const bool is_first_use = path.of_launcher || job.is_early(job.elapsed - path.awaited_for);
   // A socket may be the program's own, and a rank that is outside MPI may be why the others wait.
   const bool may_do_without = path.inferred || (!path.address.empty() && !path.of_launcher &&
