@@ -1,6 +1,9 @@
 // The program's own mistakes, once it is proven that some ranks can never move.
 #include <fmt/ranges.h>
 
+#include <numeric>
+
+#include "common/text.hpp"
 #include "diagnosis/rules/describe.hpp"
 #include "diagnosis/rules/rules.hpp"
 #include "diagnosis/rules/stuck_ranks.hpp"
@@ -30,9 +33,26 @@ std::vector<int> awaited_finalizers(const Waits& waits, Predicate wanted) {
   return {found.begin(), found.end()};
 }
 
-using CollectiveCall = std::tuple<std::string, int64_t, std::optional<int>>;
+struct CollectiveCall {
+  std::string name;
+  int64_t communicator;
+  std::optional<int> root;
+  std::string members;  // empty for the world's
+
+  auto operator<=>(const CollectiveCall&) const = default;
+};
+
 CollectiveCall collective_of(const StuckRank& rank) {
-  return {rank.call.name, rank.call.communicator, rank.call.root};
+  return {rank.call.name, rank.call.communicator, rank.call.root, rank.communicator_members};
+}
+
+bool have_same_members(const Snapshot& job, const CollectiveCall& one,
+                       const CollectiveCall& other) {
+  if (!one.members.empty() && !other.members.empty()) return one.members == other.members;
+  std::vector<int> world(job.ranks.count());
+  std::iota(world.begin(), world.end(), 0);
+  const std::string members = one.members + other.members;
+  return members.empty() || members == name_ranks(world);
 }
 
 // A rank that need not wait in a collective can skip it and hold nobody up.
@@ -157,8 +177,7 @@ void collective_mismatch(Case& c) {
   if (const std::vector<int> gone = awaited_finalizers(waits, is_in_collective); !gone.empty()) {
     return claim_mistake(
         c, gone,
-        fmt::format("<ranks> on <hosts> reached MPI_Finalize, while others wait in {}",
-                    std::get<0>(usual)),
+        fmt::format("<ranks> on <hosts> reached MPI_Finalize, while others wait in {}", usual.name),
         kSameCollectives);
   }
   for (const std::vector<int>& cycle : waits.cycles()) {
@@ -172,16 +191,21 @@ void collective_mismatch(Case& c) {
     std::erase_if(odd, [&, common = &usual](int rank) {
       return majority && collective_of(waits.stuck.at(rank)) == *common;
     });
-    if (!majority || odd.empty()) {
+    // That a larger group has more callers does not show that the smaller one's are wrong.
+    const auto is_in_other_group = [&, common = &usual](int rank) {
+      return in_collective(rank) &&
+             !have_same_members(c.job, collective_of(waits.stuck.at(rank)), *common);
+    };
+    if (!majority || odd.empty() || std::ranges::any_of(odd, is_in_other_group)) {
       return claim_mistake(
           c, cycle,
           "<ranks> on <hosts> are not in the same collective call, and wait for each other",
           kSameCollectives);
     }
-    return claim_mistake(c, odd,
-                         fmt::format("<ranks> on <hosts> did not call the {} that others wait in",
-                                     std::get<0>(usual)),
-                         kSameCollectives);
+    return claim_mistake(
+        c, odd,
+        fmt::format("<ranks> on <hosts> did not call the {} that others wait in", usual.name),
+        kSameCollectives);
   }
 }
 

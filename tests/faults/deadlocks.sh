@@ -98,6 +98,12 @@ test_the_calls_that_make_communicators_are_collectives_of_their_own() {
   expect_err "in MPI_Cart_sub"
 }
 
+test_a_larger_group_does_not_outvote_a_smaller() {
+  stuck collective-mismatch node1,node2 0,1,2,3 mistakes skip_in_group
+  expect_err "are not in the same collective call, and wait for each other"
+  stuck collective-mismatch node2 3 mistakes barrier_on_a_copy
+}
+
 # Crowded ranks meet in shared memory, with no messages to count.
 test_collectives_within_a_crowded_node() {
   for mistake in skip_sum other_collective; do

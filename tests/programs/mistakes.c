@@ -137,6 +137,19 @@ static void other_split(void) {
   MPI_Cart_sub(grid, (int[]){1}, &part);
 }
 
+static void skip_in_group(void) {
+  MPI_Comm group = MPI_COMM_NULL;
+  MPI_Comm_split(WORLD, rank % 2, rank, &group);
+  if (rank != 3) MPI_Barrier(group);
+  MPI_Barrier(WORLD);
+}
+
+static void barrier_on_a_copy(void) {
+  MPI_Comm copy = MPI_COMM_NULL;
+  MPI_Comm_dup(WORLD, &copy);
+  MPI_Barrier(rank == 3 ? copy : WORLD);
+}
+
 /* The rest are right. In each, all ranks but one are blocked for seconds. */
 
 static void compute(void) {
@@ -183,7 +196,8 @@ static const struct {
                 NAMED(wrong_tag_then_sum),  NAMED(skip_grid),
                 NAMED(other_split),         NAMED(not_restarted),
                 NAMED(named_communicators), NAMED(neither_tag),
-                NAMED(unrelated_message)};
+                NAMED(unrelated_message),   NAMED(skip_in_group),
+                NAMED(barrier_on_a_copy)};
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
