@@ -292,6 +292,12 @@ bool is_given_up(const Snapshot& job, const PendingLink& link) {
          link.failed_for > kNewsDelay;
 }
 
+// Once the path is back, TCP may back off for as long again.
+Seconds explained_by_outage(const AwaitedPath& path) {
+  constexpr Seconds kLongestBackOff = 120;
+  return path.seen_down_at + std::min(path.seen_down_at, kLongestBackOff);
+}
+
 bool Exchanges::between(NodePair pair) {
   if (ranks_by_node_.empty()) {
     ranks_by_node_.resize(job_.nodes.size());

@@ -15,6 +15,8 @@ bool hints_at_the_network(const Snapshot& job, const std::set<NodePair>& doubted
 
 // An end has closed or lost the link for good, and not because the other rank has died.
 bool is_given_up(const Snapshot& job, const PendingLink& link);
+// How far into the wait for a path an outage explains it, or 0 if there was none.
+Seconds explained_by_outage(const AwaitedPath& path);
 
 // Whether ranks of two nodes have exchanged data.
 class Exchanges {

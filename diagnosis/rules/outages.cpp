@@ -72,8 +72,7 @@ void link_failed(Case& c) {
                        : never_came_up ? Effect::stalled_start
                                        : Effect::silence,
              .grounds = stall.given_up ? Grounds::certain : Grounds::suspected,
-             // After an outage TCP may back off for as long again, and then the cause is known.
-             .lasted = stall.lasted - 2 * path.seen_down_at});
+             .lasted = stall.lasted - explained_by_outage(path)});
   }
 }
 

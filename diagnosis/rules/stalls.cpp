@@ -1,5 +1,6 @@
 // Past start-up, nothing has failed but nothing moves.
 #include "common/board_layout.h"
+#include "diagnosis/analysis/awaited_paths.hpp"
 #include "diagnosis/analysis/progress.hpp"
 #include "diagnosis/rules/describe.hpp"
 #include "diagnosis/rules/describe_probes.hpp"
@@ -83,6 +84,13 @@ Claim of_places(const Snapshot& job) {
   return claim;
 }
 
+// The warning of that outage stands until the job moves.
+bool is_recovering_from_outage(const Case& c) {
+  return std::ranges::any_of(c.job.awaited_paths, [](const AwaitedPath& path) {
+    return path.seen_down_at < path.awaited_for && path.awaited_for < explained_by_outage(path);
+  });
+}
+
 }  // namespace
 
 void rank_in_kernel(Case& c) {
@@ -114,7 +122,7 @@ void mpi_stalled(Case& c) {
       !c.is_due({.lasted = lasted})) {
     return;
   }
-  if (launcher_waits_for_reader(c.job)) return;
+  if (launcher_waits_for_reader(c.job) || is_recovering_from_outage(c)) return;
   // The ranks that it has spawned are judged by themselves.
   if (c.job.launch.relatives_still_for && c.job.any_rank(&RankState::is_spawning)) return;
   const Holdups& holdups = c.analysis.holdups;

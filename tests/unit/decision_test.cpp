@@ -165,6 +165,23 @@ TEST_CASE("a warning is withdrawn when the job moves, and not when probes merely
   CHECK(run.job.probes.empty());
 }
 
+TEST_CASE("a job that waits out TCP's back-off after an outage is not called stalled") {
+  SimulatedJob run(2, {.link_timeout = 1000});
+  run.run_for(70);
+  run.network = cut_between(0, 1);
+  run.report_link(0, 1, LinkState::stalled);
+  run.run_for(40);
+  for (const int rank : {0, 1}) {
+    run.report(rank, [](RankState& state) { state.position = {"MPI_Recv", Source::board, 40}; });
+  }
+  run.network = [](const Probe&) { return Answer::passes; };
+  run.run_for(30);
+  CHECK(run.verdict() == "nothing");
+  CHECK_THAT(run.said, !Catch::Contains("mpi-stalled"));
+  run.run_for(30);
+  CHECK(run.verdict() == "warning link-failed n0,n1");
+}
+
 TEST_CASE("a probe that passed does not clear a path that dies later") {
   SimulatedJob run(2);
   run.report_link(0, 1, LinkState::stalled);
