@@ -31,6 +31,8 @@ std::vector<std::string> minimpi_words(const Settings& options) {
   words.add_if(options.gid_index.has_value(), "MINIMPI_GID_INDEX", options.gid_index.value_or(0));
   words.add_if(options.traffic_class.has_value(), "MINIMPI_TRAFFIC_CLASS",
                options.traffic_class.value_or(0));
+  words.add_if(options.connect != ConnectMethod::automatic, "MINIMPI_CONNECT",
+               name_of(options.connect));
   words.add_if(options.mtu.has_value(), "MINIMPI_MTU", options.mtu.value_or(0));
   words.add_if(options.first_tcp_port != 0, "MINIMPI_TCP_PORTS",
                fmt::format("{}-{}", options.first_tcp_port, options.last_tcp_port));

@@ -71,6 +71,7 @@ constexpr RuleEntry kRules[] = {
     {"rdma-reads-fail",        rdma_reads_fail,        failure,       deduced,   always,    cluster},
     {"large-packets-lost",     large_packets_lost,     failure,       deduced,   always,    cluster},
     {"route-mismatch",         route_mismatch,         failure,       deduced,   always,    cluster, to_go_round},
+    {"rdma-cm-unanswered",     rdma_cm_unanswered,     failure,       deduced,   always,    cluster, to_go_round},
     {"gid-unreachable",        gid_unreachable,        failure,       deduced,   always,    cluster, to_go_round},
     {"rdma-blocked",           rdma_blocked,           failure,       deduced,   always,    cluster, to_go_round},
     {"wrong-interface",        wrong_interface,        failure,       deduced,   always,    cluster, to_go_round},

@@ -114,7 +114,12 @@ std::string words_for_way(const Snapshot& job, const Probe& probe) {
   if (one.device != other.device) {
     return fmt::format("HOST:{} and HOST:{} in the hostfile", one.device, other.device);
   }
-  return words_for(job, settings_for_way(probe));
+  Settings way = settings_for_way(probe);
+  const ConnectMethod method = one.by_cm ? ConnectMethod::cm : ConnectMethod::address;
+  const bool is_ruled_out =
+      job.settings.connect != ConnectMethod::automatic && job.settings.connect != method;
+  if (is_ruled_out && probe.caller_route.network == NetworkKind::verbs) way.connect = method;
+  return words_for(job, way);
 }
 
 // The same as a fix, which for an MPI whose settings we do not know can only describe the way.
@@ -264,6 +269,23 @@ void route_mismatch(Case& c) {
                   ways_round(c.job, fault);
     }
     return claim.nodes.empty() ? std::nullopt : std::optional(claim);
+  });
+}
+
+void rdma_cm_unanswered(Case& c) {
+  judge_faults(c, Health::dead, [&](const Fault& fault) -> std::optional<Claim> {
+    const PortChoice& chosen = own_way(fault).caller_route.port;
+    if (!over_verbs(fault) || !chosen.by_cm) return std::nullopt;
+    const auto same_way = std::ranges::find_if(fault.probes, [&](const Probe* probe) {
+      const PortChoice& port = probe->caller_route.port;
+      return probe->purpose == ProbePurpose::alternative && passed(probe) && !port.by_cm &&
+             port.device == chosen.device && port.port == chosen.port &&
+             (port.fabric == Fabric::infiniband ||
+              SocketAddress(port.address).text() == chosen.address);
+    });
+    if (same_way == fault.probes.end()) return std::nullopt;
+    return Claim{.summary = "rdma_cm cannot connect <between>, though the same ports carry RDMA",
+                 .fix = take_way(c.job, **same_way)};
   });
 }
 

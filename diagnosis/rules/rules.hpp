@@ -48,8 +48,8 @@ Rule link_failed, node_silent;
 // path_quality.cpp
 Rule one_way_path, packets_lost, below_min_bandwidth, slow_link;
 // paths.cpp
-Rule rdma_reads_fail, large_packets_lost, route_mismatch, gid_unreachable, rdma_blocked,
-    wrong_interface, firewall, nodes_unreachable;
+Rule rdma_reads_fail, large_packets_lost, route_mismatch, rdma_cm_unanswered, gid_unreachable,
+    rdma_blocked, wrong_interface, firewall, nodes_unreachable;
 // provisions.cpp
 Rule pmix_failed, option_refused;
 // rails.cpp

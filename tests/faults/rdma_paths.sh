@@ -46,6 +46,15 @@ test_a_gid_that_does_not_get_through() {
   expect_success
 }
 
+test_only_rdma_cm_is_filtered() {
+  filter node2 input 'udp dport 4791 @th,104,24 1 drop' # to queue pair 1
+  job --connect cm --device rxe0 -hosts node1,node2 hello
+  expect_finding rdma-cm-unanswered node1,node2
+  expect_err "run with --device rxe0 --gid-index 1 --connect address"
+  job --connect cm --device rxe0 --gid-index 1 --connect address -hosts node1,node2 hello
+  expect_success
+}
+
 test_jumbo_frames_are_lost() {
   for node in node1 node2 node3; do
     on "$node" ip link set eth0 mtu 9000
