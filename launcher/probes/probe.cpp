@@ -38,7 +38,7 @@ void run_probe(const ProbeOrder& order, Channel& agent) {
     // A link-local address has a route on every interface, and RDMA takes its own.
     const bool is_routed = verbs && !SocketAddress(peer).link_local();
     result.route_leaves = is_routed ? route.interface : interface_towards(peer);
-    result.route = route.text;
+    if (!verbs || is_routed) result.route = route.text;
   }
   try {
     if (link.open()) order.timed ? time_link(order, counters, link) : bounce_sizes(order, link);
