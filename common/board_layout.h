@@ -132,7 +132,9 @@ struct board {
 struct board_request {
   struct board_call call;  // that made it
   uint16_t pending;
-  uint16_t polled;      // a test has found it incomplete
+  // Not 0 once a test has found it incomplete, and changed by each that does. The exception is a
+  // long list that is tested again and again, whose requests keep `awaited_by` between the tests.
+  uint16_t polled;
   uint32_t awaited_by;  // a thread's index, plus 1
 };
 

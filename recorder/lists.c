@@ -59,7 +59,7 @@ static void let_go(struct list* list, int index) {
 
 static void note_poll(const struct list* list, int index, bool polls) {
   const uint16_t place = list->entries[index].place;
-  if (place != 0) on_board(place)->polled = polls;
+  if (place != 0) on_board(place)->polled = polls ? (on_board(place)->polled + 2) | 1 : 0;
 }
 
 static void keep_handle(int index, word handle) {

@@ -160,20 +160,29 @@ Standstill copy_standstill(const board& source, const board_traffic& traffic) {
   return standing;
 }
 
-Polling copy_polling(const board& source, const board_traffic& traffic, const board_call& poll) {
-  constexpr size_t kMostOperations = 8;
+Polling copy_polling(const board& source, const board_call& poll) {
   Polling polling{function_in(poll.name), caller_frame(source, poll.caller)};
-  const auto add = [&](const board_call& call) {
-    const auto operation = operation_in(call);
-    if (operation && polling.operations.size() < kMostOperations) {
-      polling.operations.push_back(*operation);
-    }
-  };
-  add(poll);
-  for (const board_request& request : first_of(traffic.requests, traffic.request_count)) {
-    if (request.pending && request.polled) add(request.call);
-  }
+  if (const auto probe = operation_in(poll)) polling.operations.push_back(*probe);
   return polling;
+}
+
+PolledRequests::PolledRequests(const board_traffic& traffic) {
+  for (const board_request& request : first_of(traffic.requests, traffic.request_count)) {
+    marks_.push_back(request.polled);
+  }
+}
+
+void PolledRequests::add_new(const board_traffic& traffic, const board_call& latest_poll,
+                             std::vector<PendingOperation>& operations) {
+  constexpr size_t kMostOperations = 8;
+  const bool is_probe = operation_in(latest_poll).has_value();
+  for (size_t place = 0; place < marks_.size() && operations.size() < kMostOperations; ++place) {
+    const board_request& request = traffic.requests[place];
+    if (!marks_[place] || !request.pending || !request.polled) continue;
+    if (request.polled == marks_[place] && (is_probe || !request.awaited_by)) continue;
+    if (const auto operation = operation_in(request.call)) operations.push_back(*operation);
+    marks_[place].reset();
+  }
 }
 
 std::optional<UncaughtException> exception_in(const board& source) {

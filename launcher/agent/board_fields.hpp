@@ -57,7 +57,21 @@ WaitRecord copy_wait_record(const board& source, const board_traffic& traffic,
                             const board_exact* exact);
 // All but its polling.
 Standstill copy_standstill(const board& source, const board_traffic& traffic);
-Polling copy_polling(const board& source, const board_traffic& traffic, const board_call& poll);
+// Without the requests that it tests.
+Polling copy_polling(const board& source, const board_call& poll);
+
+// Finds the requests that a rank tests from now on. It may have given up testing others.
+class PolledRequests {
+ public:
+  explicit PolledRequests(const board_traffic& traffic);
+  // Adds each only once.
+  void add_new(const board_traffic& traffic, const board_call& latest_poll,
+               std::vector<PendingOperation>& operations);
+
+ private:
+  std::vector<std::optional<uint16_t>> marks_;  // board_request::polled, until it is added
+};
+
 std::optional<UncaughtException> exception_in(const board& source);
 // One that MPI did not start and that is outside MPI, and so might yet send. 0 if that is unknown.
 std::optional<pid_t> first_free_thread(const board& source, const board_traffic& traffic,

@@ -157,16 +157,19 @@ void BoardReader::read_standstill(RankState& rank, Seconds step) {
     since_poll_ = 0;
   }
   if (has_moved || since_poll_ > kStaleAfter || rank.waiting) poller_ = nullptr;
+  if (poller_ == nullptr) polled_.reset();
+  if (poller_ != nullptr && !polled_) polled_.emplace(traffic());
 
   // A loop may have several polls, and it is no news which of them came last.
   std::optional<Polling> polling = std::move(rank.standing.polling);
   rank.standing = {};
   if (unmoved_for_ < kHeldAfter) return;
   rank.standing = copy_standstill(*board_, traffic());
-  if (poller_ == nullptr) return;
+  if (!polled_) return;
   // The copy may be torn between two polls. Waiting for one that is not could take for ever.
-  if (board_call call{}; !polling && (board_load_call(poller_, &call) || call.name[0] != '\0')) {
-    polling = copy_polling(*board_, traffic(), call);
+  if (board_call call{}; board_load_call(poller_, &call) || call.name[0] != '\0') {
+    if (!polling) polling = copy_polling(*board_, call);
+    polled_->add_new(traffic(), call, polling->operations);
   }
   rank.standing.polling = std::move(polling);
 }

@@ -8,6 +8,7 @@
 #include "common/board_layout.h"
 #include "common/fd.hpp"
 #include "diagnosis/model/observations.hpp"
+#include "launcher/agent/board_fields.hpp"
 
 namespace minimpi {
 
@@ -83,6 +84,7 @@ class BoardReader {
   std::array<uint32_t, kBoardThreads> polls_seen_{};
   uint32_t polls_taken_ = 0;
   const board_thread* poller_ = nullptr;
+  std::optional<PolledRequests> polled_;  // since `poller_` was first seen
   Seconds since_poll_ = 0;
   Seconds read_at_ = now();
   std::bitset<kBoardCommunicators> members_given_;

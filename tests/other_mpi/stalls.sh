@@ -61,6 +61,15 @@ test_ranks_that_all_poll() {
   done
 }
 
+test_a_rank_is_not_said_to_poll_for_what_it_has_stopped_testing() {
+  build openmpi "$partings"
+  begin_stall mpi-stalled minirun "${impatient[@]}" -np 2 ./app poll-for-others
+  end_stall
+  expect_err "for an MPI_Irecv from rank 1, tag 200"
+  expect_err "for an MPI_Irecv from rank 0, tag 200"
+  expect_no_match 'tag 100' err
+}
+
 test_a_table_that_has_overflowed_is_named() {
   build openmpi "$partings"
   begin_stall mpi-stalled minirun "${impatient[@]}" -np 2 ./app overflow

@@ -47,6 +47,19 @@ static void overflow(void) {
   }
 }
 
+/* Tests one list once, and then another for ever. */
+static void poll_for_others(int count) {
+  static MPI_Request requests[2][40];
+  for (int i = 0; i < 2 * count; ++i) {
+    MPI_Irecv(&in, 1, MPI_INT, rank ^ 1, 100 * (1 + i / count), MPI_COMM_WORLD,
+              &requests[i / count][i % count]);
+  }
+  for (int done = 0, list = 0; !done; list = 1) {
+    MPI_Testall(count, requests[list], &done, MPI_STATUSES_IGNORE);
+    usleep(1000);
+  }
+}
+
 /* Until the file "go" is there. One rank is the slow one for good, or each in its turn. */
 static void take_steps(int in_turns) {
   int size = 0;
@@ -93,6 +106,7 @@ int main(int argc, char** argv) {
   if (strcmp(argv[1], "read-wrongly") == 0) read_wrongly();
   if (strcmp(argv[1], "files-then-deadlock") == 0) use_files_well(), receive_first();
   if (strcmp(argv[1], "overflow") == 0) overflow(), receive_first();
+  if (strcmp(argv[1], "poll-for-others") == 0) poll_for_others(rank == 0 ? 2 : 40);
   if (strcmp(argv[1], "one-is-slow") == 0) take_steps(0);
   if (strcmp(argv[1], "slow-in-turns") == 0) take_steps(1);
   if (strcmp(argv[1], "grow-and-die") == 0) grow_and_die();
