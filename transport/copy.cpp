@@ -68,12 +68,12 @@ bool rep_movsb_crawls() {
 
 }  // namespace
 
-// On AMD's processors, whether memcpy uses `rep movsb` depends on glibc's version, and it matters.
+// Whether memcpy uses `rep movsb` depends on the processor and on glibc's version, and it matters.
 // Where it never crawls, it passes lines between cores up to half as fast again as vectors do.
 void copy_long(Bytes from, std::byte* to) {
   constexpr size_t kBeyondCaches = 8 << 20;
   constexpr size_t kShortestRepMovsb = 3 << 10;
-  if (!__builtin_cpu_is("amd") || !__builtin_cpu_supports("avx2") || from.size() >= kBeyondCaches) {
+  if (!__builtin_cpu_supports("avx2") || from.size() >= kBeyondCaches) {
     std::memcpy(to, from.data(), from.size());
     return;
   }
