@@ -113,10 +113,11 @@ test_a_link_leaves_each_rail_that_is_cut_under_traffic() {
   cut_in_turn 2 "iif eth0 $answers" port 'iif eth0' "iif eth1 $answers" 'iif eth0' 'iif eth1'
 }
 
+# No port is taken down, since Soft-RoCE's rdma_cm does not come back from that.
 test_a_link_leaves_a_rail_by_rdma_cm() {
   replace_device siw0 rxe1 eth1
   start_traffic --connect cm
-  cut_in_turn 1 'iif eth0' 'iif eth1' "iif eth0 $answers" port
+  cut_in_turn 1 'iif eth0' 'iif eth1' "iif eth0 $answers" 'iif eth1'
 }
 
 test_a_link_leaves_a_rail_of_iwarp() {
