@@ -150,13 +150,14 @@ test_a_message_that_never_arrives_is_not_the_programs_fault() {
   expect_err "minimpi's own probes pass"
 }
 
-# Something on the way cuts off any connection to those ports that has carried 2 MB.
+# Something on the way cuts off any connection to those ports that has carried 2 MB. They are below
+# the ports that the kernel hands out, so that no trial meets one by chance.
 test_trials_send_such_a_message_again() {
   build mpich "$partings"
   for node in node1 node2; do
-    filter "$node" input 'meta l4proto tcp ct original proto-dst 50000-50200 ct bytes > 2000000 drop'
+    filter "$node" input 'meta l4proto tcp ct original proto-dst 20000-20200 ct bytes > 2000000 drop'
   done
-  UCX_TCP_PORT_RANGE=50000-50200 start minirun "${impatient[@]}" --trials 120 --link-timeout 0 -hosts node1,node2 ./app long-message
+  UCX_TCP_PORT_RANGE=20000-20200 start minirun "${impatient[@]}" --trials 120 --link-timeout 0 -hosts node1,node2 ./app long-message
   until has_lines 1 '^  tried' err; do sleep 0.5; done
   end_stall
   expect_err "hello with a message of 4 MiB"
